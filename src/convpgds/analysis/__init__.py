@@ -1,0 +1,1 @@
+"""Metrics, phrases, explanations, plots and reports."""

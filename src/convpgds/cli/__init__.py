@@ -1,0 +1,1 @@
+"""Commands: a config in, one call, files out."""

@@ -1,0 +1,1 @@
+"""Random draws and hot loops behind one interface."""

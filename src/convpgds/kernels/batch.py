@@ -1,0 +1,97 @@
+"""Documents laid flat: one row a token, with offsets in place of padding."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Self
+
+import torch
+from torch import Tensor
+
+HIDDEN = -1
+"""The word of a token that is there but unseen: it may be any word."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """J documents of T sentences, N positions and E entries. Every tensor is int64.
+
+    A position is where a filter can be centred, and an entry is one word in one column. Text has
+    one entry at each position, so E = N. Data simulated from the model may have none or several,
+    also in the padding around a sentence. A document may have no sentence; a sentence has at
+    least one position.
+    """
+
+    words: Tensor  # [E]
+    columns: Tensor  # [E] counted from the sentence's first position; ascending in a sentence
+    entry_offsets: Tensor  # [T + 1] each sentence's entries
+    position_offsets: Tensor  # [T + 1] each sentence's positions
+    document_offsets: Tensor  # [J + 1] each document's sentences
+    keys: Tensor  # [J] picks each document's random stream
+    n_positions: int
+
+    @classmethod
+    def of_text(
+        cls, words: Tensor, sentence_offsets: Tensor, document_offsets: Tensor, keys: Tensor
+    ) -> Self:
+        """One entry a position. Offsets start at 0."""
+        starts = sentence_offsets[owners(sentence_offsets, len(words))]
+        columns = torch.arange(len(words), device=words.device) - starts
+        return cls(
+            words, columns, sentence_offsets, sentence_offsets, document_offsets, keys, len(words)
+        )
+
+    @property
+    def n_documents(self) -> int:
+        return len(self.keys)
+
+    @property
+    def n_sentences(self) -> int:
+        return len(self.position_offsets) - 1
+
+    @cached_property
+    def lengths(self) -> Tensor:
+        """[T] positions in each sentence."""
+        return self.position_offsets.diff()
+
+    @cached_property
+    def sentence_of_entry(self) -> Tensor:
+        return owners(self.entry_offsets, len(self.words))
+
+    @cached_property
+    def sentence_of_position(self) -> Tensor:
+        return owners(self.position_offsets, self.n_positions)
+
+    @cached_property
+    def document_of_sentence(self) -> Tensor:
+        return owners(self.document_offsets, self.n_sentences)
+
+    def to(self, device: torch.device | str) -> Self:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        tensors = {name: value for name, value in values.items() if isinstance(value, Tensor)}
+        return replace(self, **{n: t.to(device, non_blocking=True) for n, t in tensors.items()})
+
+    def repeat_entries(self, times: Tensor) -> Self:
+        """The batch with entry e listed `times[e]` times."""
+        return replace(
+            self,
+            words=self.words.repeat_interleave(times),
+            columns=self.columns.repeat_interleave(times),
+            entry_offsets=offsets_of(times)[self.entry_offsets],
+        )
+
+
+def offsets_of(sizes: Tensor) -> Tensor:
+    """[n + 1] boundaries of n consecutive groups."""
+    return torch.cat([sizes.new_zeros(1), sizes.cumsum(0)])
+
+
+def owners(offsets: Tensor, n_items: int) -> Tensor:
+    """[n_items] the group that holds each item. Giving the size spares a GPU a round trip."""
+    return torch.repeat_interleave(offsets.diff(), output_size=n_items)
+
+
+def group_sums(values: Tensor, groups: Tensor, n_groups: int, dim: int = 0) -> Tensor:
+    """Sum `values` along `dim` within each group."""
+    shape = list(values.shape)
+    shape[dim] = n_groups
+    return values.new_zeros(shape).index_add_(dim, groups, values)

@@ -1,0 +1,1 @@
+"""Threaded, vectorised Numba kernels."""

@@ -1,0 +1,70 @@
+"""Files that we write: whole or not at all, versioned, and never code."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from convpgds.errors import UserError
+
+
+def cache_folder() -> Path:
+    """Where downloads, prepared corpora and compiled kernels go; `CONVPGDS_CACHE` moves it."""
+    return Path(os.environ.get("CONVPGDS_CACHE") or user_cache_path("convpgds"))
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a temporary file that replaces `path` only once it is completely on disk."""
+    partial = path.with_name(f".partial-{path.name}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+def write_json(path: Path, value: Any) -> None:
+    with atomic(path) as partial:
+        partial.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", "utf-8")
+
+
+def save_versioned(path: Path, kind: str, version: int, content: dict[str, Any]) -> None:
+    """Save tensors and plain data, marked as version `version` of the format `kind`."""
+    import torch
+
+    with atomic(path) as partial, partial.open("wb") as file:
+        try:
+            torch.save({**content, "format": kind, "format_version": version}, file)
+        except RuntimeError as error:  # how torch reports a full disk
+            raise OSError("the disk may be full") from error
+
+
+def load_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
+    """Load what `save_versioned` wrote, up to `version`, onto the CPU and without running code."""
+    import torch
+
+    if not path.is_file():
+        raise UserError(f"There is no file at {path}.")
+    try:
+        content = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # a damaged file can raise nearly anything
+        raise UserError(f"{path} is truncated, damaged or not a {kind}.") from error
+    if not isinstance(content, dict) or content.get("format") != kind:
+        raise UserError(f"{path} is not a {kind}.")
+    if content["format_version"] > version:
+        raise UserError(
+            f"{path} has format version {content['format_version']}, and this release reads up to "
+            f"version {version}. Upgrade convpgds."
+        )
+    return content
