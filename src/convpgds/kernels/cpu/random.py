@@ -93,8 +93,9 @@ def truncated_poisson(stream: Stream, rate: float) -> int:
     """Poisson(rate) given that it is at least 1."""
     if not 1.0 <= rate < math.inf:
         return _invert_poisson(uniform(stream, 0), rate, 1, rate / math.expm1(rate))
-    attempt = 0
-    while (count := poisson(fork(stream, attempt), rate)) == 0:
+    count = attempt = 0
+    while count == 0:
+        count = poisson(fork(stream, attempt), rate)
         attempt += 1
     return count
 
