@@ -125,3 +125,67 @@ def crt(stream: Stream, customers: int, concentration: float) -> int:
         tables += uniform(stream, index + 1) * (concentration + candidate) < concentration + seated
         seated, index = candidate + 1, index + 2
     return tables
+
+
+@serial
+def beta(stream: Stream, a: float, b: float) -> float:
+    """Beta(a, b), from two gamma draws taken in logs so that tiny shapes cannot give 0 / 0."""
+    return 1.0 / (1.0 + math.exp(log_gamma(fork(stream, 1), b) - log_gamma(fork(stream, 0), a)))
+
+
+@serial
+def binomial(stream: Stream, trials: float, probability: float) -> int:
+    """Binomial(trials, probability): inversion for a mean below 10, and Hörmann's BTRS above.
+
+    `trials` is a whole number held as a float, so it may pass 2^63 as long as the draw does not.
+    """
+    p = min(probability, 1.0 - probability)
+    if not p > 0.0:
+        count = 0
+    elif trials * p < 10.0:
+        count, u, odds = 0, uniform(stream, 0), p / (1.0 - p)
+        if u > 1.0 - trials * p:  # a lower bound on P(0), which spares most rare draws the exp
+            mass = math.exp(trials * math.log1p(-p))
+            while u > mass > 0.0 and count < trials:
+                u -= mass
+                count += 1
+                mass *= odds * (trials + 1.0 - count) / count
+    else:
+        count = _binomial_by_rejection(stream, trials, p)
+    return int(trials) - count if probability > 0.5 else count
+
+
+@inline
+def _binomial_by_rejection(stream: Stream, n: float, p: float) -> int:
+    spread = math.sqrt(n * p * (1.0 - p))
+    b = 1.15 + 2.53 * spread
+    a = -0.0873 + 0.0248 * b + 0.01 * p
+    index = 0
+    while True:
+        u, v = uniform(stream, index) - 0.5, uniform(stream, index + 1)
+        index += 2
+        margin = 0.5 - abs(u)
+        k = math.floor((2.0 * a / margin + b) * u + n * p + 0.5)
+        if k < 0 or k > n:
+            continue
+        if margin >= 0.07 and v <= 0.92 - 4.2 / b:
+            return k
+        # log P(k) - log P(mode), arranged so that no two huge terms cancel.
+        mode, odds = math.floor((n + 1.0) * p), p / (1.0 - p)
+        log_ratio = (
+            (mode + 0.5) * math.log1p((mode - k) / (k + 1.0))
+            + (n - mode + 0.5) * math.log1p((k - mode) / (n - k + 1.0))
+            + (k - mode) * math.log(odds * (n - k + 1.0) / (k + 1.0))
+            + (_stirling_error(mode + 1.0) + _stirling_error(n - mode + 1.0))
+            - (_stirling_error(k + 1.0) + _stirling_error(n - k + 1.0))
+        )
+        if math.log(v * (2.83 + 5.1 / b) * spread / (a / (margin * margin) + b)) <= log_ratio:
+            return k
+
+
+@inline
+def _stirling_error(x: float) -> float:
+    """lgamma(x) less Stirling's approximation of it."""
+    if x < 10.0:
+        return math.lgamma(x) - (x - 0.5) * math.log(x) + x - 0.5 * math.log(2.0 * math.pi)
+    return (1.0 / 12.0 - (1.0 / 360.0 - 1.0 / (1260.0 * x * x)) / (x * x)) / x
