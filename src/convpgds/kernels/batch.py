@@ -7,9 +7,6 @@ from typing import Self
 import torch
 from torch import Tensor
 
-HIDDEN = -1
-"""The word of a token that is there but unseen: it may be any word."""
-
 
 @dataclass(frozen=True)
 class Batch:

@@ -1,0 +1,299 @@
+"""Passing counts against a chain and drawing sums along it, one sentence at a time."""
+
+import math
+
+import numpy as np
+from numba import prange
+
+from convpgds.kernels.cpu.jit import inline, serial, threaded
+from convpgds.kernels.cpu.layout import Prior, Text, centre_of, length_of, sentence_stream
+from convpgds.kernels.cpu.random import Stream, fork, log_gamma
+from convpgds.kernels.cpu.simd import ZERO, Array, f32, fill_gammas, pick, uniform32
+from convpgds.kernels.records import COLUMN, FILTER, LAYER, NEGLIGIBLE
+
+
+@inline
+def in_chain_order(text: Text, j: int, layer: int, step: int) -> int:
+    """The sentence of document j that the layer's chain reaches after `step` steps."""
+    return text.sentences[j] + step if layer == 0 else text.sentences[j + 1] - 1 - step
+
+
+@inline
+def predecessor(text: Text, prior: Prior, j: int, layer: int, t: int) -> int:
+    """The sentence before t in the layer's chain, or -1."""
+    previous = t - 1 if layer == 0 else t + 1
+    inside = text.sentences[j] <= previous < text.sentences[j + 1]
+    return previous if inside and layer < len(prior.incoming) else -1
+
+
+@serial
+def fill_shapes(
+    text: Text, prior: Prior, sums: Array, j: int, layer: int, t: int, shapes: Array
+) -> None:
+    """shapes [K] = a_t. Most sums are exactly 0, so only the other sources are read, in pairs."""
+    previous, factor = predecessor(text, prior, j, layer, t), prior.concentration
+    if previous < 0:
+        for k in range(len(shapes)):
+            shapes[k] = prior.factor_weights[layer, k]
+    else:
+        factor /= f32(length_of(text, previous))
+        shapes[:] = ZERO
+        sources, outgoing, waiting = sums[layer, previous], prior.outgoing[layer], -1
+        for source in range(len(sources)):
+            if sources[source] == ZERO:
+                continue
+            if waiting < 0:
+                waiting = source
+                continue
+            x, y = sources[waiting], sources[source]
+            for k in range(len(shapes)):
+                shapes[k] += x * outgoing[waiting, k] + y * outgoing[source, k]
+            waiting = -1
+        if waiting >= 0:
+            x = sources[waiting]
+            for k in range(len(shapes)):
+                shapes[k] += x * outgoing[waiting, k]
+    for k in range(len(shapes)):
+        shapes[k] = max(factor * shapes[k], f32(NEGLIGIBLE))
+
+
+@inline
+def fill_counts(text: Text, assignments: Array, layer: int, t: int, counts: Array) -> None:
+    """counts [K] = entries of sentence t given to each filter of the layer."""
+    counts[:] = ZERO
+    for e in range(text.entries[t], text.entries[t + 1]):
+        if assignments[e, LAYER] == layer:
+            counts[assignments[e, FILTER]] += f32(1.0)
+
+
+@serial
+def seat_sentence(
+    stream: Stream,
+    text: Text,
+    assignments: Array,
+    width: int,
+    layer: int,
+    t: int,
+    shapes: Array,
+    counts: Array,
+    back: Array,
+    tables: Array,
+) -> None:
+    """tables [K] = sum over positions of CRT(entries there, a), plus those of the counts `back`."""
+    tables[:] = 0
+    first, entry_stream = text.entries[t], fork(stream, 0)
+    for e in range(first, text.entries[t + 1]):
+        if assignments[e, LAYER] != layer:
+            continue
+        k, position = assignments[e, FILTER], text.columns[e] - assignments[e, COLUMN]
+        seated, other = ZERO, e - 1
+        while other >= first and text.columns[e] - text.columns[other] < width:
+            seated += f32(
+                (assignments[other, LAYER] == layer)
+                & (assignments[other, FILTER] == k)
+                & (text.columns[other] - assignments[other, COLUMN] == position)
+            )
+            other -= 1
+        tables[k] += uniform32(entry_stream, e - first) * (shapes[k] + seated) <= shapes[k]
+    for k in range(len(shapes)):
+        for i in range(back[k]):
+            pooled = f32(length_of(text, t)) * shapes[k]
+            u = uniform32(fork(fork(stream, 1), k), i)
+            tables[k] += u * (pooled + counts[k] + f32(i)) <= pooled
+
+
+@serial
+def hand_back(
+    stream: Stream,
+    incoming: Array,
+    sources: Array,
+    totals: Array,
+    factor: float,
+    tables: Array,
+    back: Array,
+    pairs: Array,
+) -> None:
+    """Give each table to a source in proportion to Pi[k, source] sources[source].
+
+    `factor * totals[k]` is the sum of those weights. Adds to `back` [K], and to `pairs` [K, K]
+    unless that is empty.
+    """
+    for k in range(len(tables)):
+        for i in range(tables[k]):
+            u = uniform32(fork(fork(stream, 2), k), i)
+            source = pick(incoming[k], sources, u * factor * totals[k])
+            if source >= 0:
+                back[source] += 1
+                if len(pairs):
+                    pairs[k, source] += 1
+
+
+@serial
+def draw_sum(
+    stream: Stream,
+    length: int,
+    shapes: Array,
+    counts: Array,
+    back: Array,
+    rate: float,
+    scratch: Array,
+    out: Array,
+) -> None:
+    """out [K] ~ Gam(S a + n + back, rate)."""
+    for k in range(len(out)):
+        scratch[k] = f32(length) * shapes[k] + counts[k] + f32(back[k])
+    fill_gammas(stream, scratch, out)
+    for k in range(len(out)):
+        value = out[k] / rate
+        out[k] = ZERO if value < f32(NEGLIGIBLE) else value
+
+
+@serial
+def posterior_rates(text: Text, n_chains: int, tau0: float, scales: Array, rates: Array) -> None:
+    for j in range(len(text.keys)):
+        for layer in range(len(rates)):
+            carried = 0.0
+            for step in range(text.sentences[j + 1] - text.sentences[j] - 1, -1, -1):
+                t = in_chain_order(text, j, layer, step)
+                length = length_of(text, t)
+                excess = scales[t] / tau0 + carried / length
+                rates[layer, t] = tau0 * (1.0 + excess)
+                if layer < n_chains:
+                    carried = math.log1p(excess) * length
+
+
+@threaded
+def draw_tables(
+    lanes: Array,
+    key: int,
+    text: Text,
+    prior: Prior,
+    assignments: Array,
+    sums: Array,
+    width: int,
+    back: Array,
+    pairs: Array,
+    first: Array,
+) -> None:
+    """`pairs` and `first` have one leading slice for each lane."""
+    for lane in prange(len(lanes) - 1):
+        for j in range(lanes[lane], lanes[lane + 1]):
+            _document_tables(
+                key, text, prior, assignments, sums, width, j, back, pairs[lane], first[lane]
+            )
+
+
+@serial
+def _document_tables(
+    key: int,
+    text: Text,
+    prior: Prior,
+    assignments: Array,
+    sums: Array,
+    width: int,
+    j: int,
+    back: Array,
+    pairs: Array,
+    first: Array,
+) -> None:
+    n_layers, _, n_filters = sums.shape
+    shapes, counts = np.empty(n_filters, np.float32), np.empty(n_filters, np.float32)
+    tables = np.empty(n_filters, np.int32)
+    for layer in range(n_layers):
+        for step in range(text.sentences[j + 1] - text.sentences[j] - 1, -1, -1):
+            t = in_chain_order(text, j, layer, step)
+            stream = sentence_stream(fork(key, layer), text, j, t)
+            fill_shapes(text, prior, sums, j, layer, t, shapes)
+            fill_counts(text, assignments, layer, t, counts)
+            seat_sentence(
+                stream, text, assignments, width, layer, t, shapes, counts, back[layer, t], tables
+            )
+            previous = predecessor(text, prior, j, layer, t)
+            if previous < 0:
+                for k in range(n_filters):
+                    first[layer, k] += tables[k]
+            else:
+                factor = f32(length_of(text, previous)) / prior.concentration
+                incoming, sources = prior.incoming[layer], sums[layer, previous]
+                returned = back[layer, previous]
+                hand_back(stream, incoming, sources, shapes, factor, tables, returned, pairs[layer])
+
+
+@threaded
+def draw_sums(
+    lanes: Array,
+    key: int,
+    text: Text,
+    prior: Prior,
+    assignments: Array,
+    back: Array,
+    rates: Array,
+    sums: Array,
+) -> None:
+    for lane in prange(len(lanes) - 1):
+        work = np.empty((3, sums.shape[2]), np.float32)
+        shapes, counts, scratch = work[0], work[1], work[2]
+        for j in range(lanes[lane], lanes[lane + 1]):
+            for layer in range(len(sums)):
+                for step in range(text.sentences[j + 1] - text.sentences[j]):
+                    t = in_chain_order(text, j, layer, step)
+                    stream = sentence_stream(fork(key, layer), text, j, t)
+                    fill_shapes(text, prior, sums, j, layer, t, shapes)
+                    fill_counts(text, assignments, layer, t, counts)
+                    length, rate, out = length_of(text, t), rates[layer, t], sums[layer, t]
+                    draw_sum(stream, length, shapes, counts, back[layer, t], rate, scratch, out)
+
+
+@threaded
+def draw_weights(
+    lanes: Array,
+    key: int,
+    text: Text,
+    prior: Prior,
+    assignments: Array,
+    sums: Array,
+    width: int,
+    weights: Array,
+) -> None:
+    for lane in prange(len(lanes) - 1):
+        shapes = np.empty(sums.shape[2], np.float32)
+        for j in range(lanes[lane], lanes[lane + 1]):
+            for layer in range(len(sums)):
+                for t in range(text.sentences[j], text.sentences[j + 1]):
+                    fill_shapes(text, prior, sums, j, layer, t, shapes)
+                    stream = sentence_stream(fork(key, layer), text, j, t)
+                    out = weights[layer, text.positions[t] : text.positions[t + 1]]
+                    _share(stream, text, assignments, width, layer, t, shapes, sums[layer, t], out)
+
+
+@serial
+def _share(
+    stream: Stream,
+    text: Text,
+    assignments: Array,
+    width: int,
+    layer: int,
+    t: int,
+    shapes: Array,
+    sums: Array,
+    out: Array,
+) -> None:
+    """out [S, K] = sums times Dir(a + n) over positions, in logs since the shapes may be tiny."""
+    out[:] = ZERO
+    for e in range(text.entries[t], text.entries[t + 1]):
+        if assignments[e, LAYER] == layer:
+            out[centre_of(text, e, width) - assignments[e, COLUMN], assignments[e, FILTER]] += 1
+    shares = np.empty(len(out))
+    for k in range(len(shapes)):
+        if sums[k] == ZERO:
+            out[:, k] = ZERO
+            continue
+        largest, total = -np.inf, 0.0
+        for s in range(len(out)):
+            shares[s] = log_gamma(fork(fork(stream, k), s), np.float64(shapes[k]) + out[s, k])
+            largest = max(largest, shares[s])
+        for s in range(len(out)):
+            shares[s] = math.exp(max(shares[s] - largest, -40.0))
+            total += shares[s]
+        for s in range(len(out)):
+            out[s, k] = sums[k] * shares[s] / total

@@ -1,0 +1,1 @@
+"""Plain, vectorised PyTorch: the twin that the fast backends are tested against."""

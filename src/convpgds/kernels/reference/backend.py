@@ -1,0 +1,25 @@
+"""`interface.Kernels` in plain PyTorch, on any device."""
+
+from convpgds.kernels.reference.chains import draw_sums, draw_tables, draw_weights, posterior_rates
+from convpgds.kernels.reference.draws import crt, log_gamma, truncated_poisson
+from convpgds.kernels.reference.simplex import cir_step, scan_factor_weights, tlasgr_step
+from convpgds.kernels.reference.sweep import infer, sweep
+from convpgds.kernels.reference.tokens import allocate, draw_posterior, token_rates
+
+__all__ = [
+    "allocate",
+    "cir_step",
+    "crt",
+    "draw_posterior",
+    "draw_sums",
+    "draw_tables",
+    "draw_weights",
+    "infer",
+    "log_gamma",
+    "posterior_rates",
+    "scan_factor_weights",
+    "sweep",
+    "tlasgr_step",
+    "token_rates",
+    "truncated_poisson",
+]
