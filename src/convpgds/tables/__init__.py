@@ -1,0 +1,17 @@
+"""Tables in and out: CSV, TSV, JSON Lines, Parquet and xlsx, as people save them."""
+
+from convpgds.tables.files import open_text, suffix_of
+from convpgds.tables.reading import read_rows
+from convpgds.tables.rows import Cell, Column, MissingColumnError, Row
+from convpgds.tables.writing import write_table
+
+__all__ = [
+    "Cell",
+    "Column",
+    "MissingColumnError",
+    "Row",
+    "open_text",
+    "read_rows",
+    "suffix_of",
+    "write_table",
+]

@@ -1,0 +1,98 @@
+"""Stores on disk: a folder of raw arrays and a manifest, memory-mapped when opened."""
+
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from convpgds.errors import UserError
+from convpgds.storage import atomic, cache_folder, write_json
+from convpgds.text.document import Document
+from convpgds.text.settings import DataSettings
+from convpgds.text.sources import READING_KEYS, locate, read_documents
+from convpgds.text.store import ARRAYS, Store, write_arrays
+from convpgds.text.tokenizer import Tokenizer
+
+FORMAT = "convpgds corpus"
+VERSION = 1
+"""Part of a cache's name. Raise it when the layout, the readers or the tokeniser change."""
+
+
+def cached_store(settings: DataSettings, tokenizer: Tokenizer) -> Store:
+    """Tokenise the data unless that was done before for the same content and settings."""
+    path = locate(settings)
+    reading = {key: getattr(settings, key) for key in READING_KEYS}
+    recipe = _digest([VERSION, str(path.resolve()), reading, asdict(tokenizer)])
+    folder = cache_folder() / "corpora" / f"{recipe}-{_content_digest(path)}"
+    if (store := open_store(folder)) is not None:
+        return store
+    for other in folder.parent.glob(f"{recipe}-*"):  # damaged, or from before the file changed
+        if other != folder or open_store(other) is None:
+            shutil.rmtree(other, ignore_errors=True)
+    write_store(folder, read_documents(settings), tokenizer, settings.workers)
+    if (store := open_store(folder)) is None:
+        raise UserError(f"Cannot read back the prepared corpus in {folder}. Delete that folder.")
+    return store
+
+
+def write_store(
+    folder: Path, documents: Iterable[Document], tokenizer: Tokenizer, workers: int | None
+) -> None:
+    """The folder appears whole or not at all, even if several processes write it at once."""
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
+            partial = Path(scratch) / folder.name
+            with ExitStack() as stack:
+                paths = {n: stack.enter_context(atomic(partial / f"{n}.bin")) for n in ARRAYS}
+                files = {n: stack.enter_context(path.open("wb")) for n, path in paths.items()}
+                digest = write_arrays(files, documents, tokenizer, workers)
+                sizes = {name: file.tell() for name, file in files.items()}
+            manifest = {"format": FORMAT, "format_version": VERSION, "digest": digest}
+            write_json(partial / "manifest.json", {**manifest, "bytes": sizes})
+            partial.rename(folder)
+    except OSError as error:
+        if open_store(folder) is None:  # otherwise another process got there first
+            raise UserError(
+                f"Cannot write the prepared corpus to {folder.parent}: {error.strerror}. "
+                "Set CONVPGDS_CACHE to another folder."
+            ) from error
+
+
+def open_store(folder: Path) -> Store | None:
+    """None if the folder is absent, damaged or of another version."""
+    try:
+        manifest = json.loads((folder / "manifest.json").read_bytes())
+        if (manifest["format"], manifest["format_version"]) != (FORMAT, VERSION):
+            return None
+        arrays = {}
+        for name, dtype in ARRAYS.items():
+            path, size = folder / f"{name}.bin", manifest["bytes"][name]
+            if path.stat().st_size != size:
+                return None
+            arrays[name] = np.asarray(np.memmap(path, dtype, "r")) if size else np.empty(0, dtype)
+        return Store(arrays, manifest["digest"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:20]
+
+
+def _content_digest(path: Path) -> str:
+    """Of a file's bytes, or of the names, sizes and times of a folder's files."""
+    try:
+        if path.is_dir():
+            stats = ((str(file), file.stat()) for file in sorted(path.rglob("*")) if file.is_file())
+            return _digest([(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats])
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:20]
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error

@@ -1,0 +1,114 @@
+"""Documents as numbers: a store seen through a codebook and a split."""
+
+import hashlib
+import json
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from convpgds.text.codebook import Codebook
+from convpgds.text.ragged import blocks, gather, offsets_of
+from convpgds.text.splits import Split
+from convpgds.text.store import Store
+from convpgds.text.summary import summarise
+
+if TYPE_CHECKING:
+    from convpgds.kernels.batch import Batch
+
+
+class Corpus:
+    """J documents, one for each input row, of T sentences and N tokens in all.
+
+    A document may have no sentence. `train` and `validation` hold only documents that have one,
+    and in a tiny corpus `validation` and `test` can be empty. Treat every array as read-only.
+    """
+
+    def __init__(self, store: Store, codebook: Codebook, split: Split) -> None:
+        self.codebook = codebook
+        self.train, self.validation, self.test = split.train, split.validation, split.test
+        self.labelled = split.labelled & bool(codebook.classes)  # bool [J]
+        self.sentence_offsets = store["sentence_offsets"]  # int64 [T + 1]
+        self.document_offsets = store["document_offsets"]  # int64 [J + 1]
+        self.token_counts = np.diff(store.token_offsets)  # int64 [J]
+        self.ids, self.texts = store.strings("ids"), store.strings("texts")
+        self._store, self._split = store, split
+        self._word_of_spelling = codebook.word_numbers(store.spellings)
+        self._class_of_label = codebook.class_numbers(store.strings("label_names"))
+
+    def __len__(self) -> int:
+        return len(self._store)
+
+    @cached_property
+    def words(self) -> np.ndarray:
+        """int32 [N]. Built in memory on first use; `batch` does without it."""
+        return self._word_of_spelling[self._store["tokens"]]
+
+    def word_counts(self, indices: ArrayLike) -> np.ndarray:
+        """int64 [V] how often each word occurs in these documents, in bounded memory."""
+        counts = self._store.count_spellings(_as_indices(indices))
+        size = len(self.codebook.words)
+        return np.bincount(self._word_of_spelling, counts, size).astype(np.int64)
+
+    def batch(self, indices: ArrayLike) -> "Batch":
+        """These documents, in this order, keyed by their indices."""
+        import torch  # here, so that tokenising workers start without it
+
+        from convpgds.kernels.batch import Batch
+
+        documents = _as_indices(indices)
+        sentences, document_offsets = gather(self.document_offsets, documents)
+        places, sentence_offsets = gather(self.sentence_offsets, sentences)
+        arrays = self._words_at(places).astype(np.int64), sentence_offsets, document_offsets
+        return Batch.of_text(*map(torch.from_numpy, (*arrays, documents)))
+
+    def targets(self, indices: ArrayLike) -> np.ndarray:
+        """int64 [n] classes: -1 if unlabelled, and `len(classes)` for a class the codebook lacks.
+
+        With several labels a document, float32 [n, classes] of 0 and 1 instead. An unlabelled row
+        is then all 0, like one known to have no label; `labelled` tells them apart.
+        """
+        documents = _as_indices(indices)
+        rows = np.flatnonzero(self.labelled[documents])
+        places, offsets = gather(self._store["label_offsets"], documents[rows])
+        rows = np.repeat(rows, np.diff(offsets))
+        classes = self._class_of_label[self._store["labels"][places]]
+        if self.codebook.multilabel:
+            marks = np.zeros((len(documents), len(self.codebook.classes)), np.float32)
+            known = classes < marks.shape[1]
+            marks[rows[known], classes[known]] = 1
+            return marks
+        targets = np.where(self.labelled[documents], len(self.codebook.classes), -1)
+        targets[rows] = classes
+        return targets
+
+    def status(self, indices: ArrayLike) -> list[str]:
+        """For each document, the first that holds of: empty, no_known_words, truncated, ok."""
+        statuses: list[str] = []
+        for block in blocks(self._store.token_offsets, _as_indices(indices)):
+            places, offsets = gather(self._store.token_offsets, block)
+            n_known = np.diff(offsets_of(self._words_at(places) > 0)[offsets])
+            faults = [np.diff(offsets) == 0, n_known == 0, self._store["truncated"][block]]
+            statuses += np.select(faults, ["empty", "no_known_words", "truncated"], "ok").tolist()
+        return statuses
+
+    def summary(self) -> str:
+        """What was read, for printing before training."""
+        return summarise(self._store, self.codebook, self._split)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for corpora with the same tokens, labels, codebook and split."""
+        codes = [self._store.digest, self.codebook.words, self.codebook.classes]
+        digest = hashlib.sha256(json.dumps(codes).encode())
+        for array in (self.train, self.validation, self.test, self.labelled):
+            digest.update(hashlib.sha256(array.tobytes()).digest())
+        return digest.hexdigest()
+
+    def _words_at(self, places: np.ndarray) -> np.ndarray:
+        return self._word_of_spelling[self._store["tokens"][places]]
+
+
+def _as_indices(indices: ArrayLike) -> np.ndarray:
+    return np.asarray(indices).astype(np.int64)
