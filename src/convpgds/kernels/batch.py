@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -62,10 +62,21 @@ class Batch:
     def document_of_sentence(self) -> Tensor:
         return owners(self.document_offsets, self.n_sentences)
 
+    @cached_property
+    def document_sizes(self) -> Tensor:
+        """[J] sentences in each document, kept on the host wherever the batch goes."""
+        return self.document_offsets.diff().cpu()
+
     def to(self, device: torch.device | str) -> Self:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        tensors = {name: value for name, value in values.items() if isinstance(value, Tensor)}
-        return replace(self, **{n: t.to(device, non_blocking=True) for n, t in tensors.items()})
+        tensors: dict[str, Any] = {
+            name: value.to(device, non_blocking=not value.is_cuda)
+            for name, value in values.items()
+            if isinstance(value, Tensor)
+        }
+        moved = replace(self, **tensors)
+        vars(moved)["document_sizes"] = self.document_sizes
+        return moved
 
     def repeat_entries(self, times: Tensor) -> Self:
         """The batch with entry e listed `times[e]` times."""

@@ -7,8 +7,8 @@ from numba import prange
 
 from convpgds.kernels.cpu.jit import inline, serial, threaded
 from convpgds.kernels.cpu.layout import Prior, Text, centre_of, length_of, sentence_stream
-from convpgds.kernels.cpu.random import Stream, fork, log_gamma
-from convpgds.kernels.cpu.simd import ZERO, Array, f32, fill_gammas, pick, uniform32
+from convpgds.kernels.cpu.random import Stream, fork
+from convpgds.kernels.cpu.simd import ZERO, Array, exp, f32, fill_log_gammas, pick, uniform32
 from convpgds.kernels.records import COLUMN, FILTER, LAYER, NEGLIGIBLE
 
 
@@ -142,9 +142,9 @@ def draw_sum(
     """out [K] ~ Gam(S a + n + back, rate)."""
     for k in range(len(out)):
         scratch[k] = f32(length) * shapes[k] + counts[k] + f32(back[k])
-    fill_gammas(stream, scratch, out)
+    fill_log_gammas(stream, scratch, out)
     for k in range(len(out)):
-        value = out[k] / rate
+        value = exp(out[k]) / rate
         out[k] = ZERO if value < f32(NEGLIGIBLE) else value
 
 
@@ -283,17 +283,18 @@ def _share(
     for e in range(text.entries[t], text.entries[t + 1]):
         if assignments[e, LAYER] == layer:
             out[centre_of(text, e, width) - assignments[e, COLUMN], assignments[e, FILTER]] += 1
-    shares = np.empty(len(out))
-    for k in range(len(shapes)):
-        if sums[k] == ZERO:
-            out[:, k] = ZERO
-            continue
-        largest, total = -np.inf, 0.0
-        for s in range(len(out)):
-            shares[s] = log_gamma(fork(fork(stream, k), s), np.float64(shapes[k]) + out[s, k])
-            largest = max(largest, shares[s])
-        for s in range(len(out)):
-            shares[s] = math.exp(max(shares[s] - largest, -40.0))
-            total += shares[s]
-        for s in range(len(out)):
-            out[s, k] = sums[k] * shares[s] / total
+    work = np.zeros((3, len(shapes)), np.float32)
+    posterior, largest, totals = work[0], work[1], work[2]
+    for s in range(len(out)):
+        for k in range(len(shapes)):
+            posterior[k] = shapes[k] + out[s, k]
+        fill_log_gammas(fork(stream, s), posterior, out[s])
+        for k in range(len(shapes)):
+            largest[k] = out[s, k] if s == 0 or out[s, k] > largest[k] else largest[k]
+    for s in range(len(out)):
+        for k in range(len(shapes)):
+            out[s, k] = exp(max(out[s, k] - largest[k], f32(-40.0)))
+            totals[k] += out[s, k]
+    for s in range(len(out)):
+        for k in range(len(shapes)):
+            out[s, k] *= sums[k] / totals[k]

@@ -7,8 +7,8 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from convpgds.kernels.cpu.jit import inline
-from convpgds.kernels.cpu.random import Stream, fork, gamma
+from convpgds.kernels.cpu.jit import inline, serial
+from convpgds.kernels.cpu.random import Stream, fork, gamma, log_gamma
 
 Array = Any  # a NumPy array inside compiled code
 f32: Any = np.float32
@@ -97,31 +97,33 @@ def normal32(stream: Stream, index: int) -> float:
     return radius * x * (ONE - xx * (f32(1 / 6) - xx * series))
 
 
-@inline
-def fill_gammas(stream: Stream, shapes: Array, out: Array) -> None:
-    """out[k] ~ Gam(shapes[k], 1), quickest where most shapes are far below 1.
+@serial
+def fill_log_gammas(stream: Stream, shapes: Array, out: Array) -> None:
+    """out[k] = the log of a Gam(shapes[k], 1) draw, quickest where most shapes are far below 1.
 
     For a shape below 1, one proposal of Ahrens and Dieter's (1974) method nearly always succeeds,
     and its common branch vectorises. Whatever it leaves open is finished one by one.
     """
     for k in range(len(shapes)):
         p = uniform32(stream, 2 * k) * (ONE + shapes[k] * f32(1 / math.e))
-        x = exp(log(p) / shapes[k])
-        accepted = (shapes[k] < ONE) & (p <= ONE) & (uniform32(stream, 2 * k + 1) <= exp(-x))
-        out[k] = x if accepted else -ONE
+        log_x = log(p) / shapes[k]
+        accepted = uniform32(stream, 2 * k + 1) <= exp(-exp(log_x))
+        out[k] = log_x if accepted & (shapes[k] < ONE) & (p <= ONE) else ONE
     for k in range(len(shapes)):
-        if out[k] < ZERO:
-            out[k] = _finish_gamma(stream, k, shapes[k])
+        if out[k] > ZERO:
+            out[k] = _finish_log_gamma(stream, k, shapes[k])
 
 
 @inline
-def _finish_gamma(stream: Stream, k: int, shape: float) -> float:
+def _finish_log_gamma(stream: Stream, k: int, shape: float) -> float:
     u, bound = uniform32(stream, 2 * k), ONE + shape * f32(1 / math.e)
     if shape < ONE and u * bound > ONE:  # the proposal's exponential tail
         x = -log(bound * (ONE - u) / shape)
         if uniform32(stream, 2 * k + 1) <= exp((shape - ONE) * log(x)):
-            return x
-    return f32(gamma(fork(stream, k), np.float64(shape)))
+            return log(x)
+    if shape < ONE:
+        return f32(log_gamma(fork(stream, k), np.float64(shape)))
+    return log(f32(gamma(fork(stream, k), np.float64(shape))))
 
 
 @inline

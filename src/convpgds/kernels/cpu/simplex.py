@@ -5,7 +5,7 @@ from numba import prange
 
 from convpgds.kernels.cpu.jit import inline, serial, threaded
 from convpgds.kernels.cpu.random import fork, poisson
-from convpgds.kernels.cpu.simd import ONE, Array, f32, fill_gammas, normal32
+from convpgds.kernels.cpu.simd import ONE, Array, exp, f32, fill_log_gammas, normal32
 from convpgds.kernels.records import SIMPLEX_FLOOR
 
 BLOCK = 256
@@ -73,8 +73,9 @@ def cir_step(
                 if survival[k] > 0:
                     rate = np.float64(survival[k] * row[k])
                     shapes[k] += f32(poisson(fork(fork(stream, 0), k), rate))
-            fill_gammas(fork(stream, 1), shapes, row)
+            fill_log_gammas(fork(stream, 1), shapes, row)
             for k in range(len(row)):
+                row[k] = exp(row[k])
                 sums[k] += row[k]
 
 
