@@ -67,7 +67,7 @@ def _lines(path: Path, encoding: str, dialect: dict[str, Any], skip: int = 0) ->
         number = skip + 1
         try:
             for cells in reader:
-                if cells:
+                if cells and cells != ["```"]:  # which ends a table pasted from Markdown
                     yield number, cells
                 number = skip + reader.line_num + 1
         except csv.Error as error:

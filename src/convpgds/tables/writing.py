@@ -1,5 +1,6 @@
 """Tables out: streamed, whole or not at all, and safe to open in a spreadsheet."""
 
+import csv
 import re
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -41,12 +42,23 @@ def _escaped(cell: object) -> object:
 def _write_delimited(path: Path, frames: Iterable["DataFrame"], delimiter: str) -> None:
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         for i, frame in enumerate(frames):
-            safe = frame.copy(deep=False)
+            safe = frame.rename(columns=lambda name: _escaped(str(name)))
+            texts = list(safe.columns)
             for place, dtype in enumerate(frame.dtypes):
                 if dtype.kind not in "biufM":
-                    safe.isetitem(place, frame.iloc[:, place].astype(object).map(_escaped))
-            header = [_escaped(str(name)) for name in frame.columns] if i == 0 else False
-            safe.to_csv(file, sep=delimiter, header=header, index=False, lineterminator="\n")
+                    cells = frame.iloc[:, place].astype(object).map(_escaped)
+                    safe.isetitem(place, cells)
+                    texts += map(str, cells)
+            # Older Pythons leave a lone carriage return unquoted, where it would start a new row.
+            quoting = csv.QUOTE_ALL if "\r" in "".join(texts) else csv.QUOTE_MINIMAL
+            safe.to_csv(
+                file,
+                sep=delimiter,
+                header=i == 0,
+                index=False,
+                quoting=quoting,
+                lineterminator="\n",
+            )
 
 
 def _write_parquet(path: Path, frames: Iterable["DataFrame"]) -> None:

@@ -4,8 +4,9 @@ import hashlib
 import json
 import shutil
 import tempfile
+import time
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -35,6 +36,7 @@ def cached_store(settings: DataSettings, tokenizer: Tokenizer) -> Store:
     for other in folder.parent.glob(f"{recipe}-*"):  # damaged, or from before the file changed
         if other != folder or open_store(other) is None:
             shutil.rmtree(other, ignore_errors=True)
+    _remove_abandoned(folder.parent)
     write_store(folder, read_documents(settings), tokenizer, settings.workers)
     if (store := open_store(folder)) is None:
         raise UserError(f"Cannot read back the prepared corpus in {folder}. Delete that folder.")
@@ -80,6 +82,14 @@ def open_store(folder: Path) -> Store | None:
         return Store(arrays, manifest["digest"])
     except (OSError, ValueError, KeyError, TypeError):
         return None
+
+
+def _remove_abandoned(corpora: Path) -> None:
+    """Delete what killed processes left half written more than a day ago."""
+    for partial in corpora.glob(".partial-*"):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > 24 * 3600:
+                shutil.rmtree(partial)
 
 
 def _digest(value: object) -> str:

@@ -53,7 +53,8 @@ def choose_words(
         min_count = 2 if np.count_nonzero(counts > 1) >= _FEW_WORDS else 1
     if len(counts) > size:  # spares sorting the long tail of strings
         min_count = max(min_count, np.partition(counts, -size)[-size])
-    ranked = sorted((-int(counts[i]), spellings[i]) for i in np.flatnonzero(counts >= min_count))
+    frequent = np.flatnonzero(counts >= min_count).tolist()
+    ranked = sorted((-int(counts[i]), spellings[i]) for i in frequent)
     return [UNKNOWN, *(word for _, word in ranked if word != UNKNOWN)][:size]
 
 

@@ -223,7 +223,7 @@ def _tokenised_chunks(
     from joblib.externals import loky
 
     workers = workers or min(loky.cpu_count(), _MAX_WORKERS)
-    with loky.ProcessPoolExecutor(workers) as pool:
+    with loky.ProcessPoolExecutor(workers, timeout=300) as pool:  # orphans end when idle
         pending: deque = deque()
         for chunk in chain([first], chunks):
             pending.append((chunk, pool.submit(_tokenise, [row.text for row in chunk], tokenizer)))

@@ -1,5 +1,6 @@
 """What was read, and what about it looks wrong."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -61,6 +62,10 @@ def _some(names: Iterable[str]) -> str:
     return ", ".join(map(repr, names[:5])) + (", ..." if len(names) > 5 else "")
 
 
+def _loosely(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+
+
 def _label_warnings(codebook: Codebook, test_labels: Counter[str]) -> Iterator[str]:
     classes = codebook.classes
     if not classes:
@@ -73,9 +78,9 @@ def _label_warnings(codebook: Codebook, test_labels: Counter[str]) -> Iterator[s
             f"{sum(test_labels[name] for name in unseen):,} test labels are of classes with no "
             f"training label ({_some(unseen)}), and {fate}."
         )
-    spellings = Counter(name.casefold() for name in classes)
-    if alike := [name for name in classes if spellings[name.casefold()] > 1]:
-        yield f"labels that differ only in case are separate classes: {_some(alike)}."
+    spellings = Counter(map(_loosely, classes))
+    if alike := [name for name in classes if spellings[_loosely(name)] > 1]:
+        yield f"labels that look alike are separate classes: {_some(alike)}."
     if marks := [name for name in classes if name.lower() in _MISSING_MARKS]:
         yield f"{_some(marks)} is taken as a class. Leave the cell blank for an unlabelled row."
     for separator in ";|,":

@@ -21,10 +21,13 @@ CHARACTERS_PER_TOKEN = 50
 _BLOCK_TAGS = "br|p|div|li|ul|ol|hr|h[1-6]|tr|td|th|table|tbody|blockquote|pre|html|head|body|title"
 _INLINE_TAGS = "a|b|i|u|s|em|strong|span|font|img|sub|sup|small|big|code|mark|meta|link|o:p"
 _TAG_END = r"(?:\s[^<>=]{1,100}=[^<>]{0,2000})?\s*/?>"
+_INVISIBLE = "\u00ad\u2060\ufeff"
+# HTML, soft hyphens and terminal colours. Like the next pattern, it starts on a set of characters,
+# which lets the engine skip quickly to the next candidate.
 _MARKUP = re.compile(
-    rf"<(?i:(?P<block>/?(?:{_BLOCK_TAGS}){_TAG_END})|/?(?:{_INLINE_TAGS}){_TAG_END}"
-    r"|(?:script|style)\b[^<>]*>[^<]*</\w+>|!--[^<>]*-->|!doctype[^<>]*>)"
-    r"|&#?\w{1,30};|\u00ad|\u2060|\ufeff"
+    rf"[<&\x1b{_INVISIBLE}](?:(?<=[{_INVISIBLE}])|(?<=&)#?\w{{1,30}};|(?<=\x1b)\[[0-9;]*m"
+    rf"|(?<=<)(?i:(?P<block>/?(?:{_BLOCK_TAGS}){_TAG_END})|/?(?:{_INLINE_TAGS}){_TAG_END}"
+    r"|(?:script|style)\b[^<>]*>[^<]*</\w+>|!--[^<>]*-->|!doctype[^<>]*>))"
 )
 
 _ABBREVIATIONS = ["mr", "ms", "dr", "st", "jr", "sr", "vs", "mt", "mrs", "feb", "aug", "oct", "nov"]
@@ -33,12 +36,11 @@ _NOT_ABBREVIATED = "".join(
     rf"(?<!\b(?i:{'|'.join(words)})\.)" for _, words in groupby(_ABBREVIATIONS, len)
 )
 _ALWAYS_ENDS = "!?。！？｡؟۔।॥።\u2029"
-# Starting on a set of characters lets the engine skip quickly to the next candidate.
 _PUNCTUATION_BREAK = re.compile(
     rf"""[.\n…{_ALWAYS_ENDS}](?:
         (?<=[{_ALWAYS_ENDS}])
       | (?<=\n)[^\S\n]*\n                       # a blank line; one line break is only wrapping
-      | (?<=[.…])(?=["'”’»)\]]*\s){_NOT_ABBREVIATED}
+      | (?<=[.…])(?=["'”’»)\]]*(?:\s|$)){_NOT_ABBREVIATED}
         (?<!(?<![\w'’])[A-HJ-Z]\.)(?<!\.[a-zA-Z]\.)  # nor after an initial, "U.S." or "e.g."
       | (?<=[a-z][a-z]\.)(?=[A-Z][a-z\s]){_NOT_ABBREVIATED}  # "the end.Then"
     )""",
@@ -53,7 +55,8 @@ def _word_pattern(letter: str, joiners: str) -> str:
         rf"(?<=[{joiners}])|(?<=[0-9].)(?=[0-9])"
         rf"|(?<=(?<!{letter})[a-zA-Z]\.)(?=[a-zA-Z](?!{letter}))"
     )
-    return rf"{letter}+(?:[{joiners}.,/:](?:{glue}){letter}+)*"
+    mark = f"[{joiners}.,/:]"  # looking for one before entering the loop halves the time
+    return rf"{letter}++(?:(?!{mark})|(?:{mark}(?:{glue}){letter}++)*)"
 
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
