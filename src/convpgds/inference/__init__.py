@@ -1,0 +1,1 @@
+"""Samplers and the ELBO, on plain tensors."""

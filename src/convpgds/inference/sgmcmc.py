@@ -1,0 +1,100 @@
+"""Stochastic-gradient MCMC: local sweeps on a mini-batch, then one step of the global variables."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from convpgds.inference.conditionals import draw_shrinkage, filter_posterior
+from convpgds.inference.local import LocalSampler, Statistics
+from convpgds.inference.settings import InferenceSettings
+from convpgds.kernels.batch import Batch
+from convpgds.kernels.interface import Kernels
+from convpgds.kernels.keys import derive
+from convpgds.kernels.records import Counts
+from convpgds.model.state import Globals
+
+
+def sample_batch(
+    sampler: LocalSampler, settings: InferenceSettings, batch: Batch, key: int
+) -> Statistics:
+    """The local half of Algorithm 1, from a fresh start."""
+    state = sampler.start(batch)
+    if settings.link == "poisson" and not settings.draw_scales:
+        sampler.sweep(state, settings.sweeps, key)
+    else:
+        for index in range(settings.sweeps):
+            own_key = derive(key, index)
+            if index and settings.link == "bernoulli":
+                state = sampler.redraw_counts(batch, state, own_key)
+            sampler.sweep(state, 1, own_key)
+            if settings.draw_scales:
+                state = sampler.draw_scales(state, own_key)
+    return sampler.collect(state, key)[0]
+
+
+def step_simplex(
+    kernels: Kernels,
+    settings: InferenceSettings,
+    simplex: Tensor,
+    mass: Tensor,
+    counts: Counts,
+    prior: Tensor,
+    rho: float,
+    step: int,
+    key: int,
+) -> None:
+    """Move `simplex` [R, K] towards Dir(rho counts + prior) in place (equations 27 and 28).
+
+    `mass` [K] is the step's own state: TLASGR's preconditioner M, or CIR's unnormalised sum.
+    """
+    totals = rho * counts.values.sum(0) + prior.sum(0) * (len(simplex) // len(prior))
+    size = settings.step_size_at(step)
+    if settings.simplex_step == "cir":
+        scales = mass if step else totals
+        mass.copy_(kernels.cir_step(simplex, counts, prior, rho, scales, math.exp(-size), key))
+    else:
+        mass.lerp_(totals, (step + 1) ** -0.9)
+        gains = torch.minimum(size / mass, 1 / totals)  # beyond 1 / total the step overshoots
+        kernels.tlasgr_step(simplex, counts, prior, rho, gains, totals, settings.temperature, key)
+
+
+class GlobalStepper(nn.Module):
+    """The global half of Algorithms 1 and 2. Its buffers are all that it remembers."""
+
+    filter_mass: Tensor
+    transition_mass: Tensor
+    transitions: Tensor  # these three are running averages, at the size of the corpus
+    first: Tensor
+    exposure: Tensor
+
+    def __init__(self, model: Globals, settings: InferenceSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        for name, like in {
+            "filter_mass": model.factor_weights[0],
+            "transition_mass": model.transitions[:, 0],
+            "transitions": model.transitions,
+            "first": model.factor_weights,
+            "exposure": model.factor_rate,
+        }.items():
+            self.register_buffer(name, like.new_zeros(like.shape))
+
+    def update(
+        self, kernels: Kernels, model: Globals, batch: Statistics, rho: float, step: int, key: int
+    ) -> None:
+        """`rho` is the corpus's size over the batch's."""
+
+        def move(simplex: Tensor, mass: Tensor, counts: Counts, prior: Tensor, name: str) -> None:
+            own_key = derive(key, name)
+            step_simplex(kernels, self.settings, simplex, mass, counts, prior, rho, step, own_key)
+
+        move(model.filter_matrix, self.filter_mass, *filter_posterior(model, batch.cells), "D")
+        for index, prior in enumerate(model.transition_prior().float()):
+            counts = Counts.of_matrix(batch.transitions[index])
+            move(model.transitions[index], self.transition_mass[index], counts, prior, f"Pi{index}")
+
+        weight = min(self.settings.step_size_at(step), 1.0) if step else 1.0
+        for name in ("transitions", "first", "exposure"):
+            getattr(self, name).lerp_(rho * getattr(batch, name).float(), weight)
+        draw_shrinkage(kernels, model, self.transitions.round(), self.first, self.exposure, key)

@@ -1,0 +1,1 @@
+"""The generative model: priors, global state, likelihood and simulator."""
