@@ -90,7 +90,9 @@ def test_plain_text_by_line_by_paragraph_or_as_a_table(write):
     path = write("a.txt", "One\r\ntwo\r\n\r\nThree\r\n\r\n")
     assert [d.text for d in read(path)] == ["One", "two", "", "Three"]
     assert read(path, paragraphs=True) == [Document("1", "One\ntwo"), Document("4", "Three")]
-    assert read(write("b.txt", "Text\tLabel\nGood\tpos\n")) == [Document("1", "Good", ("pos",))]
+    assert read(write("b.txt", "Title\nText\tLabel\nGood\tpos\n")) == [
+        Document("1", "Good", ("pos",))
+    ]
 
 
 def test_a_folder_has_a_subfolder_for_each_class(write, tmp_path):

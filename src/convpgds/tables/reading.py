@@ -9,7 +9,7 @@ from typing import Any
 from convpgds.errors import UserError
 from convpgds.tables.files import open_bytes, open_text, suffix_of
 from convpgds.tables.grids import delimited_rows, sheet_rows
-from convpgds.tables.rows import Column, Request, Row, as_cell
+from convpgds.tables.rows import Cell, Column, Request, Row, as_cell
 
 MAX_JSON_ARRAY_CHARACTERS = 500_000_000
 
@@ -84,9 +84,13 @@ def _json_rows(request: Request, encoding: str) -> Iterator[Row]:
             keys = list(record)
             places = request.match(keys)
             seen.update(dict.fromkeys(keys))
-        cells = {column: as_cell(record[keys[i]]) for column, i in places.items()}
+        cells = {column: _json_cell(record[keys[i]]) for column, i in places.items()}
         yield Row(request.path, number, cells)
     request.check(list(seen))
+
+
+def _json_cell(value: object) -> Cell:
+    return json.dumps(value) if isinstance(value, bool) else as_cell(value)
 
 
 def _json_records(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:

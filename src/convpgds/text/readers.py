@@ -111,7 +111,9 @@ def _labels(row: Row, column: Column, settings: DataSettings) -> tuple[str, ...]
 def _is_table(path: Path, settings: DataSettings) -> bool:
     """Spreadsheets save tab-separated tables as .txt."""
     with open_text(path, settings.encoding) as file:
-        names = re.split(r"[\t,;|]", file.readline(10_000).lower())
+        first, *others = file.read(2_000).lower().splitlines() or [""]
+    names = re.split(r"[\t,;|]", first)
+    names += [name for line in others[:5] if "\t" in line for name in line.split("\t")]  # a title
     return bool(_named_columns(settings)) or "text" in (name.strip().strip('"') for name in names)
 
 

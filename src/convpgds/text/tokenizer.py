@@ -66,7 +66,9 @@ _EMOJI = r"[[\p{Extended_Pictographic}\p{Regional_Indicator}]--[©®™‼⁉]]"
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}--[\ufe0f\u20e3]]"
 _ASCII_WORD = re.compile(_word_pattern("[a-zA-Z0-9]", "'_"))
 _WORD = regex.compile(
-    _word_pattern(_LETTER, "'_’\u200c\u200d") + rf"|(?=[{UNSPACED}&&[\p{{L}}\p{{N}}]]|{_EMOJI})\X",
+    _word_pattern(_LETTER, "'_’\u200c\u200d")
+    + r"|\p{Regional_Indicator}{1,2}"  # a flag; \X takes quadratic time on a run of them
+    + rf"|(?=[{UNSPACED}&&[\p{{L}}\p{{N}}]]|{_EMOJI})\X",
     regex.V1,
 )
 _SPACED_WORD = regex.compile(rf"(?<!\S)(?=\S*?[\p{{L}}\p{{N}}{_EMOJI}])\S+", regex.V1)
