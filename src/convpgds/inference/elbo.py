@@ -46,8 +46,7 @@ def elbo(
     draw = sampler.kernels.draw_posterior(
         batch, sampler.model.filters, *posterior, derive(key, "u")
     )
-    likelihood = log_likelihood(c * draw.rates, c * draw.mean_totals.sum(), settings.link, c)
-    likelihood = likelihood - c * math.log(c) * len(batch.words)  # comparable across weights
+    likelihood = c * log_likelihood(draw.rates, draw.mean_totals.sum(), settings.link)
 
     sums = draw.sums if settings.prior_gradient else draw.sums.detach()
     shapes = c * prior_shapes(batch, dynamics, sums)

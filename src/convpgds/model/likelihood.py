@@ -9,15 +9,14 @@ from convpgds.kernels.records import NEGLIGIBLE, Dynamics
 LINKS = ("poisson", "bernoulli")
 
 
-def log_likelihood(rates: Tensor, total_rate: Tensor, link: str, token_weight: float = 1) -> Tensor:
+def log_likelihood(rates: Tensor, total_rate: Tensor, link: str) -> Tensor:
     """log p(X) from the entries' rates [E] and the rate summed over every word and column.
 
-    Filters sum to 1, so that total is just the sum of delta w. With a `token_weight` each entry
-    counts that many times; the Poisson's constant is left out.
+    Filters sum to 1, so that total is just the sum of delta w. The Poisson's constant is left out.
     """
     rates = rates.clamp_min(1e-30)
     present = rates.log() if link == "poisson" else torch.log(-torch.expm1(-rates)) + rates
-    return token_weight * present.sum() - total_rate
+    return present.sum() - total_rate
 
 
 def chain_starts(batch: Batch, direction: int) -> Tensor:
