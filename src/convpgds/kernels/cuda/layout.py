@@ -1,0 +1,99 @@
+"""The structs that kernels take, as tuples, and the sizes of grids and blocks."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from convpgds.errors import UserError
+from convpgds.kernels.batch import Batch
+from convpgds.kernels.cuda.driver import Argument
+from convpgds.kernels.cuda.program import MOST_THREADS, WORKSPACE_ROWS
+from convpgds.kernels.records import Counts, Dynamics
+
+WARP = 32
+THREADS = 256
+"""The block of kernels whose threads or warps are independent."""
+
+MOST_FILTERS = 8192
+"""A list of K indices must fit in shared memory, and both transition matrices in 32-bit offsets."""
+
+SHARED_BYTES = 47 * 1024
+"""What every GPU gives a block without being asked, less the kernels' fixed arrays."""
+
+STREAMING_THREADS = 2**18
+"""Enough to fill a large GPU. It is fixed, so that sums are added in one order on any."""
+
+_WEIGHTS_PER_THREAD = 3  # in the sweep; fewer need more warps, whose masses must then be added
+
+
+class Simplex(NamedTuple):
+    values: Tensor
+    n_rows: int
+    n_stripes: int
+    n_columns: int
+    pack: int
+
+    @property
+    def grid(self) -> tuple[int]:
+        return (blocks_for(self.n_stripes * self.n_columns // self.pack),)
+
+
+def blocks_for(threads: int, block: int = THREADS) -> int:
+    return -(-threads // block)
+
+
+def threads_for(items: int) -> int:
+    """Whole warps that give each item a thread, up to the largest block."""
+    return min(blocks_for(items, WARP) * WARP, MOST_THREADS)
+
+
+def sweep_threads(width: int, n_filters: int) -> int:
+    """One warp for the neighbours, and threads for each filter column."""
+    _check_limit("a filter's width", width, MOST_THREADS - WARP)
+    return threads_for(WARP + width * blocks_for(n_filters, _WEIGHTS_PER_THREAD))
+
+
+def text_of(batch: Batch) -> Argument:
+    offsets = batch.entry_offsets, batch.position_offsets, batch.document_offsets
+    sizes = len(batch.words), batch.n_positions, batch.n_sentences, batch.n_documents
+    return batch.words, batch.columns, *offsets, batch.keys, *sizes
+
+
+def filters_of(filters: Tensor) -> Argument:
+    return filters, *filters.shape[1:]
+
+
+def prior_of(dynamics: Dynamics) -> Argument:
+    transitions, factor_weights, concentration = dynamics
+    _check_limit("the number of filters", factor_weights.shape[1], MOST_FILTERS)
+    outgoing, sizes = transitions.mT.contiguous(), (len(transitions), *factor_weights.shape)
+    return transitions, outgoing, factor_weights, concentration, *sizes
+
+
+def workspace(n_blocks: int, sums: Tensor) -> tuple[Tensor | None, int]:
+    """The blocks' workspaces in global memory, or else the shared bytes that each block needs."""
+    words = WORKSPACE_ROWS * sums.shape[2] + 1
+    return (None, 4 * words) if 4 * words <= SHARED_BYTES else (sums.new_empty(n_blocks, words), 0)
+
+
+def simplex_of(values: Tensor, *read_with: Tensor, packed: bool = True) -> Simplex:
+    """Rows are read four columns at a time where they, and those of `read_with`, are aligned."""
+    n_rows, n_columns = values.shape
+    aligned = all(tensor.data_ptr() % 16 == 0 for tensor in (values, *read_with))
+    pack = 4 if packed and aligned and n_columns % 4 == 0 else 1
+    n_stripes = min(n_rows, blocks_for(STREAMING_THREADS * pack, n_columns))
+    return Simplex(values, n_rows, n_stripes, n_columns, pack)
+
+
+def posterior_of(counts: Counts, prior: Tensor, rho: float) -> Argument:
+    return *counts, prior, int(len(prior) > 1), rho
+
+
+def integers_like(tensor: Tensor) -> Tensor:
+    return torch.zeros(tensor.shape, dtype=torch.int32, device=tensor.device)
+
+
+def _check_limit(name: str, value: int, most: int) -> None:
+    if value > most:
+        raise UserError(f"With backend=cuda, {name} can be at most {most:,}; it is {value:,}.")
