@@ -1,15 +1,18 @@
 """Hydra's part: overrides in, plain settings out."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, cast
 
+import yaml
 from hydra import compose, initialize_config_dir
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from convpgds.errors import UserError
+from convpgds.storage import atomic
 
 Config = dict[str, Any]
 
@@ -30,3 +33,29 @@ def load_config(name: str, overrides: Sequence[str] = ()) -> Config:
         raise UserError(
             f"Bad override: {' '.join(cause.split())} (`convpgds {name} --help` lists the settings)"
         ) from error
+
+
+def overridden_keys(overrides: Sequence[str]) -> list[str]:
+    """The key or group that each override names, such as `data` or `model.filters`."""
+    return [override.partition("=")[0].lstrip("+~") for override in overrides]
+
+
+def inherit(stored: Config, given: Config, keys: Sequence[str]) -> Config:
+    """A checkpoint's config, with what the user named in `keys` taken from `given` instead.
+
+    Stored values never pass through OmegaConf, whose interpolations would run.
+    """
+    merged = deepcopy(stored)
+    for key in keys:
+        *groups, name = key.split(".")
+        source, target = given, merged
+        for group in groups:
+            source, target = source[group], target.setdefault(group, {})
+        if name in source:
+            target[name] = deepcopy(source[name])
+    return merged
+
+
+def save_config(path: Path, config: Config) -> None:
+    with atomic(path) as partial:
+        partial.write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), "utf-8")

@@ -8,6 +8,14 @@ class UserError(ValueError):
     """Bad input or settings. The message names the cause and, where there is one, the fix."""
 
 
+class Interrupted(KeyboardInterrupt):
+    """A signal ended a run, which saved its state first."""
+
+    def __init__(self, message: str, signal: int) -> None:
+        super().__init__(message)
+        self.exit_status = 128 + signal
+
+
 def check_choice(name: str, value: object, allowed: Collection[object]) -> None:
     """Refuse a setting that is not one of `allowed`."""
     if value not in allowed:

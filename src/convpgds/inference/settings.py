@@ -18,7 +18,7 @@ class InferenceSettings:
     prior_gradient: bool = False
     simplex_step: str = "tlasgr"
     temperature: float = 0.0
-    step_size: float = 1.0
+    step_size: float = 0.5
     burn_in: int = 0
     thinning: int = 4
     forgetting: float = 8.0

@@ -17,7 +17,7 @@ class ModelSettings:
     filters: int = 200
     width: int = 3
     concentration: float = 1.0
-    filter_prior: float = 0.05
+    filter_prior: float = 0.01
     factor_mass: float = 50.0
     hyperprior: float = 0.1
 

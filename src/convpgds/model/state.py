@@ -52,8 +52,13 @@ class Globals(nn.Module):
         prior.diagonal(dim1=1, dim2=2).copy_(self.persistence[: len(v), None] * v)
         return prior
 
-    def scatter_filters(self, word_counts: Tensor, key: int) -> None:
-        """Break the filters' symmetry: each becomes the word frequencies [V] times noise."""
+    def start_filters(self, word_counts: Tensor, homes: Tensor | None, key: int) -> None:
+        """Set each filter to the word frequencies [V] times noise, to break their symmetry.
+
+        With `homes` [V], each word starts almost wholly in the filter of that number.
+        """
         self.filters.exponential_(generator=torch.Generator().manual_seed(key))
+        if homes is not None:
+            self.filters[torch.arange(len(homes)), :, homes] = 1000.0
         self.filters.mul_(word_counts[:, None, None] + 1)
         self.filters.div_(self.filters.sum((0, 1))).clamp_min_(SIMPLEX_FLOOR)

@@ -1,0 +1,2 @@
+_target_: convpgds.networks.heads.AttentionHead
+attention_size: 32

@@ -1,0 +1,1 @@
+_target_: convpgds.networks.heads.MeanHead

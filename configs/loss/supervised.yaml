@@ -1,0 +1,4 @@
+# Only the labelled documents are used.
+defaults: [semi_supervised, _self_]
+
+name: supervised

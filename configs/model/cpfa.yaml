@@ -1,0 +1,3 @@
+defaults: [bi_conv_pgds, _self_]
+
+directions: 0

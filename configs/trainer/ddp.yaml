@@ -1,0 +1,4 @@
+defaults: [auto, _self_]
+
+strategy: ddp
+devices: auto  # every GPU; on a CPU, give the number of processes

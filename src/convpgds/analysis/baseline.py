@@ -1,0 +1,35 @@
+"""The baseline to beat: TF-IDF and a linear SVM, on the same tokens and the same labels."""
+
+import numpy as np
+from sklearn.svm import LinearSVC
+from torch import Tensor
+
+from convpgds.analysis.batches import labelled_part, sample_documents, targets_of
+from convpgds.analysis.classification import correct
+from convpgds.analysis.linear import tune_linear
+from convpgds.analysis.tfidf import TfIdf
+from convpgds.text import Corpus
+
+MAX_DOCUMENTS = 100_000
+
+
+def baseline_scores(corpus: Corpus, indices: np.ndarray) -> Tensor:
+    """[n, classes] margins for `indices`. Validation chooses C, and whether word pairs are used."""
+    train = sample_documents(labelled_part(corpus, corpus.train), MAX_DOCUMENTS)
+    validation = labelled_part(corpus, corpus.validation)
+    targets = targets_of(corpus, validation)
+    candidates = []
+    for bigrams in (False, True) if len(validation) else (False,):
+        tfidf = TfIdf(corpus, bigrams)
+        examples = tfidf.fit_transform(train), targets_of(corpus, train)
+        held_out = tfidf.transform(validation)
+        fit = tune_linear(
+            lambda strength: LinearSVC(C=strength, random_state=0),
+            (1.0, 0.3, 3.0),
+            examples,
+            (held_out, targets),
+            len(corpus.codebook.classes),
+        )
+        candidates.append((int(correct(fit.scores(held_out), targets).sum()), tfidf, fit))
+    _, tfidf, fit = max(candidates, key=lambda candidate: candidate[0])
+    return fit.scores(tfidf.transform(indices))

@@ -1,0 +1,61 @@
+"""A model's scores on held-out documents, under the flat names of `metrics.json`."""
+
+import numpy as np
+
+from convpgds.analysis.baseline import baseline_scores
+from convpgds.analysis.batches import (
+    labelled_part,
+    sample_by_tokens,
+    sample_documents,
+    targets_of,
+)
+from convpgds.analysis.classification import calibration_error, classification_scores, correct
+from convpgds.analysis.perplexity import masked_perplexity
+from convpgds.analysis.predictor import Predictor
+from convpgds.analysis.probe import probe_inputs
+from convpgds.analysis.topics import coherence_scores, shape_scores
+from convpgds.text import Corpus
+
+COHERENCE_DOCUMENTS = 5_000
+
+Metrics = dict[str, float]
+
+
+def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
+    """Scores on the test part; or on the validation part, if `evaluation.part` says so."""
+    settings, filters = predictor.config["evaluation"], predictor.model.globals.filters
+    part = settings["part"]
+    indices = getattr(corpus, part)
+    reference = sample_documents(
+        corpus.train if len(corpus.train) else indices, COHERENCE_DOCUMENTS
+    )
+    metrics = shape_scores(filters, predictor.usage) | coherence_scores(filters, corpus, reference)
+    metrics |= perplexity_scores(predictor, corpus, part, settings["perplexity_tokens"])
+
+    labelled = labelled_part(corpus, indices)
+    if not len(labelled) or not predictor.can_classify:
+        return metrics
+    targets = targets_of(corpus, labelled)
+    proportions, logits = predictor.summarise(corpus, labelled)
+    metrics |= prefixed(f"{part}/", classification_scores(logits, targets))
+    metrics[f"{part}/calibration_error"] = calibration_error(logits, targets)
+    if predictor.probe is not None:
+        scores = predictor.probe.scores(probe_inputs(proportions).numpy())
+        metrics[f"{part}/probe_accuracy"] = float(correct(scores, targets).double().mean())
+    if settings["baseline"] and np.any(corpus.labelled[corpus.train]):
+        scores = baseline_scores(corpus, labelled)
+        metrics |= prefixed("baseline/tfidf_", classification_scores(scores, targets))
+    return metrics
+
+
+def perplexity_scores(predictor: Predictor, corpus: Corpus, part: str, n_tokens: int) -> Metrics:
+    sample = sample_by_tokens(corpus, getattr(corpus, part), n_tokens)
+    scores = masked_perplexity(predictor.sampler, corpus, sample, predictor.word_counts)
+    named = (
+        {f"{name}_perplexity": value for name, value in scores._asdict().items()} if scores else {}
+    )
+    return prefixed(f"{part}/", named)
+
+
+def prefixed(prefix: str, metrics: Metrics) -> Metrics:
+    return {prefix + name: value for name, value in metrics.items()}

@@ -1,0 +1,66 @@
+"""Linear classifiers from scikit-learn, tuned on validation data and kept as plain tensors."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from torch import Tensor
+
+from convpgds.analysis.classification import correct, is_multilabel
+
+_NEVER = -20.0  # the logit of a class with no example
+
+Features = Any  # [n, features], dense or sparse
+
+
+class Linear(NamedTuple):
+    weights: Tensor  # [classes, features]
+    bias: Tensor  # [classes]
+
+    def scores(self, features: Features) -> Tensor:
+        """[n, classes]"""
+        return torch.from_numpy(features @ self.weights.numpy().T).float() + self.bias
+
+
+def fit_linear(
+    estimator: BaseEstimator, features: Features, targets: Tensor, n_classes: int, **options: Any
+) -> Linear:
+    """One row for every class of the codebook, whether or not `targets` has an example of it."""
+    weights, bias = np.zeros((n_classes, features.shape[1])), np.full(n_classes, _NEVER)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        if is_multilabel(targets):
+            for number, marks in enumerate(targets.T.numpy()):
+                if marks.all():
+                    bias[number] = -_NEVER
+                elif marks.any():
+                    estimator.fit(features, marks, **options)
+                    weights[number], bias[number] = estimator.coef_[0], estimator.intercept_[0]
+        elif len(seen := targets.unique().numpy()) == 1:
+            bias[seen] = 0
+        else:
+            estimator.fit(features, targets.numpy(), **options)
+            sides = np.array([-0.5, 0.5]) if len(seen) == 2 else np.ones(len(seen))
+            weights[seen] = sides[:, None] * estimator.coef_
+            bias[seen] = sides * estimator.intercept_
+    return Linear(torch.from_numpy(weights).float(), torch.from_numpy(bias).float())
+
+
+def tune_linear(
+    make: Callable[[float], BaseEstimator],
+    strengths: Sequence[float],
+    train: tuple[Features, Tensor],
+    validation: tuple[Features, Tensor],
+    n_classes: int,
+) -> Linear:
+    """The fit that is most accurate on validation data. Ties, or no such data, favour the first."""
+    features, targets = validation
+    if not len(targets):
+        return fit_linear(make(strengths[0]), *train, n_classes)
+    fits = (fit_linear(make(strength), *train, n_classes) for strength in strengths)
+    return max(fits, key=lambda fit: int(correct(fit.scores(features), targets).sum()))

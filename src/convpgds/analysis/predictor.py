@@ -1,0 +1,132 @@
+"""A trained model at work on documents. Every result is deterministic."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from convpgds.analysis.batches import in_blocks
+from convpgds.analysis.classification import to_probabilities
+from convpgds.analysis.linear import Linear
+from convpgds.analysis.phrases import Usage
+from convpgds.analysis.probe import probe_inputs
+from convpgds.analysis.topics import describe_topics
+from convpgds.errors import UserError
+from convpgds.inference.held import HeldSampler
+from convpgds.kernels.batch import Batch, group_sums
+from convpgds.kernels.interface import Kernels
+from convpgds.networks.assembly import Model, mean_weights
+from convpgds.text import Codebook, Corpus
+
+
+class Reading(NamedTuple):
+    """What the model makes of a batch, on the model's device."""
+
+    position_weights: Tensor | None  # [N, K] mean of w; None when it was sampled by sentence
+    sentence_weights: Tensor  # [T, K] mean of w, summed over each sentence
+    proportions: Tensor  # [J, K] pooled w; each row sums to 1, and is flat for an empty document
+    logits: Tensor | None  # [J, classes], calibrated; None without a classifier
+
+
+@dataclass
+class Predictor:
+    """The model's running mean, with all that is needed to use it."""
+
+    config: dict[str, Any]
+    codebook: Codebook
+    word_counts: np.ndarray  # [V] in training
+    fingerprint: str  # of the corpus and split that it was trained on
+    model: Model
+    kernels: Kernels
+    usage: Usage
+    temperature: float = 1.0  # divides the head's logits
+    probe: Linear | None = None  # classifies when there is no head
+
+    @property
+    def device(self) -> torch.device:
+        return self.model.globals.filters.device
+
+    @property
+    def n_filters(self) -> int:
+        return self.model.globals.settings.filters
+
+    @property
+    def can_classify(self) -> bool:
+        return self.model.head is not None or self.probe is not None
+
+    @cached_property
+    def sampler(self) -> HeldSampler:
+        settings = self.config["evaluation"]
+        return HeldSampler(
+            self.kernels, self.model.globals, settings["burn_in"], settings["sweeps"]
+        )
+
+    @property
+    def uses_encoder(self) -> bool:
+        return self.model.encoder is not None and not self.config["evaluation"]["sample"]
+
+    def topics(self) -> list[dict[str, Any]]:
+        return describe_topics(self.model.globals.filters, self.codebook.words, self.usage)
+
+    def require_classifier(self) -> None:
+        if not self.codebook.classes:
+            raise UserError("This model was trained without labels, so it has no classes.")
+        if not self.can_classify:
+            raise UserError("This model's classifier is fitted when training ends. Resume the run.")
+
+    @torch.no_grad()
+    def read(self, batch: Batch) -> Reading:
+        """`batch` must be on `self.device`."""
+        model, weights = self.model, None
+        if not batch.n_sentences:
+            sums = weights = torch.zeros(0, self.n_filters, device=self.device)
+        elif model.encoder is not None and self.uses_encoder:
+            weights = mean_weights(model.encoder(batch, model.globals))
+            sums = group_sums(weights, batch.sentence_of_position, batch.n_sentences)
+        else:
+            sums = self.sampler.infer(batch).mean_sums
+        pooled = group_sums(sums, batch.document_of_sentence, batch.n_documents) + 1e-12
+        proportions = pooled / pooled.sum(1, keepdim=True)
+
+        logits = None
+        if model.head is not None:
+            if weights is None:  # the head has only ever read the encoder's w
+                assert model.encoder is not None
+                weights = mean_weights(model.encoder(batch, model.globals))
+            logits = model.head(batch, weights) / self.temperature
+        elif self.probe is not None:
+            logits = self.probe.scores(probe_inputs(proportions).cpu().numpy()).to(self.device)
+        return Reading(weights, sums, proportions, logits)
+
+    def read_all(self, corpus: Corpus, indices: np.ndarray) -> Iterator[tuple[Batch, Reading]]:
+        """`indices` in order, a batch at a time. `batch.keys` are the documents' indices."""
+        for block in in_blocks(corpus, indices, self.n_filters):
+            batch = corpus.batch(block).to(self.device)
+            yield batch, self.read(batch)
+
+    def summarise(self, corpus: Corpus, indices: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Proportions [n, K] and logits [n, classes] on the CPU. No classifier, no logits."""
+        proportions = [torch.zeros(0, self.n_filters)]
+        logits = [torch.zeros(0, len(self.codebook.classes))]
+        for _, reading in self.read_all(corpus, indices):
+            proportions.append(reading.proportions.cpu())
+            if reading.logits is not None:
+                logits.append(reading.logits.cpu())
+        return torch.cat(proportions), torch.cat(logits)
+
+    def probabilities(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
+        """[n, classes]"""
+        self.require_classifier()
+        logits = self.summarise(corpus, indices)[1].double()
+        return to_probabilities(logits, self.codebook.multilabel).numpy()
+
+    def labels(self, probabilities: np.ndarray) -> list[tuple[str, ...]]:
+        """Each row's likeliest class; with several labels, those more likely than not."""
+        classes = self.codebook.classes
+        if self.codebook.multilabel:
+            return [tuple(classes[i] for i in np.flatnonzero(row > 0.5)) for row in probabilities]
+        return [(classes[i],) for i in probabilities.argmax(1)]

@@ -1,0 +1,27 @@
+"""Results as the terminal shows them."""
+
+import numpy as np
+
+from convpgds.analysis.phrases import Usage
+
+_SHOWN_ELSEWHERE = ("_low", "_high")
+
+
+def format_metrics(metrics: dict[str, float]) -> str:
+    lines = []
+    for name, value in sorted(metrics.items()):
+        if not name.endswith(_SHOWN_ELSEWHERE):
+            number = f"{value:,.0f}" if value == int(value) or abs(value) >= 100 else f"{value:.3f}"
+            lines.append(f"  {name:<38}{number:>10}")
+        if f"{name}_low" in metrics:
+            lines[-1] += f"  (95%: {metrics[f'{name}_low']:.3f} to {metrics[f'{name}_high']:.3f})"
+    return "\n".join(lines)
+
+
+def format_topics(usage: Usage, top: int) -> str:
+    """The heaviest topics, each with its id, its share of the text and its best phrases."""
+    lines = ["  topic  weight  phrases"]
+    for k in np.argsort(-np.array(usage.weights), kind="stable")[:top]:
+        phrases = " | ".join(phrase["text"] for phrase in usage.phrases[k][:4])
+        lines.append(f"  {k:>5}  {usage.weights[k]:>6.1%}  {phrases}")
+    return "\n".join(lines)

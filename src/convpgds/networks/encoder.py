@@ -1,0 +1,133 @@
+"""Encoders: from words to a Weibull posterior over w."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence
+
+from convpgds.errors import check_choice, check_count, check_positive
+from convpgds.inference.elbo import Posterior
+from convpgds.kernels.batch import Batch, group_sums, offsets_of, owners
+from convpgds.kernels.records import left_padding
+from convpgds.model.state import Globals
+
+
+class Encoder(nn.Module):
+    """Subclass this to swap in your own. `__init__` gets `model` and your config's other keys."""
+
+    @property
+    def word_table(self) -> nn.Embedding | None:
+        """The child named `embedding`, if any: it starts from word vectors and has its own rate."""
+        return getattr(self, "embedding", None)
+
+    def forward(self, batch: Batch, model: Globals) -> Posterior:
+        raise NotImplementedError
+
+
+class ConvRecurrentEncoder(Encoder):
+    """A convolution over each sentence's words, and a GRU over the sentences for each chain."""
+
+    def __init__(
+        self,
+        model: Globals,
+        embedding_size: int = 128,
+        hidden_size: int = 128,
+        context_size: int = 64,
+        word_dropout: float = 0.0,
+        filter_response: bool = True,
+    ) -> None:
+        super().__init__()
+        sizes = {"embedding": embedding_size, "hidden": hidden_size, "context": context_size}
+        for name, size in sizes.items():
+            check_count(f"encoder.{name}_size", size, 1, 4096)
+        check_positive("encoder.word_dropout", word_dropout, or_zero=True)
+        check_choice("encoder.filter_response", filter_response, (True, False))
+        n_words, width, n_filters = model.filters.shape
+        self.word_dropout, self.filter_response = word_dropout, filter_response
+        directions = model.settings.directions
+
+        self.embedding = nn.Embedding(n_words, embedding_size)
+        nn.init.normal_(self.embedding.weight, std=0.1)
+        self.convolution = nn.Linear(width * embedding_size, hidden_size)
+        self.local_means = _quiet_linear(hidden_size, n_filters)
+        self.local_shapes = _quiet_linear(hidden_size, n_filters)
+        self.context = nn.ModuleList(
+            _quiet_linear(context_size, 2 * n_filters) for _ in range(directions)
+        )
+        if directions:
+            self.recurrence = nn.GRU(hidden_size, context_size, bidirectional=directions == 2)
+        # Start at one token a position, shared among the layers and, failing D, the filters.
+        shares = model.settings.layers * (1 if filter_response else n_filters)
+        nn.init.constant_(self.local_means.bias, -math.log(shares))
+
+    def forward(self, batch: Batch, model: Globals) -> Posterior:
+        words = batch.words
+        if self.training and self.word_dropout:  # a dropped word becomes the unknown word
+            words = words * (torch.rand_like(words, dtype=torch.float) >= self.word_dropout)
+        neighbours, inside = windows(batch, model.settings.width)
+        vectors = nn.functional.pad(self.embedding(words), (0, 0, 0, 1))  # one row for "no word"
+        stacked = vectors.index_select(0, neighbours.where(inside, len(words)).flatten())
+        hidden = self.convolution(stacked.view(len(words), -1)).relu_()
+
+        log_means, shape_logits = self.local_means(hidden), self.local_shapes(hidden)
+        if self.filter_response:
+            log_means = log_means + filter_responses(batch, model, words).log_()
+        if not self.context:
+            return Posterior(log_means[None], shape_logits[None])
+
+        owner = batch.sentence_of_position
+        sentences = group_sums(hidden, owner, batch.n_sentences) / batch.lengths[:, None]
+        states = run_over_documents(self.recurrence, batch, sentences).chunk(len(self.context), 1)
+        offsets = torch.stack(
+            [linear(state) for linear, state in zip(self.context, states, strict=True)]
+        )
+        mean_offsets, shape_offsets = (part.contiguous() for part in offsets.chunk(2, 2))
+        return Posterior(
+            mean_offsets.index_select(1, owner).add_(log_means),
+            shape_offsets.index_select(1, owner).add_(shape_logits),
+        )
+
+
+def _quiet_linear(n_inputs: int, n_outputs: int) -> nn.Linear:
+    layer = nn.Linear(n_inputs, n_outputs)
+    nn.init.normal_(layer.weight, std=0.3 / math.sqrt(n_inputs))
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def windows(batch: Batch, width: int) -> tuple[Tensor, Tensor]:
+    """[N, F] the token under each filter column at each position, and whether there is one."""
+    shifts = torch.arange(width, device=batch.words.device) - left_padding(width)
+    columns = batch.columns[:, None] + shifts
+    inside = (columns >= 0) & (columns < batch.lengths[batch.sentence_of_position, None])
+    return torch.arange(batch.n_positions, device=shifts.device)[:, None] + shifts * inside, inside
+
+
+@torch.no_grad()
+def filter_responses(batch: Batch, model: Globals, words: Tensor) -> Tensor:
+    """[N, K] tokens that each position and filter would explain if w were flat at v."""
+    width, usage = model.settings.width, model.factor_weights.sum(0)
+    neighbours, inside = windows(batch, width)
+    rows = words[:, None] * width + torch.arange(width, device=words.device)
+    rates = nn.functional.embedding_bag(rows, model.filter_matrix, mode="sum") @ usage
+    rows = words[neighbours] * width + torch.arange(width, device=words.device)
+    responses = nn.functional.embedding_bag(
+        rows, model.filter_matrix, mode="sum", per_sample_weights=inside / rates[neighbours].float()
+    )
+    return responses.mul_(usage).add_(1e-8)
+
+
+def run_over_documents(recurrence: nn.GRU, batch: Batch, sentences: Tensor) -> Tensor:
+    """[T, states] from [T, inputs], with no padding: sentences are packed by their step."""
+    sizes = batch.document_sizes
+    documents = owners(offsets_of(sizes), batch.n_sentences)
+    steps = torch.arange(batch.n_sentences) - offsets_of(sizes)[documents]
+    ranks = sizes.argsort(descending=True, stable=True).argsort()
+    batch_sizes = torch.bincount(steps)
+    places = offsets_of(batch_sizes)[steps] + ranks[documents]
+    order, places = (
+        index.to(sentences.device, non_blocking=True) for index in (places.argsort(), places)
+    )
+    states, _ = recurrence(PackedSequence(sentences.index_select(0, order), batch_sizes))
+    return states.data.index_select(0, places)

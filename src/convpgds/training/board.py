@@ -1,0 +1,34 @@
+"""Topics and transitions for TensorBoard."""
+
+import html
+import re
+
+import numpy as np
+from matplotlib import colormaps
+from torch.utils.tensorboard import SummaryWriter
+
+from convpgds.analysis.predictor import Predictor
+
+TOPICS_SHOWN = 50
+_MARKDOWN = re.compile(r"[\\`*_{}\[\]()!|~]")
+
+
+def as_plain_text(text: str) -> str:
+    """TensorBoard renders Markdown and HTML; users' words must be neither."""
+    return _MARKDOWN.sub(lambda mark: f"&#{ord(mark[0])};", html.escape(" ".join(text.split())))
+
+
+def show_topics(writer: SummaryWriter, predictor: Predictor, step: int) -> None:
+    weights, phrases = predictor.usage
+    rows = ["| topic | weight | phrases |", "|---|---|---|"]
+    for k in np.argsort(weights)[::-1][:TOPICS_SHOWN]:
+        listed = "; ".join(as_plain_text(phrase["text"]) for phrase in phrases[k][:5])
+        rows.append(f"| {k} | {weights[k]:.4f} | {listed} |")
+    writer.add_text("topics/phrases", "\n".join(rows), step)
+
+    matrices = predictor.model.globals.transitions.cpu().numpy()
+    for name, matrix in zip(("forward", "backward"), matrices, strict=False):
+        image = colormaps["magma"](np.sqrt(matrix / matrix.max()))[:, :, :3]
+        zoom = max(400 // len(matrix), 1)
+        image = image.repeat(zoom, 0).repeat(zoom, 1)
+        writer.add_image(f"transitions/{name}", image, step, dataformats="HWC")

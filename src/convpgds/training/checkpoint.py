@@ -1,0 +1,73 @@
+"""The checkpoint format: tensors and plain data, which suffice to predict and to resume.
+
+Version 1 is a dictionary of:
+
+- `config`, `codebook`, `word_counts`: the settings, and how text becomes numbers
+- `fingerprint`: a hash of the training corpus and its split
+- `model`: the running mean of every tensor of `networks.assembly.Model`
+- `usage`, `temperature`, `probe`: the other fields of `analysis.predictor.Predictor`
+- `progress`: the step, the current draw and all else that only resuming needs
+"""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from convpgds.analysis.linear import Linear
+from convpgds.analysis.phrases import Usage
+from convpgds.analysis.predictor import Predictor
+from convpgds.config import Config
+from convpgds.errors import UserError
+from convpgds.kernels import load_kernels
+from convpgds.networks.assembly import Model
+from convpgds.storage import load_versioned, save_versioned
+from convpgds.text import Codebook
+
+KIND, VERSION = "convpgds text checkpoint", 1
+
+Content = dict[str, Any]
+
+
+def save_checkpoint(path: Path, predictor: Predictor, progress: dict[str, Any] | None) -> None:
+    content = {
+        "config": predictor.config,
+        "codebook": predictor.codebook.to_plain(),
+        "word_counts": torch.from_numpy(predictor.word_counts),
+        "fingerprint": predictor.fingerprint,
+        "model": dict(predictor.model.state_dict()),
+        "usage": predictor.usage._asdict(),
+        "temperature": predictor.temperature,
+        "probe": predictor.probe and predictor.probe._asdict(),
+        "progress": progress,
+    }
+    save_versioned(path, KIND, VERSION, content)
+
+
+def read_checkpoint(path: Path | str) -> Content:
+    path = Path(str(path)).expanduser()
+    if path.is_dir():
+        raise UserError(f"{path} is a folder; give a file such as checkpoints/best.ckpt.")
+    return load_versioned(path, KIND, VERSION)
+
+
+def to_predictor(
+    content: Content, config: Config | None = None, backend: str = "cpu", device: str = "cpu"
+) -> Predictor:
+    """`config` replaces the stored one, with other evaluation settings, say."""
+    config = config or content["config"]
+    codebook = Codebook.from_plain(content["codebook"])
+    with torch.random.fork_rng(devices=[]):  # building layers draws from torch's global generator
+        model = Model.from_config(config, len(codebook.words), len(codebook.classes))
+    model.load_state_dict(content["model"])
+    return Predictor(
+        config,
+        codebook,
+        content["word_counts"].numpy(),
+        content["fingerprint"],
+        model.requires_grad_(False).eval().to(device),
+        load_kernels(backend, device),
+        Usage(**content["usage"]),
+        content["temperature"],
+        content["probe"] and Linear(**content["probe"]),
+    )

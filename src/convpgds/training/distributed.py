@@ -1,0 +1,45 @@
+"""Several processes: each counts its own documents, and all apply one identical update."""
+
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from pytorch_lightning.strategies import DDPStrategy
+
+from convpgds.inference.local import Statistics
+
+
+class CountExchangingDDP(DDPStrategy):
+    """DDP for the gradients alone. Broadcasting buffers would send all of D in every step."""
+
+    def __init__(self) -> None:
+        super().__init__(broadcast_buffers=False)
+
+    def _setup_model(self, model: torch.nn.Module) -> Any:
+        if any(parameter.requires_grad for parameter in model.parameters()):
+            return super()._setup_model(model)
+        return model  # a sampler has no gradients, which DDP refuses
+
+    def _register_ddp_hooks(self) -> None:
+        if isinstance(self.model, torch.nn.parallel.DistributedDataParallel):
+            super()._register_ddp_hooks()
+
+
+def exchange(own: Statistics) -> Statistics:
+    """The statistics of all processes together, the same on each."""
+    if not dist.is_initialized() or dist.get_world_size() == 1:
+        return own
+    sizes = own.cells.new_zeros(dist.get_world_size())
+    sizes[dist.get_rank()] = len(own.cells)
+    totals = torch.cat([part.flatten().double() for part in (sizes, *own[1:])])
+    dist.all_reduce(totals)
+    sizes, *parts = totals.split([len(sizes), *(part.numel() for part in own[1:])])
+
+    lengths = sizes.long().tolist()
+    padded = own.cells.new_zeros(max(lengths), dtype=torch.int32)  # D has under 2^31 entries
+    padded[: len(own.cells)] = own.cells
+    gathered = [torch.empty_like(padded) for _ in lengths]
+    dist.all_gather(gathered, padded)
+    cells = torch.cat([each[:length] for each, length in zip(gathered, lengths, strict=True)])
+    summed = (part.view(like.shape).to(like) for part, like in zip(parts, own[1:], strict=True))
+    return Statistics(cells.long(), *summed)

@@ -1,0 +1,31 @@
+"""The classification term of the loss (equation 30)."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from convpgds.analysis.batches import labelled_part, targets_of
+from convpgds.text import Corpus
+
+
+def class_weights(corpus: Corpus, kind: str | None) -> Tensor:
+    """[classes] `balanced` gives each class, or each label's two sides, the same total weight."""
+    n_classes = len(corpus.codebook.classes)
+    if kind is None:
+        return torch.ones(n_classes)
+    targets = targets_of(corpus, labelled_part(corpus, corpus.train))
+    if corpus.codebook.multilabel:
+        counts = targets.sum(0)
+        return (len(targets) - counts).clamp_min(1) / counts.clamp_min(1)
+    return len(targets) / (n_classes * torch.bincount(targets, minlength=n_classes).clamp_min(1))
+
+
+def classification_losses(
+    logits: Tensor, targets: Tensor, weights: Tensor, multilabel: bool
+) -> Tensor:
+    """[J] cross-entropy against the probabilities `targets` [J, classes]."""
+    if multilabel:
+        return functional.binary_cross_entropy_with_logits(
+            logits.float(), targets, pos_weight=weights, reduction="none"
+        ).sum(1)
+    return functional.cross_entropy(logits.float(), targets, weights, reduction="none")

@@ -1,0 +1,83 @@
+"""Self-training: a linear teacher spreads a few labels over the unlabelled documents.
+
+The teacher reads TF-IDF and its latent directions, which it learns from all the training text. It
+only supplies targets: predictions come from the head, which reads nothing but w.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
+from torch import Tensor
+
+from convpgds.analysis.batches import labelled_part, sample_documents, targets_of
+from convpgds.analysis.classification import correct, fit_temperature, to_probabilities
+from convpgds.analysis.linear import Linear, fit_linear
+from convpgds.analysis.tfidf import TfIdf
+from convpgds.analysis.word_vectors import latent_directions
+from convpgds.text import Corpus
+
+MAX_UNLABELLED = 75_000
+LATENT_SIZE = 64
+TRUSTED_SHARE = 0.6
+_MARGIN_SCALE = 5.0  # about the logit that a margin of 1 is worth
+
+
+class Guesses(NamedTuple):
+    indices: Tensor  # [n] documents, ascending
+    probabilities: Tensor  # [n, classes]
+
+
+def guess_labels(corpus: Corpus) -> Guesses:
+    """Class probabilities for the unlabelled training documents."""
+    labelled = labelled_part(corpus, corpus.train)
+    unlabelled = sample_documents(np.setdiff1d(corpus.train, labelled), MAX_UNLABELLED)
+    validation = labelled_part(corpus, corpus.validation)
+    features = _features(corpus, np.r_[labelled, unlabelled], validation)
+    known, unknown, held_out = np.split(
+        np.arange(features.shape[0]), np.cumsum([len(labelled), len(unlabelled)])
+    )
+    targets, held_out_targets = targets_of(corpus, labelled), targets_of(corpus, validation)
+    n_classes, multilabel = len(corpus.codebook.classes), corpus.codebook.multilabel
+
+    def fit(rows: np.ndarray, targets: Tensor, strength: float) -> Linear:
+        svm = LinearSVC(C=strength, class_weight="balanced", random_state=0)
+        weights = np.where(rows < len(labelled), 1.0, 0.2)
+        return fit_linear(svm, features[rows], targets, n_classes, sample_weight=weights)
+
+    teachers = [fit(known, targets, 0.3)]
+    if not multilabel:
+        trusted, guessed = _most_confident(teachers[0].scores(features[unknown]))
+        teachers.insert(0, fit(np.r_[known, unknown[trusted]], torch.cat([targets, guessed]), 0.5))
+
+    def logits(teacher: Linear, rows: np.ndarray) -> Tensor:
+        return _MARGIN_SCALE * teacher.scores(features[rows])
+
+    best = max(teachers, key=lambda t: int(correct(logits(t, held_out), held_out_targets).sum()))
+    temperature = min(fit_temperature(logits(best, held_out), held_out_targets), 1.0)
+    probabilities = to_probabilities(logits(best, unknown) / temperature, multilabel)
+    return Guesses(torch.from_numpy(unlabelled), probabilities)
+
+
+def _features(corpus: Corpus, train: np.ndarray, validation: np.ndarray) -> sparse.csr_array:
+    """Rows for `train` and then `validation`: TF-IDF with word pairs, and the latent coordinates."""
+    tfidf = TfIdf(corpus, bigrams=True)
+    terms = sparse.vstack([tfidf.fit_transform(train), tfidf.transform(validation)], format="csr")
+    directions, _ = latent_directions(corpus, LATENT_SIZE)
+    latent = normalize(terms[:, : len(directions)]) @ directions
+    latent = normalize(latent - latent[: len(train)].mean(0))
+    return sparse.hstack([terms, sparse.csr_array(latent)], format="csr")
+
+
+def _most_confident(scores: Tensor) -> tuple[np.ndarray, Tensor]:
+    """The rows that lead by the widest margin within each predicted class, and those classes."""
+    top = scores.topk(2, dim=1)
+    leads, classes = top.values[:, 0] - top.values[:, 1], top.indices[:, 0]
+    trusted = torch.zeros_like(classes, dtype=torch.bool)
+    for number in classes.unique():
+        own = classes == number
+        trusted |= own & (leads >= leads[own].quantile(1 - TRUSTED_SHARE))
+    return trusted.nonzero()[:, 0].numpy(), classes[trusted]
