@@ -1,0 +1,1 @@
+"""Sparse Poisson Tucker decomposition with the convolution-closed hurdle motif."""

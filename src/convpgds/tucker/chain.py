@@ -1,0 +1,34 @@
+"""One Markov chain: its warm-up, its kept draws and its traces."""
+
+from dataclasses import dataclass, field
+from time import perf_counter
+
+import numpy as np
+
+from convpgds.kernels.keys import derive
+from convpgds.tucker.gibbs import Observed, sweep
+from convpgds.tucker.model import Prior, State
+from convpgds.tucker.warmup import warm_sweep
+
+TRACED = ("log_likelihood", "active", "seconds")
+
+
+@dataclass
+class Chain:
+    """A sweep's randomness depends only on `key` and its number, so a chain resumes exactly."""
+
+    key: int
+    state: State
+    draws: list[State] = field(default_factory=list)
+    trace: list[tuple[float, ...]] = field(default_factory=list)  # `TRACED`, for each sweep
+
+    def advance(self, prior: Prior, data: Observed, sampler: str, warmup: int, thin: int) -> None:
+        """Sweep once. After warm-up, keep the first state and then every `thin`-th."""
+        step, start = len(self.trace), perf_counter()
+        given = derive(self.key, step), prior, self.state, data, sampler
+        state, fit = warm_sweep(*given, step / warmup) if step < warmup else sweep(*given)
+        traced = fit, float(np.count_nonzero(state.counts)), perf_counter() - start
+        if step >= warmup and (step - warmup) % thin == 0:
+            self.draws.append(state)
+        self.state = state
+        self.trace.append(traced)
