@@ -1,0 +1,38 @@
+# PYTHON creates .venv; gpu-check runs on it directly. ARGS is passed on, as in
+# `make bench ARGS=--quick` or `make test ARGS='-k resume'`.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt --editable
+REQUIREMENTS := pyproject.toml constraints.txt
+
+.PHONY: demo test test-slow test-all lint bench gpu-check
+
+demo: .venv/.demo
+	$(BIN)/convpgds train data=demo out=runs/demo overwrite=true $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/python -m pytest -n 2 -m "not slow" $(ARGS)
+
+test-slow: .venv/.dev
+	$(BIN)/python -m pytest -n 2 -m slow $(ARGS)
+
+test-all: test test-slow
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/.demo .venv/.peers
+	$(BIN)/python scripts/benchmark.py $(ARGS)
+
+gpu-check:
+	$(PYTHON) scripts/gpu_check.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# An empty file records that an extra is installed.
+.venv/.demo .venv/.dev .venv/.peers: .venv/.%: $(REQUIREMENTS) | $(BIN)/python
+	$(INSTALL) ".[$*]"
+	touch $@
