@@ -58,9 +58,12 @@ def load_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
         raise UserError(f"There is no file at {path}.")
     try:
         content = torch.load(path, map_location="cpu", weights_only=True)
+    except PermissionError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except Exception as error:  # a damaged file can raise nearly anything
         raise UserError(f"{path} is truncated, damaged or not a {kind}.") from error
-    if not isinstance(content, dict) or content.get("format") != kind:
+    marks = content if isinstance(content, dict) else {}
+    if marks.get("format") != kind or not isinstance(marks.get("format_version"), int):
         raise UserError(f"{path} is not a {kind}.")
     if content["format_version"] > version:
         raise UserError(

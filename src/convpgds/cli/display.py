@@ -11,7 +11,8 @@ def format_metrics(metrics: dict[str, float]) -> str:
     lines = []
     for name, value in sorted(metrics.items()):
         if not name.endswith(_SHOWN_ELSEWHERE):
-            number = f"{value:,.0f}" if value == int(value) or abs(value) >= 100 else f"{value:.3f}"
+            whole = abs(value) >= 100 or (value > 1 and value % 1 == 0)
+            number = f"{value:,.0f}" if whole else f"{value:.3f}"
             lines.append(f"  {name:<38}{number:>10}")
         if f"{name}_low" in metrics:
             lines[-1] += f"  (95%: {metrics[f'{name}_low']:.3f} to {metrics[f'{name}_high']:.3f})"

@@ -42,25 +42,26 @@ def open_corpus(config: Config, predictor: Predictor) -> Corpus:
     """Training's own corpus and split, even from a file that has moved; or else the new data."""
     stored, given = predictor.config, _given(config, "data")
     keys = [key for key in given if key != "data"]
-    as_trained = build(DataSettings, inherit(stored, config, keys), "data")
+    reading = [key for key in keys if key.removeprefix("data.") in ("path", *_FILE_FORMAT)]
 
-    def prepared(settings: DataSettings) -> Corpus:
+    def as_trained(changed: list[str]) -> Corpus:
+        settings = build(DataSettings, inherit(stored, config, changed), "data")
         return prepare(settings, stored["seed"], predictor.codebook)
 
     if not {"data", "data.path"} & set(given):
-        corpus = prepared(as_trained)
+        corpus = as_trained(keys)
         if not given and corpus.fingerprint != predictor.fingerprint:
             raise UserError(
-                f"{as_trained.path or 'The data'} has changed since training, so its test part is "
-                "lost. To score every row of a file, give data.path=FILE."
+                f"{stored['data']['path'] or 'The data'} has changed since training, so its test "
+                "part is lost. To score every row of a file, give data.path=FILE."
             )
         return corpus
     with suppress(UserError):  # another file need not be readable in training's way
-        if "data" not in given or config["data"]["name"] == as_trained.name:
-            corpus = prepared(as_trained)
+        if "data" not in given or config["data"]["name"] == stored["data"]["name"]:
+            corpus = as_trained(reading)
             if corpus.fingerprint == predictor.fingerprint:
-                return corpus
-    return prepared(new_data(config, predictor))
+                return corpus if keys == reading else as_trained(keys)
+    return prepare(new_data(config, predictor), stored["seed"], predictor.codebook)
 
 
 def _given(config: Config, group: str) -> list[str]:

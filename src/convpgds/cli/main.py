@@ -1,6 +1,7 @@
 """The `convpgds` command. Heavy libraries load only once a command really runs."""
 
 import io
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ COMMANDS = {
     "embed": "Write each document's topic proportions",
     "topics": "Show or export the phrase topics",
     "report": "Write a self-contained HTML report",
+    "export": "Write the filters, transitions and sentence weights as tables and arrays",
     "tucker": "Fit a sparse Poisson Tucker decomposition to a count tensor",
 }
 
@@ -47,11 +49,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return interruption.exit_status
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # as in `convpgds topics ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     return 0
 
 
 def _run(command: str, arguments: list[str]) -> None:
-    from convpgds.cli.multirun import FLAGS, multirun
     from convpgds.config import load_config, overridden_keys
 
     def run_once(overrides: list[str]) -> Any:
@@ -60,13 +64,15 @@ def _run(command: str, arguments: list[str]) -> None:
             config["given"] = overridden_keys(overrides)
         return import_module(f"convpgds.cli.{command}").run(config)
 
-    overrides = [argument for argument in arguments if argument not in FLAGS]
+    overrides = [argument for argument in arguments if argument not in ("-m", "--multirun")]
     for override in overrides:
         if "=" not in override and not override.startswith("~"):
             raise UserError(f"Cannot understand {override!r}: settings are written key=value.")
     if len(overrides) == len(arguments):
         run_once(overrides)
     else:
+        from convpgds.cli.multirun import multirun
+
         multirun(command, run_once, overrides)
 
 

@@ -1,5 +1,6 @@
 """Callbacks that watch single steps: the progress bar and logs, and the guard against NaN."""
 
+import math
 import sys
 import time
 from typing import Any
@@ -30,20 +31,28 @@ class FiniteGuard(pl.Callback):
         for name, term in learner.terms.items():
             self.totals[name] = self.totals.get(name, 0) + 0 * term  # NaN from then on
         if is_check_step(learner):
-            self.check(learner, self.totals)
+            self._check(learner, self.totals)
 
     def check_everything(self, learner: Learner) -> None:
         state = learner.state_dict()
-        self.check(learner, self.totals | {name: value.sum() for name, value in state.items()})
+        self._check(learner, self.totals | {name: value.sum() for name, value in state.items()})
 
     @staticmethod
-    def check(learner: Learner, values: dict[str, torch.Tensor]) -> None:
-        if broken := [name for name, value in values.items() if not value.isfinite()]:
-            raise UserError(
-                f"Training stopped by step {learner.steps_done}: {', '.join(broken[:4])} became "
-                "non-finite. Checkpoints written so far are intact. Try a lower "
-                "optimizer.learning_rate."
-            )
+    def _check(learner: Learner, values: dict[str, torch.Tensor]) -> None:
+        if values:  # summed over the processes, so that all of them stop together
+            joint = torch.stack([value.float() for value in values.values()])
+            joint = learner.trainer.strategy.reduce(joint, reduce_op="sum")
+            refuse_non_finite(learner, dict(zip(values, joint.tolist(), strict=True)))
+
+
+def refuse_non_finite(learner: Learner, values: dict[str, float]) -> None:
+    if broken := [name for name, value in values.items() if not math.isfinite(value)]:
+        hybrid = learner.settings.method == "hybrid"
+        advice = "a lower optimizer.learning_rate" if hybrid else "less extreme priors"
+        raise UserError(
+            f"Training stopped by step {learner.steps_done}: {', '.join(broken[:4])} became "
+            f"non-finite. Checkpoints written so far are intact. Try {advice}."
+        )
 
 
 class Reporter(pl.Callback):
@@ -53,6 +62,7 @@ class Reporter(pl.Callback):
         self.n_steps, self.interval, self.show_bar = n_steps, interval, show_bar
         self.n_tokens, self.seconds, self.steps_seen = 0, 0.0, 0
         self.started: float | None = None
+        self.bar = tqdm(disable=True)
 
     def on_train_start(self, trainer: pl.Trainer, learner: Any) -> None:
         hidden = not (self.show_bar and trainer.is_global_zero)
@@ -98,12 +108,8 @@ class Reporter(pl.Callback):
             self.seconds += _now(learner) - self.started
         self.started = None
 
-    def teardown(self, *_: Any, **__: Any) -> None:
-        self.on_exception()
-
-    def on_exception(self, *_: Any) -> None:
-        if hasattr(self, "bar"):
-            self.bar.close()
+    def close(self) -> None:
+        self.bar.close()
 
     def speed(self) -> dict[str, float]:
         return {"train/tokens_per_second": self.n_tokens / self.seconds} if self.n_tokens else {}

@@ -9,6 +9,7 @@ Version 1 is a dictionary of:
 - `progress`: the step, the current draw and all else that only resuming needs
 """
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +22,15 @@ from convpgds.config import Config
 from convpgds.errors import UserError
 from convpgds.kernels import load_kernels
 from convpgds.networks.assembly import Model
-from convpgds.storage import load_versioned, save_versioned
+from convpgds.storage import atomic, load_versioned, save_versioned
 from convpgds.text import Codebook
 
 KIND, VERSION = "convpgds text checkpoint", 1
 
 Content = dict[str, Any]
+
+_FIELDS = {"config", "codebook", "word_counts", "fingerprint", "model", "usage", "temperature"}
+_FIELDS |= {"probe", "progress"}
 
 
 def save_checkpoint(path: Path, predictor: Predictor, progress: dict[str, Any] | None) -> None:
@@ -48,7 +52,15 @@ def read_checkpoint(path: Path | str) -> Content:
     path = Path(str(path)).expanduser()
     if path.is_dir():
         raise UserError(f"{path} is a folder; give a file such as checkpoints/best.ckpt.")
-    return load_versioned(path, KIND, VERSION)
+    content = load_versioned(path, KIND, VERSION)
+    if missing := sorted(_FIELDS - content.keys()):
+        raise UserError(f"{path} is damaged: it lacks {', '.join(missing)}.")
+    return content
+
+
+def copy_checkpoint(source: Path, target: Path) -> None:
+    with atomic(target) as partial:
+        shutil.copyfile(source, partial)
 
 
 def to_predictor(
@@ -59,7 +71,11 @@ def to_predictor(
     codebook = Codebook.from_plain(content["codebook"])
     with torch.random.fork_rng(devices=[]):  # building layers draws from torch's global generator
         model = Model.from_config(config, len(codebook.words), len(codebook.classes))
-    model.load_state_dict(content["model"])
+    try:
+        model.load_state_dict(content["model"])
+    except RuntimeError as error:  # such as after a change to the user's own encoder
+        cause = " ".join(str(error).splitlines()[1].split())
+        raise UserError(f"The checkpoint's tensors do not fit its model. {cause}") from error
     return Predictor(
         config,
         codebook,

@@ -1,12 +1,15 @@
 """Several processes: each counts its own documents, and all apply one identical update."""
 
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 import torch
 import torch.distributed as dist
+from filelock import FileLock
 from pytorch_lightning.strategies import DDPStrategy
 
 from convpgds.inference.local import Statistics
+from convpgds.storage import cache_folder
 
 
 class CountExchangingDDP(DDPStrategy):
@@ -16,6 +19,9 @@ class CountExchangingDDP(DDPStrategy):
         super().__init__(broadcast_buffers=False)
 
     def _setup_model(self, model: torch.nn.Module) -> Any:
+        # The start comes from an SVD and k-means, whose last digits vary with threads and CPUs.
+        for tensor in model.state_dict().values():
+            dist.broadcast(tensor, 0)
         if any(parameter.requires_grad for parameter in model.parameters()):
             return super()._setup_model(model)
         return model  # a sampler has no gradients, which DDP refuses
@@ -23,6 +29,14 @@ class CountExchangingDDP(DDPStrategy):
     def _register_ddp_hooks(self) -> None:
         if isinstance(self.model, torch.nn.parallel.DistributedDataParallel):
             super()._register_ddp_hooks()
+
+
+def in_turn() -> AbstractContextManager[Any]:
+    """Processes that share a cache go one at a time, so that only the first prepares the data."""
+    with suppress(OSError):  # preparing will say what is wrong with the cache
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        return FileLock(cache_folder() / "preparing.lock").acquire()
+    return nullcontext()
 
 
 def exchange(own: Statistics) -> Statistics:

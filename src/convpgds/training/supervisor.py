@@ -1,7 +1,6 @@
 """The callback that validates, keeps checkpoints, and decides when a run ends."""
 
 import math
-import shutil
 import signal
 import threading
 from collections import defaultdict
@@ -11,17 +10,11 @@ from typing import Any
 import pytorch_lightning as pl
 import torch
 
-from convpgds.storage import atomic
 from convpgds.training.board import show_topics
-from convpgds.training.callbacks import FiniteGuard, Reporter, is_check_step
-from convpgds.training.checkpoint import save_checkpoint
+from convpgds.training.callbacks import FiniteGuard, Reporter, is_check_step, refuse_non_finite
+from convpgds.training.checkpoint import copy_checkpoint, save_checkpoint
 from convpgds.training.modules import Learner
 from convpgds.training.validation import validate
-
-
-def copy_checkpoint(source: Path, target: Path) -> None:
-    with atomic(target) as partial:
-        shutil.copyfile(source, partial)
 
 
 class Supervisor(pl.Callback):
@@ -35,7 +28,8 @@ class Supervisor(pl.Callback):
     ) -> None:
         self.last, self.best = folder / "last.ckpt", folder / "best.ckpt"
         self.n_steps, self.interval, self.guard, self.reporter = n_steps, interval, guard, reporter
-        self.best_loss, self.best_step, self.stale_checks = math.inf, 0, 0
+        self.best_step = 0  # of the file `best`
+        self.best_loss, self.stale_checks = math.inf, 0  # over the scheduled checks alone
         self.traces: dict[str, list[float]] = defaultdict(list)
         self.signal: int | None = None
         self.saved_step = -1
@@ -45,7 +39,12 @@ class Supervisor(pl.Callback):
         return {name: getattr(self, name) for name in names} | {"traces": dict(self.traces)}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        vars(self).update(state | {"traces": defaultdict(list, state["traces"])})
+        self.best_loss, self.best_step = state["best_loss"], state["best_step"]
+        self.stale_checks, self.traces = state["stale_checks"], defaultdict(list, state["traces"])
+
+    def is_done(self, learner: Learner) -> bool:
+        patience = learner.config["patience"] or math.inf
+        return learner.steps_done >= self.n_steps or self.stale_checks >= patience
 
     def on_train_start(self, trainer: pl.Trainer, learner: Any) -> None:
         if threading.current_thread() is threading.main_thread():
@@ -63,14 +62,11 @@ class Supervisor(pl.Callback):
                 self.traces[name].append(float(value))
         if step % self.interval == 0:
             self._checkpoint(trainer, learner)
-            patience = learner.config["patience"]
-            stale = patience is not None and self.stale_checks >= patience
-            trainer.should_stop |= trainer.strategy.broadcast(stale)
+        trainer.should_stop |= self.is_done(learner)
         if is_check_step(learner):
             number = torch.tensor(self.signal or 0, device=learner.device)
             if agreed := int(trainer.strategy.reduce(number, reduce_op="max")):
                 self.signal, trainer.should_stop = agreed, True
-        trainer.should_stop |= step >= self.n_steps
 
     def on_train_end(self, trainer: pl.Trainer, learner: Any) -> None:
         if learner.steps_done != self.saved_step:
@@ -80,23 +76,32 @@ class Supervisor(pl.Callback):
     def _checkpoint(self, trainer: pl.Trainer, learner: Learner) -> None:
         self.reporter.stop_clock(learner)
         self.guard.check_everything(learner)
-        self.saved_step = step = learner.steps_done
+        self.saved_step = learner.steps_done
         if trainer.is_global_zero:
-            predictor, metrics = validate(learner)
-            self.reporter.log_values(trainer, learner, metrics)
-            if trainer.logger is not None:
-                show_topics(trainer.logger.experiment, predictor, step)  # type: ignore[attr-defined]
-
-            loss = metrics.get("validation/loss", math.inf)
-            on_schedule = step % self.interval == 0
-            # A check that a signal forced must not change what a resumed run goes on to choose.
-            counts = on_schedule or self.signal is None or not self.best_step
-            if improved := counts and not loss > self.best_loss:
-                self.best_loss, self.best_step = loss, step
-            if on_schedule:
-                self.stale_checks = 0 if improved else self.stale_checks + 1
-            progress = learner.get_progress() | {"supervisor": self.state_dict()}
-            save_checkpoint(self.last, predictor, progress)
-            if improved:
-                copy_checkpoint(self.last, self.best)
+            self._validate_and_save(trainer, learner)
+        self.stale_checks = trainer.strategy.broadcast(self.stale_checks)  # the others wait here
         self.reporter.start_clock(learner)
+
+    def _validate_and_save(self, trainer: pl.Trainer, learner: Learner) -> None:
+        predictor, metrics = validate(learner)
+        refuse_non_finite(learner, metrics)
+        is_best = self._judge(learner, metrics.get("validation/loss", math.inf))
+        progress = learner.get_progress() | {"supervisor": self.state_dict()}
+        save_checkpoint(self.last, predictor, progress)
+        if is_best:
+            copy_checkpoint(self.last, self.best)
+        self.reporter.log_values(trainer, learner, metrics)
+        if trainer.logger is not None:
+            show_topics(trainer.logger.experiment, predictor, learner.steps_done)  # type: ignore[attr-defined]
+
+    def _judge(self, learner: Learner, loss: float) -> bool:
+        """Whether this step is the best. A check off the schedule must not sway a resumed run."""
+        is_best = loss <= self.best_loss
+        if learner.steps_done % self.interval == 0:
+            self.best_loss = min(loss, self.best_loss)
+            self.stale_checks = 0 if is_best else self.stale_checks + 1
+        elif not self.is_done(learner) and self.signal is not None:
+            is_best = self.best_loss == math.inf  # only a pause, so a scheduled best stays
+        if is_best:
+            self.best_step = learner.steps_done
+        return is_best
