@@ -75,6 +75,8 @@ class Predictor:
     def require_classifier(self) -> None:
         if not self.codebook.classes:
             raise UserError("This model was trained without labels, so it has no classes.")
+        if len(self.codebook.classes) == 1:
+            raise UserError("This model's training data had only one class, so it cannot classify.")
         if not self.can_classify:
             raise UserError("This model's classifier is fitted when training ends. Resume the run.")
 

@@ -21,6 +21,8 @@ def pretrained_vectors(source: str, words: list[str], size: int) -> np.ndarray:
         vectors = _from_hugging_face(source.removeprefix("hf:"), words)
     else:
         vectors = _from_file(Path(source).expanduser(), words)
+    if not np.isfinite(vectors).all():
+        raise UserError(f"word_vectors={source} holds numbers that are not finite.")
     found = vectors.any(1)
     if not found.any():
         raise UserError(f"word_vectors={source} has none of the vocabulary's words.")
@@ -30,6 +32,8 @@ def pretrained_vectors(source: str, words: list[str], size: int) -> np.ndarray:
 
 
 def _from_file(path: Path, words: list[str]) -> np.ndarray:
+    if path.name.endswith(".bin.gz"):
+        raise UserError(f"Unpack {path} first: binary word2vec vectors are read in place.")
     wanted, found = set(words), {}
     for word, vector in (_binary_rows if path.suffix == ".bin" else _text_rows)(path, wanted):
         if word in wanted or word.lower() not in found:  # the exact spelling wins
