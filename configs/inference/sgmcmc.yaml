@@ -2,4 +2,5 @@ defaults: [hybrid, _self_]
 
 method: sgmcmc
 sweeps: 5
+step_size: 0.5
 thinning: 1

@@ -18,10 +18,10 @@ class InferenceSettings:
     prior_gradient: bool = False
     simplex_step: str = "tlasgr"
     temperature: float = 0.0
-    step_size: float = 0.5
+    step_size: float = 0.2
     burn_in: int = 0
     thinning: int = 4
-    forgetting: float = 8.0
+    forgetting: float = 3.0
     chains: int = 1
 
     def __post_init__(self) -> None:
