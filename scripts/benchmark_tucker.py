@@ -1,6 +1,7 @@
 """Benchmarks of the Tucker model; docs/tucker.md has the commands and the results."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 
@@ -17,6 +18,8 @@ from convpgds.tucker.model import Prior, State, all_indices, dense_rates
 from convpgds.tucker.posterior import deviance
 from convpgds.tucker.reading import read_tensor
 from convpgds.tucker.tensor import CountTensor
+
+SCORES = ("log_likelihood", "deviance", "coverage")
 
 
 def core(_: argparse.Namespace) -> list[dict]:
@@ -106,16 +109,18 @@ def heldout(arguments: argparse.Namespace) -> list[dict]:
     """All methods at one size, with the same tenth of the fibres held out."""
     tensor, rows = _read(arguments.data, arguments.path), []
     settings = {"heldout": 0.1, "heldout_unit": "samples", "heldout_max_cells": 10**6}
-    settings |= {"warmup": arguments.warmup, "sweeps": 100}
+    settings |= {"warmup": arguments.warmup, "sweeps": 50, "chains": arguments.chains}
     for seed in range(arguments.seeds):
         for sampler in ("motif", "dense"):
-            start = perf_counter()
             model = HurdleTucker(arguments.core, sampler=sampler, seed=seed, **settings).fit(tensor)
-            metrics = model.metrics()
-            row = {name: metrics[f"heldout/{name}"] for name in ("log_likelihood", "deviance")}
-            row |= {"coverage": metrics["heldout/coverage"], "active": metrics["core/active"]}
-            rows.append({"seed": seed, "method": sampler, **row, "seconds": perf_counter() - start})
-        fit = model.fit_
+            fit = model.fit_
+            for chains in (fit.chains, fit.chains[:1]):
+                model.fit_ = replace(fit, chains=chains)
+                metrics = model.metrics()
+                row = {"seed": seed, "method": f"{sampler} x {len(chains)}"}
+                row |= {name: metrics[f"heldout/{name}"] for name in SCORES}
+                seconds = model.trace()["seconds"].sum()
+                rows.append(row | {"active": metrics["core/active"], "seconds": seconds})
         for method, peer in (("tensorly", tensorly_rates), ("cp_apr", cp_apr_rates)):
             start = perf_counter()
             rates = peer(fit.tensor, fit.heldout_cells, arguments.core, arguments.iterations, seed)
@@ -151,7 +156,8 @@ def main() -> None:
     parsers[farmm].add_argument("samples", type=Path, help="each sample's day and antibiotics")
     parsers[farmm].add_argument("--report", type=Path)
     parsers[heldout].add_argument("--core", type=int, nargs="+", required=True)
-    parsers[heldout].add_argument("--warmup", type=int, default=500)
+    parsers[heldout].add_argument("--warmup", type=int, default=300)
+    parsers[heldout].add_argument("--chains", type=int, default=4)
     parsers[heldout].add_argument("--iterations", type=int, default=200, help="for each peer")
     arguments = parser.parse_args()
     rows = pd.DataFrame(arguments.benchmark(arguments))

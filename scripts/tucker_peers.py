@@ -19,7 +19,7 @@ def tensorly_rates(
     from tensorly.decomposition import non_negative_tucker
 
     missing = tuple(tensor.cells_of(tensor.missing).T)
-    dense = np.zeros(tensor.shape, np.float32)
+    dense = np.zeros(tensor.shape)
     dense[tuple(tensor.cells.T)] = tensor.counts
     dense[missing] = tensor.counts.sum() / tensor.observed_cells
     fit = "svd"
@@ -27,7 +27,7 @@ def tensorly_rates(
         fit = non_negative_tucker(dense, core, iterations // ROUNDS, fit, tol=0, random_state=seed)
         rates = tensorly.tucker_to_tensor(fit)
         dense[missing] = rates[missing]
-    return rates[tuple(cells.T)].astype(float)
+    return rates[tuple(cells.T)]
 
 
 def cp_apr_rates(
@@ -46,6 +46,8 @@ def cp_apr_rates(
         data = pyttb.sptensor(
             np.vstack([tensor.cells, missing[kept]]), values[:, None], tensor.shape
         )
+        if data.nnz > 0.05 * np.prod(tensor.shape):
+            data = data.full()  # the same fit, sooner
         options = {"maxiters": iterations // ROUNDS, "maxinneriters": 2, "printitn": 0}
         fit = pyttb.cp_apr(data, max(core), init=fit, **options)[0]
         fill = fit.full().data[tuple(missing.T)]

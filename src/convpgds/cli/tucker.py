@@ -8,13 +8,12 @@ from pathlib import Path
 from time import monotonic
 
 import pandas as pd
-from omegaconf import OmegaConf
 from torch.utils.tensorboard import SummaryWriter
 
-from convpgds.config import Config, load_config
-from convpgds.errors import Interrupted, UserError, check_choice
+from convpgds.config import Config, load_config, save_config
+from convpgds.errors import Interrupted, UserError
 from convpgds.runs import claim_folder
-from convpgds.storage import atomic, write_json
+from convpgds.storage import write_json
 from convpgds.tables import write_table
 from convpgds.tucker.chain import TRACED
 from convpgds.tucker.checkpoint import Fit
@@ -31,7 +30,6 @@ _ABOUT_THE_RUN = ("out", "overwrite", "resume", "progress", "sweeps")
 def run(config: Config) -> dict[str, float]:
     """Fit, write the results to `config["out"]` and return the metrics."""
     out = Path(str(config["out"])).expanduser()
-    check_choice("overwrite", config["overwrite"], (True, False))
     resume = None if config["resume"] is None else Path(str(config["resume"])).expanduser()
     in_place = resume is not None and out.resolve() in resume.resolve().parents[:2]
     claim_folder(out, overwrite=config["overwrite"], resuming=in_place)
@@ -96,8 +94,7 @@ def _sample(model: HurdleTucker, sweeps: int | None, out: Path) -> None:
         nonlocal saved_at
         model.save(checkpoint)
         (out / "metrics.json").unlink(missing_ok=True)  # it describes an earlier checkpoint
-        with atomic(out / "config.yaml") as partial:
-            OmegaConf.save(_resolved(model.fit_), partial)
+        save_config(out / "config.yaml", _resolved(model.fit_))
         saved_at = monotonic()
 
     def after_sweep(fit: Fit) -> None:

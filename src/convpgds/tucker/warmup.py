@@ -4,6 +4,7 @@ With large counts an exact sampler almost never gains an entry or loses a redund
 Poisson counts follow the same model, so the search starts on a few counts, where entries come and
 go freely, and lets more in step by step. Meanwhile it plants small entries where the fit is poor,
 and charges every entry a toll: those that explain something outgrow it, and the rest die.
+Last, it merges components that turned out to be the same.
 """
 
 import math
@@ -24,6 +25,7 @@ FIRST_ENTRIES = 10
 SEEDLINGS = 0.5  # entries planted in a sweep, over the square root of the number that are active
 SEEDLING_COUNTS = 15.0
 NEW_COLUMNS = 0.25  # how often a seedling takes an unused column, in each mode
+ALIKE = 4.0  # columns merge below this chi-squared a degree of freedom; noise alone gives about 2
 
 
 def initial_state(
@@ -54,6 +56,9 @@ def warm_sweep(
         state = _tolled(state, prior, data.share)
         if progress < PLANTING_ENDS:
             state = _planted(state, prior, data, random)
+        else:
+            for mode in range(len(data.shape)):
+                state = _merged(state, mode)
     # A loading of exactly 0 could leave a count that thinning hid with no rate to explain it.
     swept, log_likelihood = sweep(key, replace(prior, hurdle_factors=False), state, data, sampler)
     return swept if len(swept.entries) else state, log_likelihood
@@ -114,3 +119,26 @@ def _planted(state: State, prior: Prior, data: Observed, random: np.random.Gener
     entries, first = np.unique(np.vstack([state.entries, seedlings]), axis=0, return_index=True)
     values = np.append(state.values, seeds / data.share)[first]
     return State(factors, entries, values, np.zeros(len(entries)))
+
+
+def _merged(state: State, mode: int) -> State:
+    """Join the two most alike columns of a normalised state, if noise explains their difference."""
+    used, places = np.unique(state.entries[:, mode], return_inverse=True)
+    columns, counts = state.factors[mode][:, used], np.bincount(places, state.values)
+    hellinger = 1 - np.sqrt(columns).T @ np.sqrt(columns)
+    freedom = np.minimum(columns * counts, 1).sum(axis=0)  # about the rows that hold counts
+    difference = 8 * hellinger / np.add.outer(1 / counts, 1 / counts)
+    difference /= np.minimum.outer(freedom, freedom)
+    np.fill_diagonal(difference, np.inf)
+    if difference.min() > ALIKE:
+        return state
+    pair = list(np.unravel_index(difference.argmin(), difference.shape))
+    kept, dropped = used[pair]
+    factors, entries = list(state.factors), state.entries.copy()
+    factors[mode] = factors[mode].copy()
+    factors[mode][:, kept] = np.average(columns[:, pair], axis=1, weights=counts[pair])
+    entries[entries[:, mode] == dropped, mode] = kept
+    entries, places = np.unique(entries, axis=0, return_inverse=True)
+    return State(
+        factors, entries, np.bincount(places.ravel(), state.values), np.zeros(len(entries))
+    )
