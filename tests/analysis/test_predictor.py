@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+import torch
+
+from convpgds.analysis import batches
+from convpgds.text import Document, encode
+from convpgds.training.checkpoint import read_checkpoint, to_predictor
+from convpgds.training.run import train
+from tests.training.tiny import best_of, corpus_of, planted, tiny_config
+
+TEXTS = [planted()[0][0], "", "zxqv blorp", "Oil", planted()[1][0], "..."]
+
+
+@pytest.mark.parametrize(
+    "setting", ["head=attention", "evaluation.sample=true", "inference=sgmcmc"]
+)
+def test_a_document_scores_the_same_alone_in_a_batch_and_after_loading(
+    setting, tmp_path, monkeypatch
+):
+    fresh, _ = train(tiny_config(f"out={tmp_path}", setting), corpus_of(planted()))
+    loaded = to_predictor(read_checkpoint(best_of(tmp_path)))
+
+    def scores(predictor, texts):
+        corpus = encode([Document("", text) for text in texts], predictor.codebook)
+        return torch.cat(predictor.summarise(corpus, corpus.test), 1)
+
+    together = scores(fresh, TEXTS)
+    np.testing.assert_allclose(together[:, :6].sum(1), 1, rtol=1e-5)
+    torch.testing.assert_close(torch.cat([scores(loaded, [text]) for text in TEXTS]), together)
+    monkeypatch.setattr(batches, "CELLS", 30)
+    torch.testing.assert_close(scores(loaded, TEXTS[::-1]).flip(0), together)

@@ -1,0 +1,99 @@
+import gzip
+import sys
+
+import numpy as np
+import pytest
+import torch
+from sklearn.preprocessing import normalize
+
+from convpgds.analysis.pretrained import pretrained_vectors
+from convpgds.analysis.word_vectors import cluster_words, corpus_vectors
+from convpgds.errors import UserError
+from convpgds.training.preparation import build_learner
+from tests.training.tiny import corpus_of, planted, tiny_config
+
+WORDS = ["<unk>", "oil", "absent", "sails", "café", "rice"]
+SPELLINGS = ["Oil", "oil", "OIL", "Sails", "other", "café", "rice"]  # as the file has them
+USED = [1, 3, 5, 6]
+VECTORS = np.random.default_rng(0).normal(size=(len(SPELLINGS), 3)).astype("<f4")
+
+ROWS = list(zip(SPELLINGS, VECTORS, strict=True))
+GLOVE = "".join(f"{word} {' '.join(map(str, vector))}\n" for word, vector in ROWS)
+HEADER = f"{len(ROWS)} 3\n"
+FILES = {
+    "glove.txt": f"{GLOVE}oil rig 1 2 3\n".encode(),
+    "glove.txt.gz": gzip.compress(GLOVE.encode()),
+    "word2vec.vec": (HEADER + GLOVE).replace("\n", " \r\n").encode("utf-8-sig"),
+    "word2vec.bin": HEADER.encode()
+    + b"".join(b"%s %s\n" % (w.encode(), v.tobytes()) for w, v in ROWS),
+    "gensim.bin": HEADER.encode() + b"".join(b"%s %s" % (w.encode(), v.tobytes()) for w, v in ROWS),
+}
+
+
+def assert_same_angles(found, source):
+    expected = normalize(source - source.mean(0))
+    np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_each_format_gives_the_files_vectors(name, tmp_path):
+    (tmp_path / name).write_bytes(FILES[name])
+    vectors = pretrained_vectors(str(tmp_path / name), WORDS, 8)
+    assert not vectors[[0, 2]].any()
+    assert_same_angles(vectors[[1, 3, 4, 5]], VECTORS[USED])
+    assert pretrained_vectors(str(tmp_path / name), WORDS, 2).shape == (6, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.txt", b"other 1 2\n", "none of the vocabulary"),
+        ("a.txt", b"oil 1 2\nrice 1\n", "differ in length"),
+        ("a.txt", b"oil 1 nan\nrice 1 2\n", "not finite"),
+        ("a.bin", FILES["gensim.bin"][:-5], "binary word2vec"),
+        ("a.bin", b"", "binary word2vec"),
+        ("a.bin.gz", gzip.compress(FILES["gensim.bin"]), "Unpack"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_file_is_explained(name, content, cause, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(UserError, match=cause):
+        pretrained_vectors(str(tmp_path / name), WORDS, 8)
+
+
+def test_the_encoder_starts_from_the_vectors(tmp_path):
+    (tmp_path / "glove.txt").write_bytes(FILES["glove.txt"])
+    corpus = corpus_of(planted())
+    learner = build_learner(tiny_config(f"word_vectors={tmp_path}/glove.txt"), corpus)
+    rows = corpus.codebook.word_numbers(["oil", "sails", "rice"]).tolist()
+    start = learner.model.encoder.word_table.weight.detach()[rows, :3].numpy()
+    assert_same_angles(normalize(start), VECTORS[[1, 3, 6]])
+
+
+def test_a_hugging_face_folder_gives_means_of_word_pieces(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "oil", "sail", "##s", "rice"]
+    (tmp_path / "vocab.txt").write_text("\n".join(pieces))
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 4, "num_hidden_layers": 1, "num_attention_heads": 1}
+    model = transformers.BertModel(transformers.BertConfig(vocab_size=len(pieces), **sizes))
+    model.save_pretrained(tmp_path)
+    table = model.get_input_embeddings().weight.detach().numpy()
+    vectors = pretrained_vectors(f"hf:{tmp_path}", ["oil", "sails", "rice"], 4)
+    assert_same_angles(vectors, np.stack([table[5], table[6:8].mean(0), table[8]]))
+
+
+def test_hugging_face_names_its_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(UserError, match="`pretrained` extra"):
+        pretrained_vectors(f"hf:{tmp_path}", WORDS, 4)
+
+
+def test_words_that_share_documents_share_a_cluster():
+    rows = [("olive oil rice", None), ("iron anchor sails", None)] * 10 + [("oil sails", None)]
+    corpus = corpus_of(rows)
+    homes = cluster_words(corpus_vectors(corpus, 1)[1:], corpus.word_counts(corpus.train)[1:], 2, 0)
+    food, sea = (set(homes[corpus.codebook.word_numbers(row[0].split()) - 1]) for row in rows[:2])
+    assert len(food) == len(sea) == 1
+    assert food != sea

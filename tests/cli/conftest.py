@@ -1,0 +1,3 @@
+from tests.training.conftest import data, trained
+
+__all__ = ["data", "trained"]

@@ -1,0 +1,115 @@
+"""trainer=ddp, with two gloo processes on the loopback interface."""
+
+import json
+import os
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from time import monotonic, sleep
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from tests.training.ranks import STEPS
+from tests.training.tiny import (
+    after_step,
+    assert_same_runs,
+    last_of,
+    planted,
+    run_train,
+    step_of,
+    train_arguments,
+    write_csv,
+)
+
+pytestmark = pytest.mark.slow
+
+DDP = ["trainer=ddp", "trainer.devices=2", "trainer.accelerator=cpu"]
+LENGTH = f"trainer.max_steps={STEPS}"
+CASES = {
+    "hybrid": ["data.labelled=12", "encoder.word_dropout=0.2", "inference.temperature=1"],
+    "sgmcmc": ["inference=sgmcmc", "inference.temperature=1"],
+    # An encoder that stands still gives each document the same w, whichever process reads it.
+    "still": [
+        "optimizer.learning_rate=1e-30",
+        "optimizer.embedding_rate=0",
+        "encoder.word_dropout=0",
+    ],
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Run every case on two processes, whole and in two parts, in one launch."""
+    folder = tmp_path_factory.mktemp("ranks")
+    data, commands = write_csv(folder / "data.csv", planted()), {}
+    for name, case in CASES.items():
+        settings = [*case, *DDP, "data.batch_size=4"]
+        commands[name] = train_arguments(data, folder / name, *settings, LENGTH)
+        if name != "still":
+            parts = folder / f"{name}-parts"
+            commands[f"{name}-begun"] = train_arguments(data, parts, *settings)
+            commands[f"{name}-resumed"] = ["train", f"resume={last_of(parts)}", *DDP, LENGTH]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    torchrun += ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    command = [*torchrun, "-m", "tests.training.ranks", folder, json.dumps(commands)]
+    subprocess.run(command, cwd=Path(__file__).parents[2], check=True, timeout=600)
+    return folder
+
+
+@pytest.mark.parametrize("name", [*CASES, "hybrid-resumed", "sgmcmc-resumed"])
+def test_ranks_stay_identical(name, folder):
+    assert_close(*(torch.load(folder / f"{name}-{rank}.pt") for rank in (0, 1)), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", ["sgmcmc", "still"])
+def test_two_processes_match_one_with_the_joint_batch(name, folder, tmp_path):
+    alone = {}
+    with after_step(STEPS, lambda learner: alone.update(learner.model.globals.state_dict())):
+        run_train(folder / "data.csv", tmp_path, *CASES[name], "data.batch_size=8", LENGTH)
+    together = torch.load(folder / f"{name}-0.pt")
+    assert_close(
+        {key: together[f"model.globals.{key}"] for key in alone}, alone, rtol=1e-4, atol=1e-8
+    )
+
+
+@pytest.mark.parametrize("name", ["hybrid", "sgmcmc"])
+def test_resuming_is_exact(name, folder):
+    assert_same_runs(folder / name, folder / f"{name}-parts")
+
+
+def test_one_process_prepares_the_corpus(folder):
+    assert len(list(folder.glob("prepared-by-*"))) == 1
+
+
+def test_without_torchrun_a_signal_to_one_process_saves_and_stops_both(data, tmp_path):
+    endless = "trainer.max_steps=1000000", "trainer.val_check_interval=10"
+    arguments = train_arguments(data, tmp_path, *DDP, *endless)
+    with subprocess.Popen(
+        [sys.executable, "-m", "convpgds", *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as first:
+        try:
+            deadline = monotonic() + 400
+            while (
+                not last_of(tmp_path).exists() and first.poll() is None and monotonic() < deadline
+            ):
+                sleep(0.1)
+            first.send_signal(signal.SIGTERM)
+            _, errors = first.communicate(timeout=120)  # ends once neither holds the pipe
+        except BaseException:
+            os.killpg(first.pid, signal.SIGKILL)
+            raise
+    assert first.returncode == 128 + signal.SIGTERM, errors
+    assert "Traceback" not in errors
+    (message,) = [line for line in errors.splitlines() if line.startswith("convpgds:")]
+    assert f"SIGTERM at step {step_of(last_of(tmp_path)):,};" in message
+    assert {"trainer=ddp", "trainer.devices=2"} < set(shlex.split(message))

@@ -1,0 +1,154 @@
+"""All, few, several and no labels, and corpora at the edge of being usable."""
+
+import numpy as np
+import pytest
+import torch
+from sklearn.utils.class_weight import compute_class_weight
+
+from convpgds.analysis.classification import log_loss
+from convpgds.errors import UserError
+from convpgds.text import Document, encode
+from convpgds.training.checkpoint import read_checkpoint, to_predictor
+from convpgds.training.objective import class_weights, classification_losses
+from convpgds.training.preparation import build_learner
+from convpgds.training.run import train
+from convpgds.training.teacher import guess_labels
+from tests.training.tiny import best_of, corpus_of, planted, tiny_config
+
+LEARNING = ["model.filters=8", "trainer.max_steps=40", "optimizer.learning_rate=0.03"]
+LEARNING += ["inference.thinning=1", "inference.burn_in=0"]
+COOKING, SAILING = "Heat olive oil. Chop fresh onions.", "Raise both sails. Drop iron anchors."
+
+
+def fitted(corpus, out, *overrides):
+    """The predictor as it comes back from its checkpoint, and the metrics."""
+    _, metrics = train(tiny_config(f"out={out}", *overrides), corpus, say=lambda _: None)
+    assert np.isfinite(list(metrics.values())).all()
+    return to_predictor(read_checkpoint(best_of(out))), metrics
+
+
+def predictions(predictor, *texts):
+    corpus = encode([Document("", text) for text in texts], predictor.codebook)
+    return predictor.labels(predictor.probabilities(corpus, corpus.test))
+
+
+@pytest.fixture(scope="module")
+def scarce():
+    """Classes -1 and 1, with a label on 1% of the training documents."""
+    names = {"cooking": "-1", "sailing": "1"}
+    rows = [(text, names[label]) for text, label in planted(200)]
+    cooking, sailing = ([row for row in rows[:150] if row[1] == name] for name in names.values())
+    known = [(*row, "train") for row in cooking[:3] + sailing[:3]]
+    unknown = [(text, None, "train") for text, _ in rows[:149]] * 4
+    return corpus_of(known + unknown + [(*row, "test") for row in rows[150:]])
+
+
+def test_one_label_in_a_hundred_is_enough(scarce, tmp_path):
+    predictor, metrics = fitted(scarce, tmp_path, *LEARNING)
+    assert metrics["test/accuracy"] >= 0.8
+    assert predictions(predictor, COOKING, SAILING) == [("-1",), ("1",)]
+
+
+def test_every_step_has_labels_and_the_teacher_guesses_the_rest(scarce):
+    stream = build_learner(tiny_config("loss.self_training=0"), scarce).stream
+    steps = [stream.at(step) for step in range(20)]
+    assert any(not step.random.weights.any() for step in steps)
+    assert all(step.labelled.weights.all() for step in steps)
+
+    guesses = guess_labels(scarce)
+    assert not scarce.labelled[guesses.indices].any()
+    assert np.isin(guesses.indices, scarce.train).all()
+    truth = dict(planted(200))
+    is_sailing = [truth[scarce.texts[index]] == "sailing" for index in guesses.indices.tolist()]
+    assert np.mean(guesses.probabilities.argmax(1).numpy() == is_sailing) >= 0.8
+
+
+def test_no_label_reaches_an_unsupervised_model(tmp_path):
+    models = []
+    for names in ({"cooking": "a", "sailing": "b"}, {"cooking": "b", "sailing": "b"}):
+        corpus = corpus_of(
+            [(text, names[label], "train") for text, label in planted()[:-1]]
+            + [("Oil.", "a", "validation")]
+        )
+        models.append(fitted(corpus, tmp_path / names["cooking"], "loss=unsupervised")[0].model)
+    torch.testing.assert_close(*(model.state_dict() for model in models), rtol=0, atol=0)
+
+
+def test_several_labels_a_document(tmp_path):
+    both = f"{COOKING} {SAILING}"
+    kinds = [(COOKING, ("food",)), (SAILING, ("sea",)), (both, ("food", "sea"))]
+    kinds += [("Nothing much happens here.", ()), (both, None)]
+    settings = *LEARNING, "loss.class_weights=balanced", "evaluation.baseline=true"
+    predictor, metrics = fitted(corpus_of(kinds * 15), tmp_path, *settings)
+    assert metrics["test/micro_f1"] == metrics["baseline/tfidf_micro_f1"] == 1
+    texts, labels = zip(*kinds[:4], strict=True)
+    assert predictions(predictor, *texts) == list(labels)
+
+
+def test_balanced_weights_match_scikit_learn_and_reach_the_loss():
+    corpus = corpus_of([("a b", label) for label in "xxxxxxyyz"], test_share=0, validation_share=0)
+    weights = class_weights(corpus, "balanced")
+    targets = corpus.targets(corpus.train)
+    expected = compute_class_weight("balanced", classes=np.arange(3), y=targets)
+    np.testing.assert_allclose(weights, expected, rtol=1e-6)
+    learner = build_learner(tiny_config("loss.class_weights=balanced"), corpus)
+    assert torch.equal(learner.class_weights, weights)
+
+    losses = classification_losses(torch.zeros(9, 3), torch.eye(3)[targets], weights, False)
+    np.testing.assert_allclose(np.bincount(targets, losses), 3 * np.log(3), rtol=1e-5)
+
+
+def test_probabilities_are_calibrated_on_the_validation_part(tmp_path):
+    corpus = corpus_of(planted(200), validation_share=0.4)
+    predictor, _ = fitted(corpus, tmp_path, *LEARNING, "trainer.max_steps=10")
+    logits = predictor.summarise(corpus, corpus.validation)[1]
+    targets = torch.from_numpy(corpus.targets(corpus.validation))
+    assert predictor.temperature != 1
+    assert log_loss(logits, targets) < log_loss(logits * predictor.temperature, targets)
+
+
+@pytest.mark.parametrize("method", ["sgmcmc", "gibbs"])
+def test_a_samplers_checkpoint_predicts(method, tmp_path):
+    settings = f"inference={method}", "trainer.max_steps=10", "inference.burn_in=5"
+    predictor, metrics = fitted(corpus_of(planted()), tmp_path, *settings)
+    assert metrics["test/accuracy"] == metrics["test/probe_accuracy"] >= 0.8
+    assert predictions(predictor, COOKING, SAILING) == [("cooking",), ("sailing",)]
+
+
+SMALLEST = {
+    "three documents": [("Good film.", "pos"), ("Bad film. Very bad.", "neg"), ("ok", "pos")],
+    "one word": [("ok", None)],
+    "one class": [(text, "only") for text, _ in planted()[:9]],
+    "a class only in validation": [
+        ("A b.", "x", "train"),
+        ("C d.", None, "train"),
+        ("A", "y", "val"),
+    ],
+    "empty test rows": [
+        ("A b.", "x", "train"),
+        ("C d.", "y", "train"),
+        ("", "x", "test"),
+        ("...", "y", "test"),
+    ],
+    "unknown test words and class": [
+        ("A b.", "x", "train"),
+        ("C d.", "y", "train"),
+        ("zxqv", "z", "test"),
+    ],
+}
+
+
+@pytest.mark.parametrize("method", ["hybrid", "gibbs"])
+@pytest.mark.parametrize("name", SMALLEST)
+def test_the_smallest_corpora_train(name, method, tmp_path):
+    corpus = corpus_of(SMALLEST[name])
+    settings = f"inference={method}", "evaluation.baseline=true", "data.batch_size=null"
+    predictor, metrics = fitted(corpus, tmp_path, *settings)
+    assert ("test/accuracy" in metrics) == (
+        len(corpus.codebook.classes) > 1 and len(corpus.test) > 0
+    )
+    proportions = predictor.summarise(corpus, np.arange(len(corpus)))[0]
+    torch.testing.assert_close(proportions.sum(1), torch.ones(len(corpus)))
+    if name == "one class":
+        with pytest.raises(UserError, match="only one class"):
+            predictions(predictor, COOKING)

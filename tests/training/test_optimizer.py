@@ -1,0 +1,41 @@
+import torch
+from torch.testing import assert_close
+
+from convpgds.training.optimizer import RowSparseAdam
+
+
+def descend(optimizers, table, dense, batches):
+    for rows in batches:
+        loss = (table(torch.tensor(rows)) @ dense - 1).square().sum()
+        for optimizer in optimizers:
+            optimizer.zero_grad()
+        loss.backward()
+        for optimizer in optimizers:
+            optimizer.step()
+
+
+def parameters(sparse=True):
+    torch.manual_seed(0)
+    return torch.nn.Embedding(6, 3, sparse=sparse), torch.nn.Parameter(torch.randn(3))
+
+
+def test_it_equals_sparse_adam_beside_adam():
+    batches = [[0, 1, 1], [2], [1, 4], [0, 2, 2, 4]] * 3
+    ours, theirs = parameters(), parameters()
+    groups = [{"params": [ours[1]]}, {"params": ours[0].parameters(), "lr": 0.1}]
+    descend([RowSparseAdam(groups, 0.02, fused=True)], *ours, batches)
+    pair = torch.optim.SparseAdam([theirs[0].weight], 0.1), torch.optim.Adam([theirs[1]], 0.02)
+    descend(pair, *theirs, batches)
+    assert_close((ours[0].weight, ours[1]), (theirs[0].weight, theirs[1]))
+    assert torch.equal(ours[0].weight[3], parameters()[0].weight[3])
+
+
+def test_its_state_serves_sparse_and_dense_gradients_alike():
+    every_row = [list(range(6))] * 3
+    ours, theirs = parameters(), parameters(sparse=False)
+    optimizer = RowSparseAdam([ours[0].weight, ours[1]], 0.1, fused=True)
+    for sparse in (True, False, True):
+        ours[0].sparse = sparse
+        descend([optimizer], *ours, every_row)
+    descend([torch.optim.Adam([theirs[0].weight, theirs[1]], 0.1)], *theirs, every_row * 3)
+    assert_close(ours[0].weight, theirs[0].weight)
