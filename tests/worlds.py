@@ -15,10 +15,9 @@ FALSE_ALARM = 1e-4  # of one test, over all of its statistics
 
 on_both_backends = pytest.mark.parametrize("kernels", [CPU, REFERENCE], ids=["cpu", "reference"])
 
-needs_gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
 on_every_backend = pytest.mark.parametrize(
     ("backend", "device"),
-    [("cpu", "cpu"), ("reference", "cpu"), pytest.param("cuda", "cuda", marks=needs_gpu)],
+    [("cpu", "cpu"), ("reference", "cpu"), pytest.param("cuda", "cuda", marks=pytest.mark.gpu)],
 )
 
 

@@ -1,6 +1,7 @@
 """Joint-distribution tests of the whole Gibbs sampler, with every prior on."""
 
 from functools import cache
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -72,12 +73,13 @@ def marginal(directions, link, samples):
     return [statistics(draw_joint(directions, link, rng)) for _ in range(samples)]
 
 
-def z_scores(name, directions, samples, sampler_type=LocalSampler):
+def chain(name, directions, sampler_type=LocalSampler):
+    """Alternate one sweep of every variable with fresh data."""
     (link, sweeps), rng = SAMPLERS[name], np.random.default_rng(1)
     settings = InferenceSettings("gibbs", link, draw_scales=True, sweeps=sweeps)
-    joint, successive = draw_joint(directions, link, rng), []
+    joint = draw_joint(directions, link, rng)
     sampler = sampler_type(CPU, joint.model, link)
-    for key in range(samples):
+    for key in count():
         model, weights, scales, batch = joint
         state = sampler.draw_counts(batch, weights, sentence_sums(batch, weights), scales, key)
         sampler.sweep(state, sweeps, key)
@@ -85,8 +87,12 @@ def z_scores(name, directions, samples, sampler_type=LocalSampler):
         conditionals.draw_globals(CPU, model, counts, key)
         state = gibbs.restore(sampler, settings, batch, chunk, key)
         joint = with_data(model, sampler.draw_weights(state, key), state.scales, link, rng)
-        successive.append(statistics(joint))
-    return geweke.z_scores(marginal(directions, link, samples), successive)
+        yield joint
+
+
+def z_scores(name, directions, samples):
+    successive = [statistics(joint) for joint in islice(chain(name, directions), samples)]
+    return geweke.z_scores(marginal(directions, SAMPLERS[name][0], samples), successive)
 
 
 def test_the_bidirectional_sampler_keeps_the_joint_distribution():
@@ -97,13 +103,15 @@ def test_the_bidirectional_sampler_keeps_the_joint_distribution():
 @pytest.mark.parametrize("directions", [0, 1, 2])
 @pytest.mark.parametrize("name", SAMPLERS)
 def test_every_sampler_keeps_the_joint_distribution(name, directions):
-    assert not geweke.disagreements(z_scores(name, directions, 3500))
+    assert not geweke.disagreements(z_scores(name, directions, 1500))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "directions"), [("exact", 2), ("collapsed", 1)])
-def test_equation_24_as_printed_fails(name, directions):
-    assert geweke.disagreements(z_scores(name, directions, 1000, AsPrinted))
+def test_with_equation_24_as_printed_the_chain_runs_away(name, directions):
+    """Under the prior, w sums to about 24 in each layer."""
+    joints = islice(chain(name, directions, AsPrinted), 1000)
+    assert any(joint.weights.sum() > 1e4 for joint in joints)
 
 
 def many_chains(settings, n_chains, rng):

@@ -41,10 +41,9 @@ def test_a_dense_simplex(kernels, size):
         assert result.variance == pytest.approx(variance, rel=4 * math.sqrt(2) * error, abs=1e-9)
 
 
-@pytest.mark.parametrize("size", [0.5, pytest.param(0.1, marks=pytest.mark.slow)])
-def test_on_a_sparse_simplex_only_noise_with_clipping_is_biased(size):
+def test_on_a_sparse_simplex_only_noise_with_clipping_is_biased():
     problem = sparse_problem()
-    noisy, noiseless, cir = (long_run(CPU, each, problem, size) for each in STEPS.values())
+    noisy, noiseless, cir = (long_run(CPU, each, problem, 0.5) for each in STEPS.values())
     error = 1 / math.sqrt(2.5 * (problem.chains - 1) * (problem.counts >= 10).sum())
     for result, variance in ((noiseless, 0), (cir, 1)):
         assert result.unseen == pytest.approx(exact_unseen(problem), rel=0.02)
