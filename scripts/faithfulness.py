@@ -1,0 +1,62 @@
+"""Print how far the predicted class's probability falls when sentences are deleted.
+
+Explanations are faithful if deleting those that they rank highest costs far more than deleting as
+many random ones.
+
+    python scripts/faithfulness.py ckpt=CKPT [data.path=FILE]
+"""
+
+import math
+import sys
+
+import numpy as np
+import pandas as pd
+
+from convpgds.analysis.batches import sample_documents
+from convpgds.analysis.explanation import explain
+from convpgds.analysis.predictor import Predictor
+from convpgds.cli.inputs import open_corpus, open_predictor
+from convpgds.config import load_config, overridden_keys
+from convpgds.text import Corpus, Document, encode
+
+DOCUMENTS, DELETED = 500, 0.2
+
+
+def deletion_drops(
+    predictor: Predictor, corpus: Corpus, indices: np.ndarray, deleted: float
+) -> pd.DataFrame:
+    """[document, ranking] the fall in probability. Documents of one sentence are left out."""
+    rng, codebook = np.random.default_rng(0), predictor.codebook
+    explanations = [each for each in explain(predictor, corpus, indices) if len(each.sentences) > 1]
+    before = np.array([each.probability for each in explanations])
+    classes = codebook.class_numbers(each.label for each in explanations)
+    drops = {}
+    for ranking in ("share", "attention", "length", "random"):
+        shortened = []
+        for each in explanations:
+            sentences = each.sentences.assign(
+                length=each.words.groupby("sentence").size(), random=rng.random(len(each.sentences))
+            )
+            gone = sentences.nlargest(math.ceil(deleted * len(sentences)), ranking).index
+            shortened.append(Document(each.id, "\n\n".join(sentences["text"].drop(gone))))
+        if sentences[ranking].notna().all():  # a probe has no attention
+            rest = encode(shortened, codebook)
+            after = predictor.probabilities(rest, rest.test)[np.arange(len(rest)), classes]
+            drops[ranking] = before - after
+    return pd.DataFrame(drops)
+
+
+def main(overrides: list[str]) -> None:
+    config = load_config("evaluate", overrides) | {"given": overridden_keys(overrides)}
+    predictor = open_predictor(config)
+    corpus = open_corpus(config, predictor)
+    indices = getattr(corpus, predictor.config["evaluation"]["part"])
+    drops = deletion_drops(predictor, corpus, sample_documents(indices, DOCUMENTS), DELETED)
+    print(f"Deleting {DELETED:.0%} of the sentences of {len(drops)} held-out documents:\n")
+    print("| Sentences ranked by | Fall in probability | Standard error |\n|---|---|---|")
+    for ranking, falls in drops.items():
+        print(f"| {ranking} | {falls.mean():.3f} | {falls.sem():.3f} |")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

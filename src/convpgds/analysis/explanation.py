@@ -1,0 +1,192 @@
+"""Why a document got its class: each word's, phrase's, sentence's and topic's share of the logit.
+
+Head and probe are both linear in features that are sums over positions, so shares are exact.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from convpgds.analysis.classification import to_probabilities
+from convpgds.analysis.predictor import Predictor, Reading
+from convpgds.analysis.probe import probe_inputs
+from convpgds.analysis.wording import Sentence, locate_sentences
+from convpgds.kernels.batch import Batch, group_sums
+from convpgds.kernels.records import left_padding
+from convpgds.networks.encoder import filter_responses
+from convpgds.text import Corpus
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """`bias` and the `share` column of any one table add up to `logit`.
+
+    A positive share is evidence for `label`. With one label a document, logits are centred across
+    classes. `text[start:end]` is a row's wording. Attention is NaN where a probe classifies.
+    """
+
+    id: str
+    text: str = field(repr=False)
+    status: str
+    label: Any
+    probability: float
+    logit: float
+    bias: float
+    sentences: pd.DataFrame = field(repr=False)  # text, start, end, attention, share
+    words: pd.DataFrame = field(repr=False)  # the same and sentence, in which attention sums to 1
+    phrases: pd.DataFrame = field(repr=False)  # text, start, end, topic, share; best first
+    topics: pd.DataFrame = field(repr=False)  # topic, share; best first
+
+
+class Shares(NamedTuple):
+    """For one class of each of a batch's documents, on the CPU."""
+
+    classes: np.ndarray  # [J]
+    probabilities: np.ndarray  # [J]
+    logits: np.ndarray  # [J]
+    biases: np.ndarray  # [J]
+    cells: np.ndarray  # [N, K] each position's share through each filter
+    word_attention: np.ndarray  # [N]
+    sentence_attention: np.ndarray  # [T]
+
+
+def explain(
+    predictor: Predictor, corpus: Corpus, indices: np.ndarray, target: int | None = None
+) -> Iterator[Explanation]:
+    """Explain each document's likeliest class, or the class numbered `target`."""
+    predictor.require_classifier()
+    codebook, width = predictor.codebook, predictor.model.globals.settings.width
+    for batch, reading in predictor.read_all(corpus, indices):
+        shares, rows = share_logits(predictor, batch, reading, target), batch.keys.tolist()
+        sentence_ranges = pairwise(batch.document_offsets.tolist())
+        positions = batch.position_offsets.tolist()
+        for j, (row, status) in enumerate(zip(rows, corpus.status(rows), strict=True)):
+            first, last = next(sentence_ranges)
+            text, own = corpus.texts[row], slice(positions[first], positions[last])
+            located, cells = locate_sentences(text, codebook.tokenizer), shares.cells[own]
+            words = _words(text, located, shares.word_attention[own], cells)
+            yield Explanation(
+                corpus.ids[row],
+                text,
+                status,
+                codebook.classes[shares.classes[j]],
+                float(shares.probabilities[j]),
+                float(shares.logits[j]),
+                float(shares.biases[j]),
+                _sentences(text, located, shares.sentence_attention[first:last], words),
+                words,
+                _phrases(text, words, cells, width),
+                _best_first(pd.DataFrame({"topic": range(cells.shape[1]), "share": cells.sum(0)})),
+            )
+
+
+def evidence_weights(predictor: Predictor) -> tuple[Tensor, Tensor]:
+    """The classifier's weights [classes, K] and bias [classes], calibrated and centred."""
+    if (head := predictor.model.head) is not None:
+        parts = [each / predictor.temperature for each in (head.output.weight, head.output.bias)]
+    else:
+        assert predictor.probe is not None
+        parts = [each.to(predictor.device) for each in predictor.probe]
+    weights, bias = (_centred(predictor, part.detach(), dim=0) for part in parts)
+    return weights, bias
+
+
+@torch.no_grad()
+def share_logits(
+    predictor: Predictor, batch: Batch, reading: Reading, target: int | None = None
+) -> Shares:
+    assert reading.logits is not None
+    logits = _centred(predictor, reading.logits.double(), dim=1)
+    classes = logits.argmax(1) if target is None else torch.full_like(batch.keys, target)
+    probabilities = to_probabilities(logits, predictor.codebook.multilabel)
+    probabilities, logits = (x.gather(1, classes[:, None])[:, 0] for x in (probabilities, logits))
+
+    weights, bias = evidence_weights(predictor)
+    # An empty document has no position, so the whole of its logit is bias.
+    biases = bias[classes].where(batch.document_offsets.diff() > 0, logits)
+    documents = batch.document_of_sentence[batch.sentence_of_position]
+    features, attention = _features(predictor, batch, reading, documents)
+    cells = features.double() * weights[classes[documents]]
+    values = classes, probabilities, logits, biases, cells, *attention
+    return Shares(*(value.cpu().numpy() for value in values))
+
+
+def _centred(predictor: Predictor, values: Tensor, dim: int) -> Tensor:
+    """A softmax ignores whatever all classes have in common, so that is no evidence."""
+    return values if predictor.codebook.multilabel else values - values.mean(dim, keepdim=True)
+
+
+def _features(
+    predictor: Predictor, batch: Batch, reading: Reading, documents: Tensor
+) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+    """[N, K] each position's part of the classifier's inputs; and word and sentence attention."""
+    weights, owner = reading.position_weights, batch.sentence_of_position
+    if (head := predictor.model.head) is not None and batch.n_sentences:
+        assert weights is not None
+        inputs = head.read(weights)
+        attention = head.attend(batch, inputs)
+        return attention.of_positions(batch)[:, None] * inputs, attention
+
+    if weights is None:  # sampled by sentence: a position gets what its words would draw
+        responses = filter_responses(batch, predictor.model.globals, batch.words)
+        weights = reading.sentence_weights[owner] * _fractions(responses, owner, batch.n_sentences)
+    features = probe_inputs(reading.proportions)[documents]
+    words, sentences = (torch.full((n,), torch.nan) for n in (len(owner), batch.n_sentences))
+    return features * _fractions(weights, documents, batch.n_documents), (words, sentences)
+
+
+def _fractions(values: Tensor, groups: Tensor, n_groups: int) -> Tensor:
+    """`values` [N, K] scaled to sum to 1 in each group; evenly, where they are all 0."""
+    values = values + 1e-30
+    return values / group_sums(values, groups, n_groups)[groups]
+
+
+def _passages(text: str, starts: list[int], ends: list[int], **columns: Any) -> pd.DataFrame:
+    wording = pd.Series([text[a:b] for a, b in zip(starts, ends, strict=True)], dtype=str)
+    places = {"start": np.array(starts, int), "end": np.array(ends, int)}
+    return pd.DataFrame({"text": wording, **places, **columns})
+
+
+def _words(
+    text: str, located: list[Sentence], attention: np.ndarray, cells: np.ndarray
+) -> pd.DataFrame:
+    tokens = [token for sentence in located for token in sentence.tokens]
+    owners = np.repeat(np.arange(len(located)), [len(sentence.tokens) for sentence in located])
+    starts, ends = [token.start for token in tokens], [token.end for token in tokens]
+    return _passages(text, starts, ends, sentence=owners, attention=attention, share=cells.sum(1))
+
+
+def _sentences(
+    text: str, located: list[Sentence], attention: np.ndarray, words: pd.DataFrame
+) -> pd.DataFrame:
+    shares = np.bincount(words["sentence"], words["share"]).astype(float)
+    starts, ends = [each.start for each in located], [each.end for each in located]
+    return _passages(text, starts, ends, attention=attention, share=shares)
+
+
+def _phrases(text: str, words: pd.DataFrame, cells: np.ndarray, width: int) -> pd.DataFrame:
+    """Cut the text into phrases. The strongest positions claim the words around them first."""
+    shares, owners = cells.sum(1), words["sentence"].to_numpy()
+    left, free, runs = left_padding(width), np.ones(len(shares), bool), []
+    for centre in np.argsort(-abs(shares), kind="stable"):
+        if not free[centre]:
+            continue
+        window = range(max(centre - left, 0), min(centre - left + width, len(free)))
+        run = [n for n in window if free[n] and owners[n] == owners[centre]]
+        free[run] = False
+        runs.append(run)
+    by_filter = np.array([cells[run].sum(0) for run in runs]).reshape(-1, cells.shape[1])
+    totals, starts, ends = by_filter.sum(1), words["start"].to_numpy(), words["end"].to_numpy()
+    topics = (by_filter * np.sign(totals)[:, None]).argmax(1)
+    places = [starts[run[0]] for run in runs], [ends[run[-1]] for run in runs]
+    return _best_first(_passages(text, *places, topic=topics, share=totals))
+
+
+def _best_first(table: pd.DataFrame) -> pd.DataFrame:
+    return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)

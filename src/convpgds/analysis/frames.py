@@ -1,0 +1,136 @@
+"""A model's results as labelled tables. A topic has its filter's id in all of them."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
+
+import numpy as np
+import pandas as pd
+
+from convpgds.analysis.explanation import share_logits
+from convpgds.analysis.predictor import Predictor, Reading
+from convpgds.analysis.wording import locate_sentences
+from convpgds.errors import UserError, check_choice
+from convpgds.kernels.batch import Batch
+from convpgds.text import Codebook, Corpus, Document, encode
+
+DOCUMENTS_IN_A_CHUNK = 1_000
+DIRECTIONS = {"forward": "next", "backward": "previous"}
+"""Each chain, and the sentence that it leads to."""
+
+
+def in_chunks(documents: Iterable[Document], codebook: Codebook) -> Iterator[Corpus]:
+    """Any number of documents in bounded memory. No documents give one empty chunk."""
+    stream = iter(documents)
+    yield encode(list(islice(stream, DOCUMENTS_IN_A_CHUNK)), codebook)
+    while chunk := list(islice(stream, DOCUMENTS_IN_A_CHUNK)):
+        yield encode(chunk, codebook)
+
+
+def topic_columns(predictor: Predictor, prefix: str = "topic") -> list[str]:
+    return [f"{prefix}_{k}" for k in range(predictor.n_filters)]
+
+
+def predictions(predictor: Predictor, corpus: Corpus) -> pd.DataFrame:
+    """id, label, p_<class>.., status. Several labels are joined as the training data's were."""
+    probabilities = predictor.probabilities(corpus, np.arange(len(corpus)))
+    table = pd.DataFrame(probabilities, columns=[f"p_{c}" for c in predictor.codebook.classes])
+    separator = str(predictor.config["data"]["label_separator"] or ";")
+    labels = [separator.join(names) for names in predictor.labels(probabilities)]
+    table.insert(0, "label", pd.Series(labels, dtype=str))
+    return _with_id_and_status(table, corpus)
+
+
+def embeddings(predictor: Predictor, corpus: Corpus) -> pd.DataFrame:
+    """id, topic_<k>.., status. Each row's proportions sum to 1."""
+    proportions = predictor.summarise(corpus, np.arange(len(corpus)))[0].numpy()
+    return _with_id_and_status(pd.DataFrame(proportions, columns=topic_columns(predictor)), corpus)
+
+
+def _with_id_and_status(table: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
+    table.insert(0, "id", pd.Series(corpus.ids[:], dtype=str))
+    return table.assign(status=pd.Series(corpus.status(np.arange(len(corpus))), dtype=str))
+
+
+def directions_of(predictor: Predictor) -> list[str]:
+    return list(DIRECTIONS)[: len(predictor.model.globals.transitions)]
+
+
+def transitions(predictor: Predictor, direction: str) -> pd.DataFrame:
+    """[topic, topic in the next or previous sentence]: Pi transposed, so rows sum to 1."""
+    check_choice("direction", direction, DIRECTIONS)
+    if direction not in (known := directions_of(predictor)):
+        raise UserError(f"This model has no {direction} chain; model=bi_conv_pgds has both.")
+    matrix = predictor.model.globals.transitions[known.index(direction)].T.cpu().numpy()
+    return pd.DataFrame(matrix).rename_axis(index="topic", columns=DIRECTIONS[direction])
+
+
+def factor_weights(predictor: Predictor) -> pd.DataFrame:
+    """Each topic's share of the training tokens, its best phrase, and v for each layer."""
+    weights, phrases = predictor.usage
+    names = [f"factor_weight_{name}" for name in directions_of(predictor)] or ["factor_weight"]
+    v = predictor.model.globals.factor_weights.cpu().numpy()
+    best = [each[0]["text"] if each else "" for each in phrases]
+    columns = {"topic": range(len(weights)), "phrase": best, "proportion": weights}
+    return pd.DataFrame(columns | dict(zip(names, v, strict=True)))
+
+
+def sentences(predictor: Predictor, corpus: Corpus, batch: Batch, reading: Reading) -> pd.DataFrame:
+    """id, sentence, text, weight_<k>..; with a classifier also predicted, attention and share."""
+    rows = []
+    for row in batch.keys.tolist():
+        text = corpus.texts[row]
+        located = locate_sentences(text, predictor.codebook.tokenizer)
+        name = corpus.ids[row]
+        rows += [(name, t, text[each.start : each.end]) for t, each in enumerate(located)]
+    table = pd.DataFrame(rows, columns=["id", "sentence", "text"])
+    table = table.astype({"id": str, "sentence": int, "text": str})
+    if predictor.can_classify:
+        shares, owners = share_logits(predictor, batch, reading), batch.sentence_of_position.cpu()
+        classes = shares.classes[batch.document_of_sentence.cpu().numpy()]
+        table["predicted"] = pd.Series(np.array(predictor.codebook.classes)[classes], dtype=str)
+        table["attention"] = shares.sentence_attention
+        table["share"] = np.bincount(owners, shares.cells.sum(1), len(table)).astype(float)
+    weights = reading.sentence_weights.cpu().numpy()
+    return table.join(pd.DataFrame(weights, columns=topic_columns(predictor, "weight")))
+
+
+def class_marks(corpus: Corpus, indices: np.ndarray) -> np.ndarray:
+    """bool [n, classes] each document's given classes. A class that training never saw has none."""
+    targets = corpus.targets(indices)
+    if corpus.codebook.multilabel:
+        return targets > 0
+    return targets[:, None] == np.arange(len(corpus.codebook.classes))
+
+
+def predicted_marks(logits: np.ndarray, multilabel: bool) -> np.ndarray:
+    """bool [n, classes]"""
+    return logits > 0 if multilabel else logits.argmax(1)[:, None] == np.arange(logits.shape[1])
+
+
+class PairCounter:
+    """Counts adjacent sentences by the heaviest filter of each, and by their document's class.
+
+    An unlabelled document counts under its predicted class. Without classes, all are `all`.
+    """
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._counts: Counter[tuple[int, int, int]] = Counter()
+
+    def add(self, batch: Batch, reading: Reading) -> None:
+        rows, codebook = batch.keys.cpu().numpy(), self._corpus.codebook
+        marks = class_marks(self._corpus, rows) if codebook.classes else np.ones((len(rows), 1))
+        if reading.logits is not None:
+            guesses = predicted_marks(reading.logits.cpu().numpy(), codebook.multilabel)
+            marks = np.where(self._corpus.labelled[rows, None], marks, guesses)
+        heaviest, bounds = reading.sentence_weights.argmax(1).tolist(), batch.document_offsets
+        own = [heaviest[start:end] for start, end in pairwise(bounds.tolist())]
+        for j, number in np.argwhere(marks).tolist():
+            self._counts.update((*pair, number) for pair in pairwise(own[j]))
+
+    def table(self) -> pd.DataFrame:
+        """filter, next_filter, class, count; with no row for a count of 0."""
+        names = self._corpus.codebook.classes or ["all"]
+        rows = [(k, after, names[c], n) for (k, after, c), n in sorted(self._counts.items())]
+        return pd.DataFrame(rows, columns=["filter", "next_filter", "class", "count"])

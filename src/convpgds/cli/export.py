@@ -1,0 +1,91 @@
+"""`convpgds export`"""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from convpgds.analysis import frames
+from convpgds.analysis.batches import sample_documents
+from convpgds.analysis.predictor import Predictor
+from convpgds.cli.inputs import open_predictor
+from convpgds.cli.outputs import corpus_if_any
+from convpgds.config import Config
+from convpgds.errors import UserError, check_choice, check_count
+from convpgds.storage import atomic, write_json
+from convpgds.tables import write_table
+from convpgds.text import Corpus
+
+_TABLES = ("words", "factor_weights", "transitions_forward", "transitions_backward")
+_FORMATS = ("csv", "parquet")
+_FILES = (
+    *("filters.npy", "topics.json", "sentences.parquet"),
+    *(f"{name}.{suffix}" for name in (*_TABLES, "filter_pairs") for suffix in _FORMATS),
+)
+
+
+def run(config: Config) -> None:
+    out, suffix = Path(str(config["out"])).expanduser(), config["format"]
+    check_choice("format", suffix, _FORMATS)
+    check_choice("overwrite", config["overwrite"], (True, False))
+    if config["documents"] is not None:
+        check_count("documents", config["documents"], least=0)
+    old = {out / name for name in _FILES if (out / name).is_file()}
+    if old and not config["overwrite"]:
+        raise UserError(f"{min(old)} exists. Give another out=, or overwrite=true to replace it.")
+    predictor = open_predictor(config)
+    corpus = None if config["documents"] == 0 else corpus_if_any(config, predictor)
+
+    written = _export_model(predictor, out, suffix)
+    if corpus is not None:
+        rows = sample_documents(np.arange(len(corpus)), config["documents"] or len(corpus))
+        written += _export_documents(predictor, corpus, rows, out, suffix)
+    print(f"Wrote to {out}: {', '.join(path.name for path in written)}.")
+    if stale := old - set(written):
+        print(f"Left from an earlier export: {', '.join(sorted(path.name for path in stale))}.")
+    if corpus is not None:
+        print(
+            "To decompose the counts:\n"
+            f"  convpgds tucker data.path={shlex.quote(str(written[-1]))} "
+            f"'data.modes=[filter,next_filter,class]' out={shlex.quote(str(out / 'tucker'))}"
+        )
+
+
+def _export_model(predictor: Predictor, out: Path, suffix: str) -> list[Path]:
+    written = [out / "filters.npy", out / "topics.json"]
+    with atomic(written[0]) as partial:
+        np.save(partial, predictor.model.globals.filters.cpu().numpy())
+    write_json(written[1], predictor.topics())
+    tables = {
+        "words": pd.DataFrame({"word": predictor.codebook.words, "count": predictor.word_counts}),
+        "factor_weights": frames.factor_weights(predictor),
+    }
+    for direction in frames.directions_of(predictor):
+        matrix = frames.transitions(predictor, direction)
+        matrix = matrix.add_prefix(f"{matrix.columns.name}_")
+        tables[f"transitions_{direction}"] = matrix.reset_index()
+    for name, table in tables.items():
+        written.append(out / f"{name}.{suffix}")
+        write_table(written[-1], [table])
+    return written
+
+
+def _export_documents(
+    predictor: Predictor, corpus: Corpus, rows: np.ndarray, out: Path, suffix: str
+) -> list[Path]:
+    pairs = frames.PairCounter(corpus)
+
+    def sentences() -> Iterator[pd.DataFrame]:
+        with tqdm(total=len(rows), unit=" documents", disable=None, leave=False) as progress:
+            for batch, reading in predictor.read_all(corpus, rows):
+                pairs.add(batch, reading)
+                yield frames.sentences(predictor, corpus, batch, reading)
+                progress.update(batch.n_documents)
+
+    written = [out / "sentences.parquet", out / f"filter_pairs.{suffix}"]
+    write_table(written[0], sentences())
+    write_table(written[1], [pairs.table()])
+    return written

@@ -1,0 +1,211 @@
+"""`ConvPGDS`: the text model as a scikit-learn estimator. The commands run the same code."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from convpgds.analysis import frames
+from convpgds.analysis.explanation import Explanation, explain
+from convpgds.analysis.predictor import Predictor
+from convpgds.config import Config, load_config, overridden_keys, quoted
+from convpgds.errors import UserError, check_choice
+from convpgds.text import Corpus, prepare_documents
+from convpgds.text.objects import as_documents, name_labels
+from convpgds.training.checkpoint import read_checkpoint, save_checkpoint, to_predictor
+from convpgds.training.settings import choose_device
+
+Texts = Iterable[str | None]
+
+_MODELS = ("cpfa", "conv_pgds", "bi_conv_pgds")  # by their number of chains
+_KEYS = {
+    "model": "model",
+    "inference": "inference",
+    "loss": "loss",
+    "filters": "model.filters",
+    "width": "model.width",
+    "max_steps": "trainer.max_steps",
+    "seed": "seed",
+}
+
+
+class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
+    """Phrase topics, their dynamics and an explainable classifier, from raw strings.
+
+    An argument left at None takes the default of `convpgds train --help`. `overrides` holds any
+    others, as the command takes them: `["data.stop_words=english"]`. With `"out=DIR"` among them,
+    the run's checkpoints and TensorBoard events are kept.
+
+    >>> texts = ["Loved it. Great fun.", "Dull plot. Awful acting.", "Great acting."] * 10
+    >>> model = ConvPGDS(filters=4, max_steps=20).fit(texts, [1, 0, None] * 10)
+    >>> model.classes_.tolist(), model.transform(["Great plot."]).shape
+    ([0, 1], (1, 4))
+    """
+
+    def __init__(
+        self,
+        filters: int | None = None,
+        *,
+        width: int | None = None,
+        model: str | None = None,
+        inference: str | None = None,
+        loss: str | None = None,
+        max_steps: int | None = None,
+        seed: int = 0,
+        overrides: Sequence[str] = (),
+        verbose: bool = False,
+    ) -> None:
+        self.filters, self.width = filters, width
+        self.model, self.inference, self.loss = model, inference, loss
+        self.max_steps, self.seed = max_steps, seed
+        self.overrides, self.verbose = overrides, verbose
+
+    def fit(self, texts: Texts, labels: Iterable[Any] | None = None) -> Self:
+        """A label of None or NaN means unlabelled, and lists give several labels a document."""
+        from convpgds.training.run import check_config, train  # Lightning is slow to import
+
+        named = name_labels(() if labels is None else labels)
+        documents = as_documents(texts, None if labels is None else named.rows)
+        with TemporaryDirectory(prefix="convpgds-") as folder:
+            config = self._config(folder)
+            config["data"]["multilabel"] |= named.several
+            corpus = prepare_documents(documents, check_config(config), config["seed"])
+            result = train(config, corpus, print if self.verbose else lambda _: None)
+        assert result is not None
+        self._adopt(result[0], [named.values[name] for name in corpus.codebook.classes])
+        return self
+
+    def transform(self, texts: Texts) -> np.ndarray:
+        """[n, filters] topic proportions. Rows sum to 1, and an empty text's is flat."""
+        chunks = self._chunks(texts)
+        return np.concatenate([self.predictor_.summarise(c, c.test)[0].numpy() for c in chunks])
+
+    def predict_proba(self, texts: Texts) -> np.ndarray:
+        """[n, classes] calibrated probabilities, in the order of `classes_`."""
+        parts = [self.predictor_.probabilities(chunk, chunk.test) for chunk in self._chunks(texts)]
+        return np.concatenate(parts)[:, self._order]
+
+    def predict(self, texts: Texts) -> Any:
+        """An array of labels; or, with several labels a document, a list of lists."""
+        probabilities = self.predict_proba(texts)
+        if self.predictor_.codebook.multilabel:
+            return [self.classes_[row > 0.5].tolist() for row in probabilities]
+        return self.classes_[probabilities.argmax(1)]
+
+    def score(self, texts: Texts, labels: Iterable[Any], sample_weight: Any = None) -> float:
+        """Accuracy on the texts that have a label. With several labels, all must be right."""
+        pairs = zip(name_labels(labels).rows, name_labels(self.predict(texts)).rows, strict=True)
+        hits = np.array([np.nan if a is None else set(a) == set(b or ()) for a, b in pairs], float)
+        weights = np.ones(len(hits)) if sample_weight is None else np.asarray(sample_weight)
+        known = ~np.isnan(hits)
+        return float(np.average(hits[known], weights=weights[known])) if known.any() else np.nan
+
+    def explain(self, texts: Texts, label: Any = None) -> list[Explanation]:
+        """Why each text gets its likeliest class, or how it stands towards `label`.
+
+        An explanation's id is the text's place from 0, or its index in a pandas Series.
+        """
+        chunks, target = self._chunks(texts), None
+        self.predictor_.require_classifier()
+        if label is not None:
+            check_choice("label", label, self._values)
+            target = self._values.index(label)
+        values = dict(zip(self.predictor_.codebook.classes, self._values, strict=True))
+        found = (each for c in chunks for each in explain(self.predictor_, c, c.test, target))
+        return [replace(each, label=values[each.label]) for each in found]
+
+    def topics(self) -> list[dict[str, Any]]:
+        """For each topic its id, weight, columns of words and phrases, as `convpgds topics`."""
+        check_is_fitted(self)
+        return self.predictor_.topics()
+
+    def transitions(self, direction: str = "forward") -> pd.DataFrame:
+        """From each topic to the next sentence's, or `backward` the previous. Rows sum to 1."""
+        check_is_fitted(self)
+        return frames.transitions(self.predictor_, direction).copy()
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        return np.array(frames.topic_columns(self.predictor_), object)
+
+    def save(self, path: Path | str) -> None:
+        """Write a checkpoint that `load` and the commands open. It cannot be resumed."""
+        check_is_fitted(self)
+        config = self.predictor_.config
+        if all(type(value) in (bool, int, float, str) for value in self._values):
+            config = config | {"class_values": self._values}
+        save_checkpoint(Path(path).expanduser(), replace(self.predictor_, config=config), None)
+
+    @classmethod
+    def load(cls, checkpoint: Path | str, backend: str = "auto") -> Self:
+        """Open any text checkpoint. It predicts with every setting that it was trained with.
+
+        Only those that are named arguments here carry over to `clone` and a new `fit`.
+        """
+        predictor = to_predictor(read_checkpoint(checkpoint), None, backend, choose_device(backend))
+        config = predictor.config
+        estimator = cls(
+            config["model"]["filters"],
+            width=config["model"]["width"],
+            model=_MODELS[config["model"]["directions"]],
+            inference=config["inference"]["method"],
+            loss=config["loss"]["name"],
+            max_steps=config["trainer"]["max_steps"],
+            seed=config["seed"],
+        )
+        estimator._adopt(predictor, config.get("class_values", predictor.codebook.classes))
+        return estimator
+
+    def _config(self, scratch: str) -> Config:
+        own = [self.overrides] if isinstance(self.overrides, str) else list(self.overrides or ())
+        values = {key: getattr(self, name) for name, key in _KEYS.items()}
+        values |= {"data": "file", "data.test_share": 0}
+        values["trainer.enable_progress_bar"] = self.verbose
+        if "out" not in overridden_keys(own):
+            values |= {"out": quoted(scratch), "+trainer.logger": False}
+        ours = [f"{key}={value}" for key, value in values.items() if value is not None]
+        config = load_config("train", ours + own)
+        if config["trainer"]["strategy"] == "ddp":
+            raise UserError("ConvPGDS runs in one process. For trainer=ddp, use `convpgds train`.")
+        return config
+
+    def _adopt(self, predictor: Predictor, values: list[Any]) -> None:
+        """`values` are the user's labels, in the model's order. scikit-learn wants them sorted."""
+        self.predictor_, self._values, self._order = predictor, values, list(range(len(values)))
+        with suppress(TypeError):
+            self._order = sorted(self._order, key=values.__getitem__)
+        ordered = [values[number] for number in self._order]
+        numbers = {type(value) for value in values} in ({bool}, {int}, {float})
+        self.classes_ = np.array(ordered, None if numbers else object)
+
+    def _chunks(self, texts: Texts) -> Iterator[Corpus]:
+        check_is_fitted(self)
+        return frames.in_chunks(as_documents(texts), self.predictor_.codebook)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.target_tags.required = False
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Kernels cannot be pickled, so the model travels as a checkpoint's content."""
+        state = dict(super().__getstate__())
+        if "predictor_" in state:
+            with TemporaryDirectory(prefix="convpgds-") as folder:
+                save_checkpoint(Path(folder) / "model.ckpt", self.predictor_, None)
+                state["predictor_"] = read_checkpoint(Path(folder) / "model.ckpt")
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "predictor_" in state:
+            state = state | {"predictor_": to_predictor(state["predictor_"])}
+        super().__setstate__(state)

@@ -1,0 +1,1 @@
+"""The HTML report of a text model, and its figures."""

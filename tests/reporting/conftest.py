@@ -1,0 +1,69 @@
+"""A few tiny checkpoints, each trained once and only if a test asks for it."""
+
+from functools import cache
+
+import pandas as pd
+import pytest
+
+from convpgds.cli.main import main
+from convpgds.model.planted import planted_documents
+from convpgds.training.checkpoint import read_checkpoint, to_predictor
+
+FILTERS = 9
+MARKUP = "<img src=x onerror=\"document.title='run'\"></script><b>$x^$"
+SMALL = [
+    "encoder.embedding_size=16",
+    "encoder.hidden_size=16",
+    "encoder.context_size=8",
+    "data.batch_size=16",
+    "trainer.val_check_interval=1000",
+]
+KINDS = {
+    "head": ["model=bi_conv_pgds", "inference=hybrid", "head=attention", "trainer.max_steps=60"],
+    "probe": ["model=conv_pgds", "inference=hybrid", "loss=unsupervised", "data.label=marked"],
+    "sampled": ["model=cpfa", "inference=sgmcmc", "model.width=4", "trainer.max_steps=30"],
+    "multilabel": ["inference=hybrid", "head=mean", "data.label=tags", "data.multilabel=true"],
+    "unlabelled": ["model=bi_conv_pgds", "inference=sgmcmc", "data.label=null"],
+}
+CLASSIFIERS = ["head", "probe", "sampled", "multilabel"]
+
+
+def run(*arguments):
+    assert main([str(argument) for argument in arguments]) == 0
+
+
+def refusal(capsys, *arguments):
+    assert main([str(argument) for argument in arguments]) == 2
+    return capsys.readouterr().err
+
+
+@pytest.fixture(scope="session")
+def table():
+    """Planted text. Every fourth row is unlabelled, and ids and some labels hold markup."""
+    table = pd.DataFrame(planted_documents(160, seed=1), columns=["text", "label"])
+    table["id"] = [f"{MARKUP}{row}" if row % 2 else f"{row:03}" for row in table.index]
+    table["marked"] = table["label"].replace({"cooking": MARKUP, "sailing": "=1+1"})
+    rice = table["text"].str.contains("rice").map({True: ";rice", False: ""})
+    table["tags"] = table["label"].replace("sailing", ";") + rice
+    table.loc[::4, ["label", "marked", "tags"]] = None
+    return table
+
+
+@pytest.fixture(scope="session")
+def checkpoint(table, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    table.to_csv(folder / "data.csv", index=False)
+
+    @cache
+    def train(kind):
+        data = "data=file", f"data.path={folder / 'data.csv'}", f"out={folder / kind}"
+        size = f"model.filters={FILTERS}", "trainer.max_steps=10", "+trainer.logger=false"
+        run("train", *data, *size, *SMALL, *KINDS[kind])
+        return folder / kind / "checkpoints" / "best.ckpt"
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def predictor(checkpoint):
+    return cache(lambda kind: to_predictor(read_checkpoint(checkpoint(kind))))

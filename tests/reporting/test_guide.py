@@ -1,0 +1,54 @@
+"""Run the user guide's examples as they are written, but with short training."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from convpgds import estimator
+from convpgds.config import load_config
+from tests.reporting.conftest import run
+
+GUIDE = Path(__file__).parents[2] / "docs" / "guide.md"
+STEPS = ["trainer.max_steps=10", "trainer.val_check_interval=10"]
+SHORT = {"train": ["model.filters=12", *STEPS], "tucker": ["warmup=20", "sweeps=20"]}
+
+
+def run_shell(code, monkeypatch):
+    """In this process, which spares importing torch for every line."""
+    for line in code.replace("\\\n", " ").splitlines():
+        program, command, *settings = shlex.split(line)
+        if program == "export":
+            monkeypatch.syspath_prepend(Path(command.removeprefix("PYTHONPATH=")).resolve())
+        else:
+            assert program == "convpgds"
+            run(command, *settings, *SHORT.get(command, []))
+
+
+@pytest.mark.slow
+def test_the_guide_runs(table, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(estimator, "load_config", lambda name, own: load_config(name, own + STEPS))
+    ids = [f"r{number + 1}" for number in table.index]
+    reviews = pd.DataFrame({"review_id": ids, "review": table["text"], "sentiment": table["label"]})
+    reviews.to_csv("reviews.csv", index=False)
+    reviews[["review_id", "review"]][:20].to_csv("new.csv", index=False)
+
+    names = {}
+    for language, code in re.findall(
+        r"^```(\w*)\n(.*?)^```", GUIDE.read_text("utf-8"), re.M | re.S
+    ):
+        if language == "sh":
+            run_shell(code, monkeypatch)
+        elif module := re.match(r"# (\w+\.py)\n", code):
+            Path(module[1]).write_text(code)
+        else:
+            exec(code, names)
+
+    assert pd.read_csv("predictions.csv")["id"].tolist() == ids[:20]
+    assert names["why"].sentences["text"].tolist() == ["Didn't LOVE it.", "Sent back."]
+    assert "my_parts.EndingHead" in Path("runs/mine/config.yaml").read_text("utf-8")
+    for result in ("two.html", "mine.html", "figures/confusion.svg", "runs/pairs/metrics.json"):
+        assert Path(result).is_file()
