@@ -70,7 +70,7 @@ class Batch:
     def to(self, device: torch.device | str) -> Self:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         tensors: dict[str, Any] = {
-            name: value.to(device, non_blocking=not value.is_cuda)
+            name: send(value, device)
             for name, value in values.items()
             if isinstance(value, Tensor)
         }
@@ -80,12 +80,20 @@ class Batch:
 
     def repeat_entries(self, times: Tensor) -> Self:
         """The batch with entry e listed `times[e]` times."""
+        entries = torch.repeat_interleave(times)
         return replace(
             self,
-            words=self.words.repeat_interleave(times),
-            columns=self.columns.repeat_interleave(times),
+            words=self.words[entries],
+            columns=self.columns[entries],
             entry_offsets=offsets_of(times)[self.entry_offsets],
         )
+
+
+def send(tensor: Tensor, device: torch.device | str) -> Tensor:
+    """`tensor.to(device)`, through pinned memory where that spares the host a wait for the GPU."""
+    if tensor.is_cpu and torch.device(device).type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
 
 
 def offsets_of(sizes: Tensor) -> Tensor:

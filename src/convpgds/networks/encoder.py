@@ -8,7 +8,7 @@ from torch.nn.utils.rnn import PackedSequence
 
 from convpgds.errors import check_choice, check_count, check_positive
 from convpgds.inference.elbo import Posterior
-from convpgds.kernels.batch import Batch, group_sums, offsets_of, owners
+from convpgds.kernels.batch import Batch, group_sums, offsets_of, owners, send
 from convpgds.kernels.records import left_padding
 from convpgds.model.state import Globals
 
@@ -110,10 +110,11 @@ def filter_responses(batch: Batch, model: Globals, words: Tensor) -> Tensor:
     width, usage = model.settings.width, model.factor_weights.sum(0)
     neighbours, inside = windows(batch, width)
     rows = words[:, None] * width + torch.arange(width, device=words.device)
-    rates = nn.functional.embedding_bag(rows, model.filter_matrix, mode="sum") @ usage
+    rates = nn.functional.embedding_bag(rows, model.filter_matrix, mode="sum")
+    rates = rates.mul_(usage).sum(1)
     rows = words[neighbours] * width + torch.arange(width, device=words.device)
     responses = nn.functional.embedding_bag(
-        rows, model.filter_matrix, mode="sum", per_sample_weights=inside / rates[neighbours].float()
+        rows, model.filter_matrix, mode="sum", per_sample_weights=inside / rates[neighbours]
     )
     return responses.mul_(usage).add_(1e-8)
 
@@ -126,8 +127,6 @@ def run_over_documents(recurrence: nn.GRU, batch: Batch, sentences: Tensor) -> T
     ranks = sizes.argsort(descending=True, stable=True).argsort()
     batch_sizes = torch.bincount(steps)
     places = offsets_of(batch_sizes)[steps] + ranks[documents]
-    order, places = (
-        index.to(sentences.device, non_blocking=True) for index in (places.argsort(), places)
-    )
+    order, places = send(torch.stack([places.argsort(), places]), sentences.device)
     states, _ = recurrence(PackedSequence(sentences.index_select(0, order), batch_sizes))
     return states.data.index_select(0, places)

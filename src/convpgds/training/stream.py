@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from convpgds.analysis.batches import labelled_part, targets_of
-from convpgds.kernels.batch import Batch
+from convpgds.kernels.batch import Batch, send
 from convpgds.kernels.keys import derive
 from convpgds.text import Corpus
 from convpgds.training.teacher import Guesses
@@ -23,8 +23,8 @@ class Examples(NamedTuple):
     targets: Tensor  # [J, classes] probabilities
     weights: Tensor  # [J] each document's part in the classification loss
 
-    def to(self, device: torch.device, **_: bool) -> Self:
-        moved = (tensor.to(device, non_blocking=True) for tensor in self[1:])
+    def to(self, device: torch.device) -> Self:
+        moved = (send(tensor, device) for tensor in self[1:])
         return type(self)(self.batch.to(device), *moved)
 
 
@@ -36,7 +36,7 @@ class Step(NamedTuple):
     n_tokens: int  # in the random documents of all processes
     rho: float  # the corpus's tokens over those
 
-    def to(self, device: torch.device, **_: bool) -> Self:
+    def to(self, device: torch.device) -> Self:
         labelled = self.labelled and self.labelled.to(device)
         return self._replace(random=self.random.to(device), labelled=labelled)
 

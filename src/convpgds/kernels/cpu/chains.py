@@ -5,10 +5,20 @@ import math
 import numpy as np
 from numba import prange
 
-from convpgds.kernels.cpu.jit import inline, serial, threaded
+from convpgds.kernels.cpu.jit import inline, leaf, serial, threaded
 from convpgds.kernels.cpu.layout import Prior, Text, centre_of, length_of, sentence_stream
 from convpgds.kernels.cpu.random import Stream, fork
-from convpgds.kernels.cpu.simd import ZERO, Array, exp, f32, fill_log_gammas, pick, uniform32
+from convpgds.kernels.cpu.simd import (
+    ZERO,
+    Array,
+    add_scaled,
+    dot,
+    exp,
+    f32,
+    fill_log_gammas,
+    pick,
+    uniform32,
+)
 from convpgds.kernels.records import COLUMN, FILTER, LAYER, NEGLIGIBLE
 
 
@@ -26,33 +36,30 @@ def predecessor(text: Text, prior: Prior, j: int, layer: int, t: int) -> int:
     return previous if inside and layer < len(prior.incoming) else -1
 
 
-@serial
+@leaf
 def fill_shapes(
-    text: Text, prior: Prior, sums: Array, j: int, layer: int, t: int, shapes: Array
+    text: Text, prior: Prior, sums: Array, j: int, layer: int, t: int, live: Array, shapes: Array
 ) -> None:
-    """shapes [K] = a_t. Most sums are exactly 0, so only the other sources are read, in pairs."""
+    """shapes [K] = a_t. Most sums are exactly 0; the others are listed in `live` [K], int32."""
     previous, factor = predecessor(text, prior, j, layer, t), prior.concentration
     if previous < 0:
         for k in range(len(shapes)):
             shapes[k] = prior.factor_weights[layer, k]
     else:
         factor /= f32(length_of(text, previous))
-        shapes[:] = ZERO
-        sources, outgoing, waiting = sums[layer, previous], prior.outgoing[layer], -1
+        sources, rows, n_live = sums[layer, previous], prior.outgoing[layer], 0
         for source in range(len(sources)):
-            if sources[source] == ZERO:
-                continue
-            if waiting < 0:
-                waiting = source
-                continue
-            x, y = sources[waiting], sources[source]
+            live[n_live] = source
+            n_live += sources[source] != ZERO
+        shapes[:] = ZERO
+        for i in range(0, n_live - 3, 4):  # four rows a pass, to spare loads and stores
+            p, q, r, s = rows[live[i]], rows[live[i + 1]], rows[live[i + 2]], rows[live[i + 3]]
+            w, x = sources[live[i]], sources[live[i + 1]]
+            y, z = sources[live[i + 2]], sources[live[i + 3]]
             for k in range(len(shapes)):
-                shapes[k] += x * outgoing[waiting, k] + y * outgoing[source, k]
-            waiting = -1
-        if waiting >= 0:
-            x = sources[waiting]
-            for k in range(len(shapes)):
-                shapes[k] += x * outgoing[waiting, k]
+                shapes[k] += w * p[k] + x * q[k] + y * r[k] + z * s[k]
+        for i in range(n_live - n_live % 4, n_live):
+            add_scaled(shapes, sources[live[i]], rows[live[i]])
     for k in range(len(shapes)):
         shapes[k] = max(factor * shapes[k], f32(NEGLIGIBLE))
 
@@ -66,7 +73,7 @@ def fill_counts(text: Text, assignments: Array, layer: int, t: int, counts: Arra
             counts[assignments[e, FILTER]] += f32(1.0)
 
 
-@serial
+@leaf
 def seat_sentence(
     stream: Stream,
     text: Text,
@@ -102,33 +109,25 @@ def seat_sentence(
             tables[k] += u * (pooled + counts[k] + f32(i)) <= pooled
 
 
-@serial
+@leaf
 def hand_back(
-    stream: Stream,
-    incoming: Array,
-    sources: Array,
-    totals: Array,
-    factor: float,
-    tables: Array,
-    back: Array,
-    pairs: Array,
+    stream: Stream, incoming: Array, sources: Array, tables: Array, back: Array, pairs: Array
 ) -> None:
     """Give each table to a source in proportion to Pi[k, source] sources[source].
 
-    `factor * totals[k]` is the sum of those weights. Adds to `back` [K], and to `pairs` [K, K]
-    unless that is empty.
+    Adds to `back` [K], and to `pairs` [K, K] unless that is empty.
     """
     for k in range(len(tables)):
         for i in range(tables[k]):
             u = uniform32(fork(fork(stream, 2), k), i)
-            source = pick(incoming[k], sources, u * factor * totals[k])
+            source = pick(incoming[k], sources, u * dot(incoming[k], sources))
             if source >= 0:
                 back[source] += 1
                 if len(pairs):
                     pairs[k, source] += 1
 
 
-@serial
+@leaf
 def draw_sum(
     stream: Stream,
     length: int,
@@ -198,12 +197,12 @@ def _document_tables(
 ) -> None:
     n_layers, _, n_filters = sums.shape
     shapes, counts = np.empty(n_filters, np.float32), np.empty(n_filters, np.float32)
-    tables = np.empty(n_filters, np.int32)
+    tables, live = np.empty(n_filters, np.int32), np.empty(n_filters, np.int32)
     for layer in range(n_layers):
         for step in range(text.sentences[j + 1] - text.sentences[j] - 1, -1, -1):
             t = in_chain_order(text, j, layer, step)
             stream = sentence_stream(fork(key, layer), text, j, t)
-            fill_shapes(text, prior, sums, j, layer, t, shapes)
+            fill_shapes(text, prior, sums, j, layer, t, live, shapes)
             fill_counts(text, assignments, layer, t, counts)
             seat_sentence(
                 stream, text, assignments, width, layer, t, shapes, counts, back[layer, t], tables
@@ -213,10 +212,8 @@ def _document_tables(
                 for k in range(n_filters):
                     first[layer, k] += tables[k]
             else:
-                factor = f32(length_of(text, previous)) / prior.concentration
                 incoming, sources = prior.incoming[layer], sums[layer, previous]
-                returned = back[layer, previous]
-                hand_back(stream, incoming, sources, shapes, factor, tables, returned, pairs[layer])
+                hand_back(stream, incoming, sources, tables, back[layer, previous], pairs[layer])
 
 
 @threaded
@@ -233,12 +230,13 @@ def draw_sums(
     for lane in prange(len(lanes) - 1):
         work = np.empty((3, sums.shape[2]), np.float32)
         shapes, counts, scratch = work[0], work[1], work[2]
+        live = np.empty(len(shapes), np.int32)
         for j in range(lanes[lane], lanes[lane + 1]):
             for layer in range(len(sums)):
                 for step in range(text.sentences[j + 1] - text.sentences[j]):
                     t = in_chain_order(text, j, layer, step)
                     stream = sentence_stream(fork(key, layer), text, j, t)
-                    fill_shapes(text, prior, sums, j, layer, t, shapes)
+                    fill_shapes(text, prior, sums, j, layer, t, live, shapes)
                     fill_counts(text, assignments, layer, t, counts)
                     length, rate, out = length_of(text, t), rates[layer, t], sums[layer, t]
                     draw_sum(stream, length, shapes, counts, back[layer, t], rate, scratch, out)
@@ -256,11 +254,11 @@ def draw_weights(
     weights: Array,
 ) -> None:
     for lane in prange(len(lanes) - 1):
-        shapes = np.empty(sums.shape[2], np.float32)
+        shapes, live = np.empty(sums.shape[2], np.float32), np.empty(sums.shape[2], np.int32)
         for j in range(lanes[lane], lanes[lane + 1]):
             for layer in range(len(sums)):
                 for t in range(text.sentences[j], text.sentences[j + 1]):
-                    fill_shapes(text, prior, sums, j, layer, t, shapes)
+                    fill_shapes(text, prior, sums, j, layer, t, live, shapes)
                     stream = sentence_stream(fork(key, layer), text, j, t)
                     out = weights[layer, text.positions[t] : text.positions[t + 1]]
                     _share(stream, text, assignments, width, layer, t, shapes, sums[layer, t], out)

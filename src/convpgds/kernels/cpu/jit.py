@@ -25,6 +25,13 @@ def serial(function: Callable[..., Any]) -> Any:
     return _cached(numba.njit(nogil=True, **_OPTIONS)(function))
 
 
+def leaf(function: Callable[..., Any]) -> Any:
+    """A hot function that allocates nothing, and so can skip counting references to its views."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(
+        function
+    )
+
+
 def threaded(function: Callable[..., Any]) -> Any:
     """A function whose `prange` loops, and nothing else, run on Numba's threads."""
     others = (

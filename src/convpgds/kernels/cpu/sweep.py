@@ -19,7 +19,7 @@ from convpgds.kernels.cpu.chains import (
     predecessor,
     seat_sentence,
 )
-from convpgds.kernels.cpu.jit import inline, serial, threaded
+from convpgds.kernels.cpu.jit import inline, leaf, serial, threaded
 from convpgds.kernels.cpu.layout import (
     Prior,
     Text,
@@ -108,7 +108,7 @@ def _sweep_document(
     flat = np.empty((3, n_filters), np.float32)
     counts, scratch, tables = layered[0], flat[0], np.empty(n_filters, np.int32)
     masses, own_rates = np.empty(width, np.float32), np.empty(n_layers, np.float32)
-    no_pairs = np.empty((0, 0), np.int32)
+    live, no_pairs = np.empty_like(tables), np.empty((0, 0), np.int32)
 
     def pass_counts(root: Stream, layer: int, t: int) -> None:
         previous = predecessor(text, prior, j, layer, t)
@@ -118,10 +118,9 @@ def _sweep_document(
             seat_sentence(
                 stream, text, assignments, width, layer, t, a, counts[layer], returned, tables
             )
-            factor = f32(length_of(text, previous)) / prior.concentration
             incoming, sources = prior.incoming[layer], sums[layer, previous]
             out = back[previous - first, layer]
-            hand_back(stream, incoming, sources, a, factor, tables, out, no_pairs)
+            hand_back(stream, incoming, sources, tables, out, no_pairs)
 
     def redraw_sum(root: Stream, layer: int, t: int) -> None:
         stream = sentence_stream(fork(root, SUMS + layer), text, j, t)
@@ -131,7 +130,7 @@ def _sweep_document(
 
     for t in range(first, stop):
         for layer in range(n_layers):
-            fill_shapes(text, prior, sums, j, np.int64(layer), t, shapes[t - first, layer])
+            fill_shapes(text, prior, sums, j, np.int64(layer), t, live, shapes[t - first, layer])
     # Plain integers, not literals: Numba would compile each callee again for each literal.
     forward, backward = np.int64(FORWARD), np.int64(BACKWARD)
     for index in range(burn_in + kept):
@@ -144,7 +143,7 @@ def _sweep_document(
                 pass_counts(root, backward, t)
         for t in range(stop - 1, first - 1, -1):
             if n_layers == 2:
-                fill_shapes(text, prior, sums, j, backward, t, shapes[t - first, backward])
+                fill_shapes(text, prior, sums, j, backward, t, live, shapes[t - first, backward])
             for layer in range(n_layers):
                 own_rates[layer] = rates[layer, t]
             length, a, returned = f32(length_of(text, t)), shapes[t - first], back[t - first]
@@ -157,12 +156,12 @@ def _sweep_document(
             if n_layers == 2:
                 redraw_sum(root, backward, t)
         for t in range(first, stop):
-            fill_shapes(text, prior, sums, j, forward, t, shapes[t - first, forward])
+            fill_shapes(text, prior, sums, j, forward, t, live, shapes[t - first, forward])
             fill_counts(text, assignments, forward, t, counts[forward])
             redraw_sum(root, forward, t)
 
 
-@serial
+@leaf
 def _resample_tokens(
     stream: Stream,
     text: Text,

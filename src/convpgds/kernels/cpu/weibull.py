@@ -20,6 +20,7 @@ from convpgds.kernels.cpu.simd import (
     ONE,
     ZERO,
     Array,
+    add_scaled,
     exp,
     f32,
     log,
@@ -62,8 +63,8 @@ def forward(
                         )
                         mean_totals[c, t] += mean
                         log_shape_totals[c, t] += log_shape
-                        _add(sums[c, t], ONE, weights[c, n])
-                        _add(log_sums[c, t], ONE, logs)
+                        add_scaled(sums[c, t], ONE, weights[c, n])
+                        add_scaled(log_sums[c, t], ONE, logs)
 
 
 @inline
@@ -85,12 +86,6 @@ def _draw(
         mean_total += exp(log_means[k])
         log_shape_total -= log(r)
     return mean_total, log_shape_total
-
-
-@inline
-def _add(total: Array, factor: float, values: Array) -> None:
-    for k in range(len(total)):
-        total[k] += factor * values[k]
 
 
 @threaded
@@ -119,7 +114,7 @@ def backward(
             for e in range(text.entries[t], text.entries[t + 1]):
                 centre = centre_of(text, e, width)
                 for f in covering_columns(centre, length, width):
-                    _add(d_weights[centre - f], d_rates[e], filters[text.words[e], f])
+                    add_scaled(d_weights[centre - f], d_rates[e], filters[text.words[e], f])
             for c in range(len(log_means)):
                 d_mean, d_log_shape = d_mean_totals[c, t], d_log_shape_totals[c, t]
                 for s in range(length):
