@@ -46,10 +46,10 @@ def build_part(base: type[Part], settings: dict[str, Any], *arguments: Any) -> P
     Settings may come from a checkpoint, so nothing is imported here: the class must already exist.
     """
     options = dict(settings)
-    target = options.pop("_target_")
+    target = str(options.pop("_target_"))
     known = {f"{each.__module__}.{each.__qualname__}": each for each in _subclasses(base)}
     if target not in known:
-        module = str(target).rpartition(".")[0]
+        module = target.rpartition(".")[0]
         raise UserError(
             f"{target} is not a known {base.__name__}. If you trust it, import it first, or add "
             f"'imports=[{module}]' to the command."

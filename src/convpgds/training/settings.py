@@ -69,8 +69,8 @@ def import_modules(names: list[str]) -> None:
     """Import the modules that the user named, so that their encoders and heads can be built."""
     for name in names:
         try:
-            import_module(name)
-        except (ImportError, ValueError) as error:
+            import_module(str(name))
+        except (ImportError, TypeError, ValueError) as error:
             raise UserError(f"Cannot import {name!r}: {error}. Is it on PYTHONPATH?") from error
 
 
