@@ -19,6 +19,7 @@ from convpgds.tucker.posterior import deviance
 from convpgds.tucker.reading import read_tensor
 from convpgds.tucker.tensor import CountTensor
 
+PEERS = {"tensorly": tensorly_rates, "cp_apr": cp_apr_rates}
 SCORES = ("log_likelihood", "deviance", "coverage")
 
 
@@ -111,7 +112,7 @@ def heldout(arguments: argparse.Namespace) -> list[dict]:
     settings = {"heldout": 0.1, "heldout_unit": "samples", "heldout_max_cells": 10**6}
     settings |= {"warmup": arguments.warmup, "sweeps": 50, "chains": arguments.chains}
     for seed in range(arguments.seeds):
-        for sampler in ("motif", "dense"):
+        for sampler in ["motif", *(["dense"] if "dense" in arguments.against else [])]:
             model = HurdleTucker(arguments.core, sampler=sampler, seed=seed, **settings).fit(tensor)
             fit = model.fit_
             for chains in (fit.chains, fit.chains[:1]):
@@ -121,8 +122,8 @@ def heldout(arguments: argparse.Namespace) -> list[dict]:
                 row |= {name: metrics[f"heldout/{name}"] for name in SCORES}
                 seconds = model.trace()["seconds"].sum()
                 rows.append(row | {"active": metrics["core/active"], "seconds": seconds})
-        for method, peer in (("tensorly", tensorly_rates), ("cp_apr", cp_apr_rates)):
-            start = perf_counter()
+        for method in filter(PEERS.get, arguments.against):
+            start, peer = perf_counter(), PEERS[method]
             rates = peer(fit.tensor, fit.heldout_cells, arguments.core, arguments.iterations, seed)
             # A rate of 0 has infinite deviance, so a peer gets the floor that suits it best.
             floors = np.logspace(-8, 3, 23)
@@ -157,6 +158,8 @@ def main() -> None:
     parsers[farmm].add_argument("--report", type=Path)
     parsers[heldout].add_argument("--core", type=int, nargs="+", required=True)
     parsers[heldout].add_argument("--warmup", type=int, default=300)
+    rivals = ["dense", *PEERS]
+    parsers[heldout].add_argument("--against", nargs="*", choices=rivals, default=rivals)
     parsers[heldout].add_argument("--chains", type=int, default=4)
     parsers[heldout].add_argument("--iterations", type=int, default=200, help="for each peer")
     arguments = parser.parse_args()

@@ -72,6 +72,11 @@ def test_tensorlys_form_gives_the_rates(planted):
     assert ((lower < mean) & (mean < upper))[mean > 0.05].sum().sum() == (mean > 0.05).sum().sum()
 
 
+def test_tensorly_accepts_its_form(planted):
+    rates = pytest.importorskip("tensorly").tucker_to_tensor(planted.to_tensorly())
+    assert rates.sum() == pytest.approx(COUNTS.sum(), rel=0.02)
+
+
 @pytest.mark.parametrize("sampler", ["motif", "naive", "dense"])
 def test_a_masked_value_changes_nothing(sampler):
     mask = np.random.default_rng(0).random(SMALL.shape) < 0.8

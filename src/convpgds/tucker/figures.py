@@ -1,6 +1,7 @@
 """The report's figures. A factor is a table of labels by components, as `factors()` gives it."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +18,9 @@ _MARKERS = "os^Dv"
 def short(label: Any, length: int = 36) -> str:
     """The end of a long label, which is the telling part of a lineage."""
     text = " ".join(str(label).split())
-    return text if len(text) <= length else "…" + text[1 - length :]
+    if len(text) <= length:
+        return text
+    return "…" + re.split(r"[|;](?=.)", text[1 - length :])[-1]
 
 
 def time_courses(

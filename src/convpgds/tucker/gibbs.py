@@ -46,12 +46,14 @@ def sweep(
     """The next state, and the log-likelihood of the given one (an estimate, on thinned data)."""
     tree = state.tree()
     allocation = tree.allocate(derive(key, "allocate"), data.cells, data.counts, state.factors)
-    log_likelihood = data.counts @ np.log(allocation.rates) / data.share - data.log_factorials
+    # No dot products: BLAS would start threads that spin against the kernels' own.
+    log_likelihood = np.sum(data.counts * np.log(allocation.rates)) / data.share
+    log_likelihood -= data.log_factorials
     state = replace(state, counts=allocation.by_entry)
     for mode, counts in enumerate(allocation.by_factor):
         exposures = factor_exposures(state, tree, data, mode)
         if mode == 0:
-            log_likelihood -= np.vdot(exposures, state.factors[0]) / data.share
+            log_likelihood -= np.sum(exposures * state.factors[0]) / data.share
         factors = list(state.factors)
         factors[mode] = draw_factor(derive(key, mode), prior, factors[mode], counts, exposures)
         state = replace(state, factors=factors)

@@ -154,8 +154,10 @@ def naive_step(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """As `motif_step`, by one Bernoulli draw for every entry. `exposures` is [size], in C order."""
     on, stream = np.empty(len(exposures), np.bool_), fork(key, 0)
-    for place in range(len(exposures)):
-        on[place] = uniform(stream, place) < probability_on(pair, density, exposures[place])
+    if pair.a == 1.0:  # with the shape a constant, the loop has no power in it and is vectorised
+        _toss(stream, Pair(pair.family, 1.0, pair.b), density, exposures, on)
+    else:
+        _toss(stream, pair, density, exposures, on)
     given = np.zeros(len(entries), np.int64)
     for i in range(len(entries)):
         for mode in range(len(shape)):
@@ -174,3 +176,11 @@ def naive_step(
         for mode in range(len(shape) - 1, -1, -1):
             place, new_entries[i, mode] = divmod(place, shape[mode])
     return new_entries, new_values, new_counts
+
+
+@inline
+def _toss(
+    stream: Stream, pair: Pair, density: float, exposures: np.ndarray, on: np.ndarray
+) -> None:
+    for place in range(len(exposures)):
+        on[place] = uniform(stream, place) < probability_on(pair, density, exposures[place])
