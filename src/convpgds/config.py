@@ -29,6 +29,8 @@ _KINDS = {dict: "a group of settings", list: "a list, such as [a,b]", bool: "tru
 def load_config(name: str, overrides: Sequence[str] = ()) -> Config:
     """`configs/<name>.yaml` with Hydra overrides applied, resolved into plain values."""
     hint = f"(`convpgds {name} --help` lists the settings)"
+    if any(key.startswith("hydra") for key in overridden_keys(overrides)):
+        raise UserError(f"Hydra's own settings have no effect here; out= names the output {hint}")
     try:
         composed = _compose(name, [as_typed(override) for override in overrides])
         missing = sorted(OmegaConf.missing_keys(composed))
@@ -75,11 +77,19 @@ def _check_kinds(config: Config, defaults: Config, prefix: str = "") -> None:
         value, kind = config[key], type(defaults[key])
         if kind in _KINDS and not isinstance(value, kind):
             raise UserError(f"{prefix}{key} is {value!r}; it must be {_KINDS[kind]}.")
-        is_path = (value and isinstance(value, str)) or value is defaults[key] is None
-        if prefix + key in _PATH_KEYS and not is_path:
-            raise UserError(f"{prefix}{key} is {value!r}; it must be a path.")
+        if prefix + key in _PATH_KEYS and not (value is None and defaults[key] is None):
+            _check_path(prefix + key, value)
         if kind is dict:
             _check_kinds(value, defaults[key], f"{prefix}{key}.")
+
+
+def _check_path(key: str, value: object) -> None:
+    if not (value and isinstance(value, str)):
+        raise UserError(f"{key} is {value!r}; it must be a path.")
+    try:
+        Path(value).expanduser()
+    except RuntimeError as error:
+        raise UserError(f"{key}={value} names no user's home. Write ./{value}.") from error
 
 
 def overridden_keys(overrides: Sequence[str]) -> list[str]:

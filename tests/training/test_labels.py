@@ -16,7 +16,8 @@ from convpgds.training.teacher import guess_labels
 from tests.training.tiny import best_of, corpus_of, planted, tiny_config
 
 LEARNING = ["model.filters=8", "trainer.max_steps=40", "optimizer.learning_rate=0.03"]
-LEARNING += ["inference.thinning=1", "inference.burn_in=0"]
+LEARNING += ["inference.thinning=1", "inference.burn_in=0", "inference.forgetting=8"]
+LEARNING += ["inference.step_size=0.5", "loss.classification_weight=10", "loss.self_training=1"]
 COOKING, SAILING = "Heat olive oil. Chop fresh onions.", "Raise both sails. Drop iron anchors."
 
 
@@ -78,7 +79,8 @@ def test_several_labels_a_document(tmp_path):
     both = f"{COOKING} {SAILING}"
     kinds = [(COOKING, ("food",)), (SAILING, ("sea",)), (both, ("food", "sea"))]
     kinds += [("Nothing much happens here.", ()), (both, None)]
-    settings = *LEARNING, "loss.class_weights=balanced", "evaluation.baseline=true"
+    settings = [*LEARNING, "trainer.max_steps=100", "loss.class_weights=balanced"]
+    settings += ["evaluation.baseline=true"]
     predictor, metrics = fitted(corpus_of(kinds * 15), tmp_path, *settings)
     assert metrics["test/micro_f1"] == metrics["baseline/tfidf_micro_f1"] == 1
     texts, labels = zip(*kinds[:4], strict=True)

@@ -44,7 +44,7 @@ def planted(n_documents=60):
 
 def write_csv(path, rows, header=("text", "label")):
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([header, *rows])
+        csv.writer(file, lineterminator="\n").writerows([header, *rows])
     return path
 
 

@@ -71,6 +71,7 @@ class Reporter(pl.Callback):
             total=self.n_steps,
             initial=learner.steps_done,
             unit="step",
+            postfix="the first run on a machine compiles the kernels",
             disable=hidden,
             mininterval=0.2 if sys.stderr.isatty() else 10,
         )
@@ -79,6 +80,9 @@ class Reporter(pl.Callback):
         self, trainer: pl.Trainer, learner: Any, _: Any, step: Any, *__: Any
     ) -> None:
         self.steps_seen += 1
+        if self.steps_seen == 1:  # keep compilation out of the estimated time
+            self.bar.set_postfix_str("", refresh=False)
+            self.bar.unpause()
         if self.started is not None:
             self.n_tokens += getattr(step, "n_tokens", learner.stream.n_tokens)
         elif self.steps_seen >= WARM_UP_STEPS:

@@ -43,7 +43,7 @@ def train(
     """Write a run to `config["out"]`. With several processes, only the first returns a result."""
     data, out = check_config(config), Path(str(config["out"])).expanduser()
     several = config["trainer"]["strategy"] == "ddp"
-    first_process = not several or rank_zero_only.rank == 0
+    first_process = not several or rank_zero_only.rank == 0  # type: ignore[attr-defined]
     resumed = _resumable(config["resume"])
     if first_process:
         in_place = continues_in_place(out, config["resume"])

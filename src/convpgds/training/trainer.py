@@ -19,11 +19,16 @@ from convpgds.training.distributed import CountExchangingDDP
 from convpgds.training.modules import Learner
 
 _APPLIED_BY_US = ("max_steps", "max_epochs", "val_check_interval", "log_every_n_steps", "precision")
+_TAKE_OBJECTS = {"callbacks", "plugins"}
 
 
 def check_trainer(config: Config) -> None:
     options, inference = config["trainer"], config["inference"]
     check_choice("trainer.precision", options["precision"], ("32-true", 32, "bf16-mixed"))
+    if not isinstance(options["max_time"], str | dict | None):
+        raise UserError(f"trainer.max_time is {options['max_time']!r}; write it as DD:HH:MM:SS.")
+    if names := sorted(options.keys() & _TAKE_OBJECTS):
+        raise UserError(f"trainer.{names[0]} takes Python objects, which settings cannot give.")
     if options["strategy"] == "ddp" and (inference["method"] == "gibbs" or inference["chains"] > 1):
         raise UserError("trainer=ddp is for one chain of inference=hybrid or inference=sgmcmc.")
 
