@@ -34,6 +34,7 @@ def test_labels_keep_their_type(fitted, table):
     assert fitted.score(texts[:3], [first, 9 - second, None]) == 0.5
 
 
+@pytest.mark.slow
 def test_columns_follow_sorted_classes(table):
     """The model orders numerals by value, and scikit-learn orders strings by their letters."""
     labels = table["label"].map({"cooking": "10", "sailing": "2"})
@@ -49,6 +50,7 @@ def test_missing_labels_and_known_absence_differ():
     assert name_labels([["b", "a"], [], None]).rows == [("a", "b"), (), None]
 
 
+@pytest.mark.slow
 def test_lists_are_several_labels(table):
     labels = [{"cooking": [1, 2], "sailing": []}.get(label) for label in table["label"]]
     model = small().fit(table["text"], labels)
@@ -58,6 +60,7 @@ def test_lists_are_several_labels(table):
     assert model.predict(["oil", "sails"]) == expected
 
 
+@pytest.mark.slow
 def test_fitting_is_quiet_repeatable_and_leaves_no_file(table, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     model = small(model="cpfa")
@@ -93,7 +96,7 @@ def test_saving_pickling_and_the_commands_agree(fitted, table, tmp_path, capsys)
     run("predict", f"ckpt={path}", f"data.path={tmp_path / 'new.csv'}", f"out={tmp_path / 'p.csv'}")
     written = pd.read_csv(tmp_path / "p.csv")[["p_-1", "p_10"]]
     np.testing.assert_allclose(written, fitted.predict_proba(texts))
-    run("report", f"ckpt={path}", f"out={tmp_path / 'report.html'}")
+    run("export", f"ckpt={path}", f"out={tmp_path}")
     assert "Going without documents" in capsys.readouterr().err
 
 

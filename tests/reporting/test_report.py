@@ -55,9 +55,11 @@ def marked(tmp_path, table):
     ("kind", "present", "absent"),
     [
         ("head", {"transitions", "view-evidence", "view-attention"}, set()),
-        ("probe", {"transitions", "view-evidence"}, {"view-attention"}),
+        pytest.param(
+            "probe", {"transitions", "view-evidence"}, {"view-attention"}, marks=pytest.mark.slow
+        ),
         ("sampled", {"view-evidence"}, {"transitions", "view-attention"}),
-        ("multilabel", {"view-evidence"}, {"view-attention"}),
+        pytest.param("multilabel", {"view-evidence"}, {"view-attention"}, marks=pytest.mark.slow),
         ("unlabelled", {"transitions"}, {"view-evidence"}),
     ],
 )
@@ -84,6 +86,7 @@ def test_markup_stays_text(report, checkpoint, marked, tmp_path):
         assert not list(ElementTree.fromstring(drawing).iterfind(".//{*}img"))
 
 
+@pytest.mark.slow
 def test_chosen_documents_and_figures(report, checkpoint, marked, tmp_path):
     settings = "ids=[empty,007,000]", "topic=3", f"figures={tmp_path / 'f'}", "figure_format=png"
     page = report(checkpoint("head"), marked, *settings)
@@ -115,6 +118,7 @@ def test_topics_show_what_the_model_and_the_text_hold(predictor, table):
         assert holders["label"].mode()[0] == topic.leanings[0].name
 
 
+@pytest.mark.slow
 def test_the_checkpoint_alone_gives_the_scores_of_training(report, checkpoint, tmp_path):
     metrics = json.loads((checkpoint("head").parents[1] / "metrics.json").read_bytes())
     page = report(shutil.copy(checkpoint("head"), tmp_path / "moved.ckpt"))
@@ -128,6 +132,7 @@ def test_metrics_of_another_model_are_not_shown(checkpoint, predictor):
     assert stored_metrics(checkpoint("head"), predictor("probe")) is None
 
 
+@pytest.mark.slow
 def test_the_page_survives_the_loss_of_the_data(report, checkpoint, tmp_path, capsys):
     ckpt = checkpoint("head")
     data = ckpt.parents[2] / "data.csv"

@@ -69,12 +69,14 @@ def gather(
         seen = seen[corpus.token_counts[seen] > 0]
         found = survey(predictor, corpus, _sample(predictor, corpus, seen))
 
-        own = part if len(getattr(corpus, part)) else "test" if len(corpus.test) else "validation"
+        as_trained = corpus.fingerprint == predictor.fingerprint
+        choices = part if as_trained else "test", "test", "validation"
+        own = next((name for name in choices if len(getattr(corpus, name))), "test")
         labelled = labelled_part(corpus, getattr(corpus, own))
         held_out = _sample(predictor, corpus, labelled if len(labelled) else getattr(corpus, own))
         if len(labelled) and predictor.can_classify:
             outcomes = outcomes_of(predictor, corpus, held_out)
-        other_data = corpus.fingerprint != predictor.fingerprint or own != part
+        other_data = not as_trained or own != part
         if stored is None or (other_data and outcomes is not None):
             part, n_scored = own, len(held_out)
             metrics = sample_metrics(predictor, corpus, part, held_out) if n_scored else {}
