@@ -91,6 +91,14 @@ def test_tfidf_equals_scikit_learns(train, test, bigrams):
     np.testing.assert_allclose(ours @ ours.T, theirs @ theirs.T, atol=1e-5)  # in any column order
 
 
+def test_words_outside_the_fitted_documents_are_ignored():
+    rows = [("oil gas", None, "train"), ("wheat", None, "train"), ("oil wheat", None, "test")]
+    corpus = corpus_of([*rows, ("oil", None, "test")], validation_share=0)
+    tfidf = TfIdf(corpus)
+    tfidf.fit_transform(corpus.train[:1])
+    np.testing.assert_allclose(*tfidf.transform(corpus.test).toarray())
+
+
 def test_the_baseline_is_scikit_learns_pipeline_on_the_labels_in_use():
     corpus = corpus_of(planted(), labelled=20, validation_share=0)
     known = corpus.train[corpus.labelled[corpus.train]]

@@ -41,6 +41,8 @@ class TfIdf:
         self.terms = np.union1d(np.arange(len(self.corpus.codebook.words)), terms[frequencies > 1])
         counts = self._select(counts)
         self.weighting = TfidfTransformer(sublinear_tf=True).fit(counts)
+        # A word that no fitted document holds would only shrink the others, through the norm.
+        self.weighting.idf_ *= np.isin(self.terms, terms)
         return self.weighting.transform(counts)
 
     def transform(self, indices: np.ndarray) -> sparse.csr_array:
