@@ -1,5 +1,7 @@
 """All, few, several and no labels, and corpora at the edge of being usable."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from convpgds.analysis.classification import log_loss
 from convpgds.errors import UserError
 from convpgds.text import Document, encode
+from convpgds.training import teacher
 from convpgds.training.checkpoint import read_checkpoint, to_predictor
 from convpgds.training.objective import class_weights, classification_losses
 from convpgds.training.preparation import build_learner
@@ -62,6 +65,15 @@ def test_every_step_has_labels_and_the_teacher_guesses_the_rest(scarce):
     truth = dict(planted(200))
     is_sailing = [truth[scarce.texts[index]] == "sailing" for index in guesses.indices.tolist()]
     assert np.mean(guesses.probabilities.argmax(1).numpy() == is_sailing) >= 0.8
+
+
+def test_the_teacher_reads_a_bounded_number_of_labelled_documents(monkeypatch):
+    rows = [(*row, "train") for row in planted()] + [(COOKING, None, "train")]
+    corpus, features = corpus_of(rows), Mock(wraps=teacher._features)
+    monkeypatch.setattr(teacher, "MAX_DOCUMENTS", 10)
+    monkeypatch.setattr(teacher, "_features", features)
+    assert guess_labels(corpus).indices.tolist() == [len(rows) - 1]
+    assert len(features.call_args.args[1]) == 10 + 1
 
 
 def test_no_label_reaches_an_unsupervised_model(tmp_path):

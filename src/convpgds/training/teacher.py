@@ -20,7 +20,7 @@ from convpgds.analysis.tfidf import TfIdf
 from convpgds.analysis.word_vectors import latent_directions
 from convpgds.text import Corpus
 
-MAX_UNLABELLED = 75_000
+MAX_DOCUMENTS = 75_000  # with labels, and as many again without
 LATENT_SIZE = 64
 TRUSTED_SHARE = 0.6
 _MARGIN_SCALE = 5.0  # about the logit that a margin of 1 is worth
@@ -33,8 +33,9 @@ class Guesses(NamedTuple):
 
 def guess_labels(corpus: Corpus) -> Guesses:
     """Class probabilities for the unlabelled training documents."""
-    labelled = labelled_part(corpus, corpus.train)
-    unlabelled = sample_documents(np.setdiff1d(corpus.train, labelled), MAX_UNLABELLED)
+    has_label = corpus.labelled[corpus.train]
+    labelled = sample_documents(corpus.train[has_label], MAX_DOCUMENTS)
+    unlabelled = sample_documents(corpus.train[~has_label], MAX_DOCUMENTS)
     validation = labelled_part(corpus, corpus.validation)
     features = _features(corpus, np.r_[labelled, unlabelled], validation)
     known, unknown, held_out = np.split(
