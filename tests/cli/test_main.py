@@ -73,6 +73,7 @@ MISTAKES = {
     "out=null": "must be a path",
     "inference.step_size=fast": "inference.step_size",
     "encoder.hidden_size=0": "encoder.hidden_size",
+    "encoder.word_dropout=1": "a share below 1",
     "+head.depth=2": "depth",
     "trainer.max_steps=0": "trainer.max_steps",
     "trainer.precision=64-true": "bf16-mixed",

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from convpgds.errors import check_choice, check_count, check_positive
+from convpgds.errors import UserError, check_choice, check_count, check_positive
 from convpgds.inference.elbo import Posterior
 from convpgds.kernels.batch import Batch, group_sums, offsets_of, owners, send
 from convpgds.kernels.records import left_padding
@@ -42,6 +42,8 @@ class ConvRecurrentEncoder(Encoder):
         for name, size in sizes.items():
             check_count(f"encoder.{name}_size", size, 1, 4096)
         check_positive("encoder.word_dropout", word_dropout, or_zero=True)
+        if word_dropout >= 1:
+            raise UserError(f"encoder.word_dropout is {word_dropout}; give a share below 1.")
         check_choice("encoder.filter_response", filter_response, (True, False))
         n_words, width, n_filters = model.filters.shape
         self.word_dropout, self.filter_response = word_dropout, filter_response
