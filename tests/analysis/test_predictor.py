@@ -29,3 +29,11 @@ def test_a_document_scores_the_same_alone_in_a_batch_and_after_loading(
     torch.testing.assert_close(torch.cat([scores(loaded, [text]) for text in TEXTS]), together)
     monkeypatch.setattr(batches, "CELLS", 30)
     torch.testing.assert_close(scores(loaded, TEXTS[::-1]).flip(0), together)
+
+
+def test_few_filters_do_not_make_batches_huge(tmp_path, monkeypatch):
+    corpus = corpus_of(planted())
+    predictor, _ = train(tiny_config(f"out={tmp_path}", "model.filters=1"), corpus)
+    monkeypatch.setattr(batches, "CELLS", 6_400)
+    sizes = [batch.n_positions for batch, _ in predictor.read_all(corpus, corpus.train)]
+    assert max(sizes) <= 100 + corpus.token_counts.max() < sum(sizes)

@@ -22,6 +22,8 @@ from convpgds.kernels.interface import Kernels
 from convpgds.networks.assembly import Model, mean_weights
 from convpgds.text import Codebook, Corpus
 
+_LEAST_CELLS_A_TOKEN = 64  # the encoder's layers are wide, however few the filters
+
 
 class Reading(NamedTuple):
     """What the model makes of a batch, on the model's device."""
@@ -106,7 +108,7 @@ class Predictor:
 
     def read_all(self, corpus: Corpus, indices: np.ndarray) -> Iterator[tuple[Batch, Reading]]:
         """`indices` in order, a batch at a time. `batch.keys` are the documents' indices."""
-        for block in in_blocks(corpus, indices, self.n_filters):
+        for block in in_blocks(corpus, indices, max(self.n_filters, _LEAST_CELLS_A_TOKEN)):
             batch = corpus.batch(block).to(self.device)
             yield batch, self.read(batch)
 
