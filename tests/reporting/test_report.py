@@ -2,7 +2,8 @@ import json
 import re
 import shutil
 import subprocess
-from base64 import b64decode
+from base64 import b64decode, b64encode
+from hashlib import sha256
 from html import unescape
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -79,6 +80,12 @@ def test_markup_stays_text(report, checkpoint, marked, tmp_path):
     page = report(checkpoint("probe"), marked, f"figures={tmp_path}", "title='<u>Title'")
     tags = [tag for tag, _ in page.tags]
     assert (tags.count("script"), "u" in tags, page.values("onerror")) == (1, False, [])
+    digest = b64encode(
+        sha256(re.findall("(?s)<script>(.*)</script>", page.source)[0].encode()).digest()
+    )
+    assert any(
+        f"; script-src 'sha256-{digest.decode()}'; " in each for each in page.values("content")
+    )
     assert f"Heat {MARKUP} olive" in page.text
     assert "<script>oil()</script>" in page.text
     drawings = [b64decode(source.split(",")[1]) for source in page.values("src")]

@@ -24,7 +24,7 @@ def write_report(path: Path, contents: Contents, title: str) -> None:
     script = (files("convpgds.analysis") / "templates" / "report.js").read_text("utf-8")
     write_page(
         path,
-        "report.html",
+        "report/page.html",
         **vars(contents),
         heading=title,
         images=images,
