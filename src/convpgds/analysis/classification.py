@@ -48,7 +48,7 @@ def correct(scores: Tensor, targets: Tensor) -> Tensor:
 
 
 def classification_scores(scores: Tensor, targets: Tensor) -> dict[str, float]:
-    """Accuracy with its 95% Wilson interval, and F1. `scores` [n, classes] are logits or margins."""
+    """Accuracy, its 95% Wilson interval, and F1. `scores` [n, classes] are logits or margins."""
     from torchmetrics.functional.classification import multiclass_f1_score, multilabel_f1_score
 
     hits = correct(scores, targets)

@@ -1,4 +1,4 @@
-"""A trained model at work on documents. Results repeat exactly on a CPU, and to rounding on a GPU."""
+"""A trained model at work. Results repeat exactly on a CPU, and to rounding on a GPU."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -14,7 +14,7 @@ CLUSTERED_WORDS = 8_000
 
 
 def latent_directions(corpus: Corpus, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Latent semantic analysis of the training text: directions [V, n <= size] and strengths [n]."""
+    """Latent semantic analysis of training text: directions [V, n <= size] and strengths [n]."""
     matrix = TfIdf(corpus).fit_transform(sample_by_tokens(corpus, corpus.train, SAMPLE_TOKENS))
     _, strengths, directions = randomized_svd(
         matrix, min(size, *matrix.shape), n_iter=3, random_state=0

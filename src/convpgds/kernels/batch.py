@@ -70,9 +70,7 @@ class Batch:
     def to(self, device: torch.device | str) -> Self:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         tensors: dict[str, Any] = {
-            name: send(value, device)
-            for name, value in values.items()
-            if isinstance(value, Tensor)
+            name: send(value, device) for name, value in values.items() if isinstance(value, Tensor)
         }
         moved = replace(self, **tensors)
         vars(moved)["document_sizes"] = self.document_sizes

@@ -19,7 +19,7 @@ class Kernels(Protocol):
         """Logs of Gam(shape, 1) draws; float64 in and out."""
 
     def crt(self, customers: Tensor, concentrations: Tensor, key: int) -> Tensor:
-        """Chinese restaurant table counts, int64, for int64 customers and float64 concentrations."""
+        """Chinese restaurant tables, int64, for int64 customers and float64 concentrations."""
 
     def truncated_poisson(self, rates: Tensor, key: int) -> Tensor:
         """Poisson draws given that each is at least 1, int64, for float64 rates."""

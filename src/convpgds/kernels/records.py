@@ -82,7 +82,7 @@ class Counts(NamedTuple):
 
     @classmethod
     def of_cells(cls, cells: Tensor, n_rows: int, n_columns: int) -> Self:
-        """Count flat indices into the matrix, in memory that follows the fewer of cells and rows."""
+        """Count flat indices into a matrix, in memory that follows the fewer of cells and rows."""
         rows, columns = cells // n_columns, cells % n_columns
         n_slots = min(len(cells) + 1, n_rows)
         slots = torch.arange(n_slots, device=cells.device)

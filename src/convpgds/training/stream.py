@@ -1,4 +1,4 @@
-"""Mini-batches as a pure function of the step, so that a resumed run sees what an unbroken one does."""
+"""Mini-batches as a function of the step, so that a resumed run sees what an unbroken one does."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -42,7 +42,7 @@ class Step(NamedTuple):
 
 
 class Shuffled:
-    """Endless passes over `indices`, each in a new order. A pass drops its incomplete last batch."""
+    """Endless passes over `indices`, each in a new order. A pass drops an incomplete last batch."""
 
     def __init__(self, indices: np.ndarray, size: int, key: int) -> None:
         self.size = min(size, len(indices))

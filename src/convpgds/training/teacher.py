@@ -64,7 +64,7 @@ def guess_labels(corpus: Corpus) -> Guesses:
 
 
 def _features(corpus: Corpus, train: np.ndarray, validation: np.ndarray) -> sparse.csr_array:
-    """Rows for `train` and then `validation`: TF-IDF with word pairs, and the latent coordinates."""
+    """Rows for `train` and then `validation`: TF-IDF with word pairs, and latent coordinates."""
     tfidf = TfIdf(corpus, bigrams=True)
     terms = sparse.vstack([tfidf.fit_transform(train), tfidf.transform(validation)], format="csr")
     directions, _ = latent_directions(corpus, LATENT_SIZE)
