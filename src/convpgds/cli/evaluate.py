@@ -13,6 +13,7 @@ from convpgds.errors import UserError
 from convpgds.runs import claim_folder
 from convpgds.storage import write_json
 from convpgds.text import Corpus
+from convpgds.training.validation import complete
 
 
 def run(config: Config) -> dict[str, float]:
@@ -28,6 +29,11 @@ def run(config: Config) -> dict[str, float]:
             "and data.split=null if it has a split column."
         )
     print(_describe(corpus, indices, part))
+    if (
+        "evaluation.sample" in config.get("given", ())
+        and corpus.fingerprint == predictor.fingerprint
+    ):
+        predictor = complete(predictor, corpus, with_probe=True)  # other features need their own
     metrics = evaluate(predictor, corpus)
     print(format_metrics(metrics))
     if out is not None:

@@ -20,10 +20,8 @@ def draw_globals(kernels: Kernels, model: Globals, statistics: Statistics, key: 
 
 
 def filter_posterior(model: Globals, cells: Tensor) -> tuple[Counts, Tensor]:
-    """D's counts, and its prior as [1, K]."""
-    matrix = model.filter_matrix
-    prior = torch.full_like(matrix[:1], model.settings.filter_prior)
-    return Counts.of_cells(cells, *matrix.shape), prior
+    """D's counts, and its prior."""
+    return Counts.of_cells(cells, *model.filter_matrix.shape), model.filter_prior()
 
 
 def draw_filters(kernels: Kernels, model: Globals, cells: Tensor, key: int) -> None:

@@ -18,6 +18,7 @@ class ModelSettings:
     width: int = 3
     concentration: float = 1.0
     filter_prior: float = 0.01
+    anchor: float = 0.0
     factor_mass: float = 50.0
     hyperprior: float = 0.1
 
@@ -27,6 +28,7 @@ class ModelSettings:
         check_count("model.width", self.width, 1, MAX_WIDTH)
         for name in ("concentration", "filter_prior", "factor_mass", "hyperprior"):
             check_positive(f"model.{name}", getattr(self, name))
+        check_positive("model.anchor", self.anchor, or_zero=True)
 
     @property
     def layers(self) -> int:

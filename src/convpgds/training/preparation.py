@@ -21,6 +21,7 @@ from convpgds.training.stream import Stream
 from convpgds.training.teacher import guess_labels
 
 VECTOR_SIZE = 128
+MAX_GIBBS_TOKENS = 50_000_000
 
 
 def build_learner(
@@ -50,7 +51,7 @@ def _check_resumable(config: Config, corpus: Corpus, resumed: Content) -> None:
     if resumed["fingerprint"] != corpus.fingerprint:
         raise UserError("Cannot resume: the data or its split differs from the checkpoint's.")
     stored = resumed["config"]
-    fixed = [("model", key) for key in ("directions", "filters", "width")]
+    fixed = [("model", key) for key in ("directions", "filters", "width", "anchor")]
     fixed += [("inference", "method"), ("inference", "simplex_step"), ("loss", "name")]
     fixed += [(group, key) for group in ("encoder", "head") for key in stored[group]]
     for group, key in fixed:
@@ -69,8 +70,13 @@ def _build_stream(
         indices = labelled_part(corpus, indices)
     if len(indices) < world_size:
         raise UserError(f"{world_size} processes need as many documents; there are {len(indices)}.")
+    method, n_tokens = config["inference"]["method"], corpus.token_counts[indices].sum()
+    if method == "gibbs" and n_tokens > MAX_GIBBS_TOKENS:
+        raise UserError(
+            f"inference=gibbs holds every token in memory, up to {MAX_GIBBS_TOKENS:,}, and there "
+            f"are {n_tokens:,}. Use inference=sgmcmc, or lower data.documents."
+        )
     if data["batch_size"] is None:
-        method = config["inference"]["method"]
         data["batch_size"] = default_batch_size(method, corpus.token_counts[indices])
     stream = Stream(corpus, indices, data["batch_size"], key, world_size, model.head is not None)
     if stream.labelled is not None and loss["self_training"]:

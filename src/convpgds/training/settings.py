@@ -1,4 +1,4 @@
-"""The parts of a training config that no other layer checks, and the defaults that follow the data."""
+"""Training settings that no other layer checks, and the defaults that follow the data."""
 
 from dataclasses import dataclass
 from importlib import import_module
@@ -55,6 +55,8 @@ def check_evaluation(config: Config) -> None:
 def check_training(config: Config) -> None:
     check_count("seed", config["seed"], 0)
     check_choice("start", config["start"], ("word_clusters", "random"))
+    if config["model"]["anchor"] and config["start"] != "word_clusters":
+        raise UserError("model.anchor ties words to their clusters; use start=word_clusters.")
     check_positive("optimizer.learning_rate", config["optimizer"]["learning_rate"])
     check_positive("optimizer.embedding_rate", config["optimizer"]["embedding_rate"], or_zero=True)
     if config["patience"] is not None:

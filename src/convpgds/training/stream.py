@@ -86,7 +86,7 @@ class Stream:
     def at(self, step: int, rank: int = 0) -> Step:
         joint, own = self.random.at(step), slice(rank, None, self.world_size)
         n_tokens = int(self.corpus.token_counts[joint].sum())
-        labelled = self.labelled and self._examples(self.labelled.at(step)[own])
+        labelled = self._examples(self.labelled.at(step)[own]) if self.labelled else None
         return Step(self._examples(joint[own]), labelled, n_tokens, self.n_tokens / n_tokens)
 
     def _examples(self, indices: np.ndarray) -> Examples:

@@ -1,0 +1,6 @@
+# @package _global_
+# Not measured: IMDB's settings on this data.
+defaults:
+  - imdb_sgmcmc
+  - override /data: elec
+  - _self_

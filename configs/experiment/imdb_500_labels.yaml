@@ -1,0 +1,10 @@
+# @package _global_
+# IMDB with 500 labels in all, validation's included.
+defaults:
+  - override /data: imdb
+  - override /loss: semi_supervised
+
+data: {labelled: 500}
+model: {filters: 64}
+encoder: {word_dropout: 0.2}
+trainer: {max_steps: 500, val_check_interval: 125}

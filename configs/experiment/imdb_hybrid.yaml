@@ -1,0 +1,8 @@
+# @package _global_
+# IMDB without labels, by the encoder; scored by the probe.
+defaults:
+  - override /data: imdb
+  - override /loss: unsupervised
+
+model: {filters: 100, anchor: 1.0, concentration: 8.0}
+trainer: {max_steps: 500, val_check_interval: 500}

@@ -1,0 +1,83 @@
+"""A sweep beside tomotopy's LDA, and prediction beside DistilBERT. Needs the `peers` extra."""
+
+import numpy as np
+import torch
+from common import print_table
+
+from bench.setting import Setting, milliseconds
+from convpgds.analysis.batches import sample_documents
+from convpgds.inference.local import LocalSampler
+from convpgds.networks.assembly import Model
+from convpgds.networks.heads import AttentionHead
+from convpgds.text import Document, encode
+from convpgds.training.validation import validate
+
+BERT = "distilbert/distilbert-base-uncased"
+
+
+def run(setting: Setting) -> None:
+    indices = sample_documents(setting.corpus.train, 2_000)
+    texts = [setting.corpus.texts[index] for index in indices]
+    pairs = {
+        "One sweep, tokens a second; tomotopy's LDA": (
+            _sweep_speed(setting, indices),
+            _lda_speed(setting, indices),
+        ),
+        "Prediction from raw text, documents a second; DistilBERT": (
+            _prediction_speed(setting, texts[:500]),
+            _bert_speed(setting, texts[:32]),
+        ),
+    }
+    rows = ([name, f"{a:,.0f}", f"{b:,.1f}", f"{a / b:.2f}"] for name, (a, b) in pairs.items())
+    print_table(("Work; peer", "convpgds", "Peer", "Ratio"), rows)
+
+
+def _sweep_speed(setting: Setting, indices: np.ndarray) -> float:
+    sampler = LocalSampler(setting.learner.sampler.kernels, setting.learner.model.globals)
+    batch = setting.corpus.batch(indices).to(setting.device)
+    state, sweeps = sampler.start(batch), setting.learner.settings.sweeps
+    time = milliseconds(lambda: sampler.sweep(state, sweeps, 0), 3)
+    return 1e3 * sweeps * batch.n_positions / time
+
+
+def _lda_speed(setting: Setting, indices: np.ndarray) -> float:
+    import tomotopy
+
+    lda, threads = tomotopy.LDAModel(k=200, seed=0), torch.get_num_threads()
+    lda.optim_interval = 0  # time the sweeps alone
+    for index in indices:
+        lda.add_doc([str(word) for word in setting.corpus.batch([index]).words.tolist()])
+    time = milliseconds(lambda: lda.train(10, workers=threads), 3)
+    return 1e3 * 10 * lda.num_words / time
+
+
+def _prediction_speed(setting: Setting, texts: list[str]) -> float:
+    """With an untrained attention head, which costs what a trained one does."""
+    predictor, _ = validate(setting.learner)
+    head = AttentionHead(predictor.n_filters, 2).to(setting.device)
+    predictor.model = Model(predictor.model.globals, predictor.model.encoder, head)
+
+    def predict() -> None:
+        corpus = encode([Document("", text) for text in texts], predictor.codebook)
+        predictor.probabilities(corpus, corpus.test)
+
+    return 1e3 * len(texts) / milliseconds(predict, 3)
+
+
+def _bert_speed(setting: Setting, texts: list[str]) -> float:
+    """Up to 512 tokens, in batches of similar length so that little is padding."""
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(BERT)
+    bert = AutoModelForSequenceClassification.from_pretrained(BERT).eval().to(setting.device)
+    size = 1 if setting.device == "cpu" else 16
+
+    @torch.inference_mode()
+    def predict() -> None:
+        ordered = sorted(texts, key=len)
+        for start in range(0, len(texts), size):
+            options = {"truncation": True, "max_length": 512, "padding": True}
+            tokens = tokenizer(ordered[start : start + size], return_tensors="pt", **options)
+            bert(**tokens.to(setting.device)).logits.softmax(1)
+
+    return 1e3 * len(texts) / milliseconds(predict)

@@ -1,0 +1,105 @@
+"""The model that is measured, and the clocks."""
+
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytorch_lightning as pl
+import torch
+
+from bench.generated import generated_documents
+from convpgds.config import Config, load_config
+from convpgds.text import Corpus, DataSettings, prepare, prepare_documents
+from convpgds.training.modules import Learner
+from convpgds.training.preparation import build_learner
+from convpgds.training.trainer import build_trainer, quiet_lightning, run_trainer
+
+
+def now() -> float:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def milliseconds(work: Callable[[], object], budget: float = 0.6) -> float:
+    """The median over about `budget` seconds of calls, after one that warms up."""
+    work()
+    times, deadline = [], now() + budget
+    while not times or now() < deadline:
+        started = now()
+        work()
+        times.append(now() - started)
+    return 1e3 * statistics.median(times)
+
+
+def peak_gigabytes() -> float:
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+class _Stopwatch(pl.Callback):
+    def __init__(self, n_steps: int, skipped: int) -> None:
+        self.n_steps, self.skipped, self.steps_seen, self.n_tokens = n_steps, skipped, 0, 0
+
+    def on_train_batch_end(self, trainer, learner, outputs, step, index) -> None:
+        self.steps_seen += 1
+        if self.steps_seen == self.skipped:
+            self.started = now()
+        elif self.steps_seen > self.skipped:
+            self.n_tokens += step.n_tokens
+        if self.steps_seen == self.skipped + self.n_steps:
+            self.seconds, trainer.should_stop = now() - self.started, True
+
+
+@dataclass
+class Setting:
+    """IMDB, or generated text of its shape, at K = 200, V = 30,000, F = 3 and batches of 25."""
+
+    imdb: str | None
+    device: str
+    quick: bool
+
+    def config(self, *overrides: str) -> Config:
+        fixed = "loss=unsupervised", "data.batch_size=25", f"trainer.accelerator={self.device}"
+        data = ["data=imdb", f"data.path='{self.imdb}'"] if self.imdb else ["data=file"]
+        return load_config("train", [*data, *fixed, *overrides])
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        settings = DataSettings(**self.config()["data"])
+        if self.imdb:
+            return prepare(settings, 0)
+        return prepare_documents(generated_documents(6_000 if self.quick else 25_000), settings, 0)
+
+    @cached_property
+    def learner(self) -> Learner:
+        """Trained a little, since an untrained model's sums are denser than a real one's."""
+        learner = build_learner(self.config(), self.corpus)
+        self.time_steps(learner, 30 if self.quick else 150)
+        return learner.to(self.device)
+
+    def variant(self, *overrides: str) -> Learner:
+        """A copy of `learner` under other settings."""
+        resumed = {
+            "config": self.learner.config,
+            "fingerprint": self.corpus.fingerprint,
+            "model": self.learner.average.state_dict(),
+            "progress": deepcopy(self.learner.get_progress()),
+        }
+        return build_learner(self.config(*overrides), self.corpus, resumed=resumed)
+
+    def time_steps(self, learner: Learner, n_steps: int, skipped: int = 2) -> tuple[float, float]:
+        """Milliseconds and tokens in each whole step of Lightning's loop."""
+        watch = _Stopwatch(n_steps, skipped)
+        with TemporaryDirectory() as out, quiet_lightning():
+            trainer = build_trainer(learner.config, self.device, Path(out), 0)
+            trainer.callbacks.append(watch)
+            run_trainer(trainer, learner, self.device)
+        return 1e3 * watch.seconds / n_steps, watch.n_tokens / n_steps

@@ -1,0 +1,35 @@
+"""Speed and memory, each beside its reference or peer in the same run. Use a quiet machine."""
+
+import argparse
+from importlib import import_module
+
+import torch
+from bench.setting import Setting
+
+SECTIONS = {
+    "steps": ("steps", "run_steps"),  # first, so that peak memory is the fast backend's alone
+    "kernels": ("kernels", "run"),
+    "peers": ("peers", "run"),
+    "growth": ("steps", "run_growth"),
+    "scale": ("scale", "run"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--imdb", metavar="PATH", help="otherwise, generated text of IMDB's shape")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--quick", action="store_true", help="only steps and kernels, briefly")
+    parser.add_argument("--sections", nargs="+", choices=list(SECTIONS))
+    options = parser.parse_args()
+
+    setting = Setting(options.imdb, options.device, options.quick)
+    gpu = f", {torch.cuda.get_device_name()}" if options.device == "cuda" else ""
+    print(f"torch {torch.__version__}, {torch.get_num_threads()} threads{gpu}")
+    for name in options.sections or list(SECTIONS)[: 2 if options.quick else None]:
+        module, function = SECTIONS[name]
+        getattr(import_module(f"bench.{module}"), function)(setting)
+
+
+if __name__ == "__main__":
+    main()

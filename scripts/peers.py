@@ -1,0 +1,105 @@
+"""Other classifiers on a preset's own splits and labels. Needs the `peers` extra.
+
+python scripts/peers.py experiment=imdb_500_labels data.path=imdb.parquet --peers svm nbsvm bert
+"""
+
+import argparse
+import time
+
+import numpy as np
+import torch
+from common import print_table
+from sklearn.svm import LinearSVC
+from torch import Tensor
+
+from convpgds.analysis.baseline import baseline_scores
+from convpgds.analysis.batches import labelled_part, targets_of
+from convpgds.analysis.classification import classification_scores, correct
+from convpgds.analysis.probe import fit_probe, probe_inputs
+from convpgds.analysis.tfidf import TfIdf
+from convpgds.config import load_config
+from convpgds.text import Corpus, DataSettings, prepare
+
+
+def nbsvm(corpus: Corpus, test: np.ndarray) -> Tensor:
+    """Wang and Manning (2012): word and pair presence times log-count ratios, a class at a time."""
+    train, validation = (labelled_part(corpus, part) for part in (corpus.train, corpus.validation))
+    tfidf, n_classes = TfIdf(corpus, bigrams=True), len(corpus.codebook.classes)
+    seen = tfidf.fit_transform(train).sign()
+    held_out = tfidf.transform(np.r_[validation, test]).sign()
+    marks = targets_of(corpus, train).numpy()
+    marks = marks > 0 if marks.ndim == 2 else marks[:, None] == np.arange(n_classes)
+
+    def margins(present: np.ndarray, strength: float, share: float) -> np.ndarray:
+        if present.all() or not present.any():
+            return np.full(held_out.shape[0], 9.0 if present.all() else -9.0)
+        inside, outside = (1 + seen[rows].sum(0) for rows in (present, ~present))
+        ratios = np.log(inside / inside.sum() / (outside / outside.sum()))
+        svm = LinearSVC(C=strength, random_state=0).fit(seen.multiply(ratios).tocsr(), present)
+        weights = share * svm.coef_[0] + (1 - share) * np.abs(svm.coef_).mean()
+        return held_out @ (ratios * weights) + share * svm.intercept_
+
+    candidates = (
+        torch.from_numpy(np.stack([margins(column, strength, share) for column in marks.T], 1))
+        for strength, share in ((1.0, 0.25), (0.01, 0.25), (0.01, 1.0))
+    )
+    targets = targets_of(corpus, validation)
+    best = max(candidates, key=lambda scores: correct(scores[: len(targets)], targets).sum())
+    return best[len(targets) :]
+
+
+def lda(corpus: Corpus, test: np.ndarray) -> Tensor:
+    """tomotopy's LDA with 200 topics, read by the same probe as ours."""
+    import tomotopy
+
+    def words(index: int) -> list[str]:
+        return [str(word) for word in corpus.batch([index]).words.tolist()] or ["0"]
+
+    model, threads = tomotopy.LDAModel(k=200, seed=0), torch.get_num_threads()
+    for index in corpus.train:
+        model.add_doc(words(index))
+    model.train(200, workers=threads)
+
+    def inferred(indices: np.ndarray) -> Tensor:
+        documents = [model.make_doc(words(index)) for index in indices]
+        return torch.from_numpy(np.array(model.infer(documents, 30, workers=threads)[0]))
+
+    train, validation = (labelled_part(corpus, part) for part in (corpus.train, corpus.validation))
+    fitted = torch.from_numpy(np.array([document.get_topic_dist() for document in model.docs]))
+    probe = fit_probe(
+        (fitted[corpus.labelled[corpus.train]], targets_of(corpus, train)),
+        (inferred(validation), targets_of(corpus, validation)),
+        len(corpus.codebook.classes),
+    )
+    return probe.scores(probe_inputs(inferred(test)).numpy())
+
+
+def bert(corpus: Corpus, test: np.ndarray) -> Tensor:
+    from peer_bert import bert_scores
+
+    return bert_scores(corpus, test)
+
+
+PEERS = {"svm": baseline_scores, "nbsvm": nbsvm, "lda": lda, "bert": bert}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("overrides", nargs="*", help="as for `convpgds train`")
+    parser.add_argument("--peers", nargs="+", choices=list(PEERS), default=["svm", "nbsvm", "lda"])
+    options = parser.parse_args()
+    config = load_config("train", options.overrides)
+    corpus = prepare(DataSettings(**config["data"]), config["seed"])
+    test = labelled_part(corpus, corpus.test)
+
+    def row(name: str) -> list[str]:
+        started = time.perf_counter()
+        scores = classification_scores(PEERS[name](corpus, test), targets_of(corpus, test))
+        interval = "{accuracy:.3f} ({accuracy_low:.3f} to {accuracy_high:.3f})".format(**scores)
+        return [name, interval, f"{scores['micro_f1']:.3f}", f"{time.perf_counter() - started:.0f}"]
+
+    print_table(("Peer", "Accuracy (95%)", "Micro-F1", "Seconds"), map(row, options.peers))
+
+
+if __name__ == "__main__":
+    main()
