@@ -102,10 +102,13 @@ def seat_sentence(
             )
             other -= 1
         tables[k] += uniform32(entry_stream, e - first) * (shapes[k] + seated) <= shapes[k]
+    length, back_stream = f32(length_of(text, t)), fork(stream, 1)
     for k in range(len(shapes)):
+        if back[k] == 0:
+            continue
+        pooled = length * shapes[k]
         for i in range(back[k]):
-            pooled = f32(length_of(text, t)) * shapes[k]
-            u = uniform32(fork(fork(stream, 1), k), i)
+            u = uniform32(fork(back_stream, k), i)
             tables[k] += u * (pooled + counts[k] + f32(i)) <= pooled
 
 
@@ -118,9 +121,11 @@ def hand_back(
     Adds to `back` [K], and to `pairs` [K, K] unless that is empty.
     """
     for k in range(len(tables)):
+        if tables[k] == 0:
+            continue
+        total = dot(incoming[k], sources)
         for i in range(tables[k]):
-            u = uniform32(fork(fork(stream, 2), k), i)
-            source = pick(incoming[k], sources, u * dot(incoming[k], sources))
+            source = pick(incoming[k], sources, uniform32(fork(fork(stream, 2), k), i) * total)
             if source >= 0:
                 back[source] += 1
                 if len(pairs):

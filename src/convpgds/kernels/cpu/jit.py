@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -13,23 +13,23 @@ import numba
 from convpgds.storage import cache_folder
 
 # All of fast-math except its assumption that NaN and infinity never occur: they must propagate.
-_OPTIONS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+_njit: Any = partial(
+    numba.njit, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy"
+)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """A small helper that LLVM must inline, so that the loop around it can be vectorised."""
-    return numba.njit(forceinline=True, **_OPTIONS)(function)
+    return _njit(forceinline=True)(function)
 
 
 def serial(function: Callable[..., Any]) -> Any:
-    return _cached(numba.njit(nogil=True, **_OPTIONS)(function))
+    return _cached(_njit(nogil=True)(function))
 
 
 def leaf(function: Callable[..., Any]) -> Any:
     """A hot function that allocates nothing, and so can skip counting references to its views."""
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(
-        function
-    )
+    return _njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
 
 
 def threaded(function: Callable[..., Any]) -> Any:
@@ -44,9 +44,7 @@ def threaded(function: Callable[..., Any]) -> Any:
         "fusion",
     )
     parallel = {"prange": True} | dict.fromkeys(others, False)
-    return _cached(
-        numba.njit(parallel=numba.core.cpu.ParallelOptions(parallel), **_OPTIONS)(function)
-    )
+    return _cached(_njit(parallel=numba.core.cpu.ParallelOptions(parallel))(function))
 
 
 def _cached(dispatcher: Any) -> Any:

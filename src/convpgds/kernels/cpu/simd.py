@@ -1,4 +1,4 @@
-"""Branch-free float32 functions that LLVM can vectorise, where libm's would be called one by one."""
+"""Branch-free float32 functions that LLVM can vectorise, as it cannot those of libm."""
 
 import math
 from typing import Any
@@ -14,6 +14,7 @@ from convpgds.kernels.cpu.random import Stream, fork, gamma, log_gamma
 Array = Any  # a NumPy array inside compiled code
 f32: Any = np.float32
 i32: Any = np.int32
+i64: Any = np.int64
 u32: Any = np.uint32
 ZERO, HALF, ONE = f32(0.0), f32(0.5), f32(1.0)
 
@@ -127,8 +128,7 @@ def _finish_log_gamma(stream: Stream, k: int, shape: float) -> float:
     return log(f32(gamma(fork(stream, k), np.float64(shape))))
 
 
-@intrinsic
-def _dot16(typing_context: Any, a: Any, b: Any, start: Any) -> Any:
+def _dot16_typing(typing_context: Any, a: Any, b: Any, start: Any) -> Any:
     """The dot product of 16 entries from `start`. LLVM leaves so short a loop scalar."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -150,6 +150,9 @@ def _dot16(typing_context: Any, a: Any, b: Any, start: Any) -> Any:
 
     contiguous = a.layout == b.layout == "C" and a.dtype == b.dtype == types.float32
     return (types.float32(a, b, types.int64), generate) if contiguous else None
+
+
+_dot16: Any = intrinsic(_dot16_typing)
 
 
 @inline

@@ -29,7 +29,7 @@ from convpgds.kernels.cpu.layout import (
     sentence_stream,
 )
 from convpgds.kernels.cpu.random import Stream, fork
-from convpgds.kernels.cpu.simd import ONE, ZERO, Array, dot, f32, pick, uniform32
+from convpgds.kernels.cpu.simd import ONE, ZERO, Array, dot, f32, i64, pick, uniform32
 from convpgds.kernels.records import COLUMN, FILTER, LAYER
 
 FORWARD, BACKWARD = 0, 1
@@ -130,9 +130,9 @@ def _sweep_document(
 
     for t in range(first, stop):
         for layer in range(n_layers):
-            fill_shapes(text, prior, sums, j, np.int64(layer), t, live, shapes[t - first, layer])
+            fill_shapes(text, prior, sums, j, i64(layer), t, live, shapes[t - first, layer])
     # Plain integers, not literals: Numba would compile each callee again for each literal.
-    forward, backward = np.int64(FORWARD), np.int64(BACKWARD)
+    forward, backward = i64(FORWARD), i64(BACKWARD)
     for index in range(burn_in + kept):
         root = fork(key, index)
         share = ZERO if index < burn_in else ONE / f32(kept)
@@ -240,7 +240,7 @@ def _resample_tokens(
                 record.probabilities[e] += scale * mass
 
         target = uniform32(stream, 2 * (e - first)) * total
-        layer = column = k = np.int64(0)
+        layer = column = k = i64(0)
         if target < joining:
             for other in range(low, high):
                 weight = _joining_weight(text, assignments, boosts, block, e, other)
@@ -257,7 +257,7 @@ def _resample_tokens(
                     target -= masses[column]
             k = max(pick(block[column], fresh, target), 0)
             u = uniform32(stream, 2 * (e - first) + 1)
-            layer = np.int64(len(rates) == 2 and u * fresh[k] > shapes[0, k] * boosts[0, k])
+            layer = i64(len(rates) == 2 and u * fresh[k] > shapes[0, k] * boosts[0, k])
         assignments[e, LAYER], assignments[e, COLUMN], assignments[e, FILTER] = layer, column, k
         change_count(layer, k, ONE)
 
