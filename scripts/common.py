@@ -12,12 +12,15 @@ MODELS = ("cpfa", "conv_pgds", "bi_conv_pgds")
 METHODS = ("gibbs", "sgmcmc", "hybrid")
 
 
-def run_quietly(*overrides: str) -> tuple[Predictor, Corpus, dict[str, float]]:
+def run_quietly(
+    *overrides: str, corpus: Corpus | None = None
+) -> tuple[Predictor, Corpus, dict[str, float]]:
     """Train as `convpgds train` would, and keep no files."""
     with TemporaryDirectory() as out:
         quiet = [f"out='{out}'", "trainer.enable_progress_bar=false"]
         config = load_config("train", [*overrides, *quiet])
-        corpus = prepare(DataSettings(**config["data"]), config["seed"])
+        if corpus is None:
+            corpus = prepare(DataSettings(**config["data"]), config["seed"])
         predictor, metrics = train(config, corpus, say=lambda _: None)
     return predictor, corpus, metrics
 

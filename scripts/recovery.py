@@ -1,6 +1,5 @@
 """Does training find planted phrases, and their planted order, in `data=synthetic`?"""
 
-import argparse
 from itertools import product
 from typing import NamedTuple
 
@@ -13,17 +12,23 @@ from torch.nn import functional
 
 from convpgds.model.planted import WORDS, planted_globals
 
-# Four spare filters: with exactly eight, two phrases often end up sharing one.
+# Spare filters, and a prior heavy enough for the needless ones to die out.
 SETTINGS = (
     "data=synthetic",
-    "data.documents=1000",
     "loss=unsupervised",
-    "model.filters=12",
+    "start=random",
+    "model.filters=16",
+    "model.filter_prior=0.5",
     "inference.step_size=1",
-    "trainer.max_steps=300",
-    "trainer.val_check_interval=300",
+    "trainer.max_steps=250",
+    "trainer.val_check_interval=250",
+    "data.validation_share=0.2",
+    "data.test_share=0",
+    "evaluation.part=validation",
+    "evaluation.sweeps=40",
     "evaluation.baseline=false",
 )
+STARTS = 3
 
 
 class Recovery(NamedTuple):
@@ -51,22 +56,23 @@ def score(filters: Tensor, transitions: Tensor) -> Recovery:
     return Recovery(float(cosines[rows, matches].mean()), *correlations)
 
 
-def recover(model: str, method: str, seed: int) -> Recovery:
-    predictor, _, _ = run_quietly(
-        *SETTINGS, f"model={model}", f"inference={method}", f"seed={seed}"
-    )
-    state, words = predictor.model.globals.cpu(), predictor.codebook.words
-    return score(state.filters[[words.index(word) for word in WORDS]], state.transitions)
+def recover(model: str, method: str) -> list[Recovery]:
+    """One for each start, with the lowest validation perplexity first: a start can get stuck."""
+    corpus, runs = None, []
+    for seed in range(STARTS):
+        choices = f"model={model}", f"inference={method}", f"seed={seed}"
+        predictor, corpus, metrics = run_quietly(*SETTINGS, *choices, corpus=corpus)
+        state, words = predictor.model.globals.cpu(), predictor.codebook.words
+        found = score(state.filters[[words.index(word) for word in WORDS]], state.transitions)
+        runs.append((metrics["validation/masked_perplexity"], found))
+    return [found for _, found in sorted(runs)]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
-    seeds = range(parser.parse_args().seeds)
-
     def row(model: str, method: str) -> list[str]:
-        runs = np.array([recover(model, method, seed) for seed in seeds])
-        return [model, method, *(", ".join(f"{x:.2f}" for x in column) for column in runs.T)]
+        columns = zip(*recover(model, method), strict=True)
+        cells = ("{:.2f} ({:.2f}, {:.2f})".format(*column) for column in columns)
+        return [f"`{model}`", f"`{method}`", *cells]
 
     header = "Model", "Method", "Matched cosine", "Transition correlation", "If transposed"
     print_table(header, (row(*pair) for pair in product(("conv_pgds", "bi_conv_pgds"), METHODS)))

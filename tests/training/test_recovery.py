@@ -28,7 +28,7 @@ def test_the_score_fails_a_transposed_or_untrained_matrix():
 @pytest.mark.parametrize("method", ["gibbs", "sgmcmc", "hybrid"])
 @pytest.mark.parametrize("model", ["conv_pgds", "bi_conv_pgds"])
 def test_training_finds_the_planted_phrases_and_their_order(model, method):
-    found = recover(model, method, seed=0)
+    found = recover(model, method)[0]
     assert found.cosine >= 0.9
     assert found.correlation >= 0.8
     assert found.transposed < 0.3
