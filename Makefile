@@ -8,7 +8,8 @@ REQUIREMENTS := pyproject.toml constraints.txt
 .PHONY: demo test test-slow test-all lint bench gpu-check
 
 demo: .venv/.demo
-	$(BIN)/convpgds train data=demo out=runs/demo overwrite=true $(ARGS)
+	$(BIN)/convpgds train data=demo model.filters=100 trainer.max_steps=700 \
+		out=runs/demo overwrite=true $(ARGS)
 
 test: .venv/.dev
 	$(BIN)/python -m pytest -n 2 -m "not slow" $(ARGS)

@@ -2,6 +2,6 @@
 defaults: [file, _self_]
 
 name: demo
-documents: 10000
+documents: 5000
 validation_documents: 500
 test_documents: 2000

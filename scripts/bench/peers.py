@@ -1,8 +1,10 @@
 """A sweep beside tomotopy's LDA, and prediction beside DistilBERT. Needs the `peers` extra."""
 
+from copy import deepcopy
+
 import numpy as np
 import torch
-from common import print_table
+from common import MODELS, print_table
 
 from bench.setting import Setting, milliseconds
 from convpgds.analysis.batches import sample_documents
@@ -18,11 +20,15 @@ BERT = "distilbert/distilbert-base-uncased"
 def run(setting: Setting) -> None:
     indices = sample_documents(setting.corpus.train, 2_000)
     texts = [setting.corpus.texts[index] for index in indices]
+    lda = _lda_speed(setting, indices)
     pairs = {
-        "One sweep, tokens a second; tomotopy's LDA": (
-            _sweep_speed(setting, indices),
-            _lda_speed(setting, indices),
-        ),
+        f"One sweep of {model}, tokens a second; tomotopy's LDA": (
+            _sweep_speed(setting, indices, directions),
+            lda,
+        )
+        for directions, model in enumerate(MODELS)
+    }
+    pairs |= {
         "Prediction from raw text, documents a second; DistilBERT": (
             _prediction_speed(setting, texts[:500]),
             _bert_speed(setting, texts[:32]),
@@ -32,8 +38,12 @@ def run(setting: Setting) -> None:
     print_table(("Work; peer", "convpgds", "Peer", "Ratio"), rows)
 
 
-def _sweep_speed(setting: Setting, indices: np.ndarray) -> float:
-    sampler = LocalSampler(setting.learner.sampler.kernels, setting.learner.model.globals)
+def _sweep_speed(setting: Setting, indices: np.ndarray, directions: int) -> float:
+    """On the trained model, less the chains beyond `directions`."""
+    model = deepcopy(setting.learner.model.globals)
+    model.transitions = model.transitions[:directions]
+    model.factor_weights = model.factor_weights[: max(directions, 1)]
+    sampler = LocalSampler(setting.learner.sampler.kernels, model)
     batch = setting.corpus.batch(indices).to(setting.device)
     state, sweeps = sampler.start(batch), setting.learner.settings.sweeps
     time = milliseconds(lambda: sampler.sweep(state, sweeps, 0), 3)

@@ -75,7 +75,7 @@ def run_growth(setting: Setting) -> None:
         data = DataSettings(vocabulary_size=n_words, min_count=1)
         corpus = prepare_documents(generated_documents(150_000 // sentences, sentences), data, 0)
         config = setting.config(f"model.filters={n_filters}", "start=random", "word_vectors=null")
-        time, tokens = setting.time_steps(build_learner(config, corpus), 8)
+        time, tokens = setting.time_steps(build_learner(config, corpus), 12, skipped=4)
         sizes = n_filters, len(corpus.codebook.words), round(tokens / 25)
         return [*(f"{size:,}" for size in sizes), f"{time:.0f}", f"{1e3 * time / tokens:.1f}"]
 

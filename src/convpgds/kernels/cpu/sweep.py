@@ -155,6 +155,8 @@ def _sweep_document(
             pass_counts(root, forward, t)
             if n_layers == 2:
                 redraw_sum(root, backward, t)
+        if not len(prior.incoming) and index + 1 < burn_in + kept:
+            continue  # without a chain, no later sweep reads the sums
         for t in range(first, stop):
             fill_shapes(text, prior, sums, j, forward, t, live, shapes[t - first, forward])
             fill_counts(text, assignments, forward, t, counts[forward])
