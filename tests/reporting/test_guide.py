@@ -1,4 +1,4 @@
-"""Run the user guide's examples as they are written, but with short training."""
+"""Run the examples of the user guide and the README as they are written, but with short training."""
 
 import re
 import shlex
@@ -12,6 +12,7 @@ from convpgds.config import load_config
 from tests.reporting.conftest import run
 
 GUIDE = Path(__file__).parents[2] / "docs" / "guide.md"
+README = GUIDE.parents[1] / "README.md"
 STEPS = ["trainer.max_steps=10", "trainer.val_check_interval=10"]
 SHORT = {"train": ["model.filters=12", *STEPS], "tucker": ["warmup=20", "sweeps=20"]}
 
@@ -52,3 +53,16 @@ def test_the_guide_runs(table, tmp_path, monkeypatch):
     assert "my_parts.EndingHead" in Path("runs/mine/config.yaml").read_text("utf-8")
     for result in ("two.html", "mine.html", "figures/confusion.svg", "runs/pairs/metrics.json"):
         assert Path(result).is_file()
+
+
+@pytest.mark.slow
+def test_the_readmes_commands_run(table, tmp_path, monkeypatch):
+    """Its `make` commands are run by .ci/run."""
+    monkeypatch.chdir(tmp_path)
+    table[["text", "label"]].to_csv("reviews.csv", index=False)
+    table[["text"]][:20].to_csv("new.csv", index=False)
+    run_shell(
+        "\n".join(re.findall(r"^convpgds .*=.*", README.read_text("utf-8"), re.M)), monkeypatch
+    )
+    assert len(pd.read_csv("predictions.csv")) == 20
+    assert Path("report.html").is_file()
