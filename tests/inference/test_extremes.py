@@ -39,7 +39,8 @@ def extreme_world(directions, lengths):
 
 def assert_sound(model):
     for name, values in model.named_buffers():
-        assert (values.isfinite() & (values > 0)).all(), name
+        if values.is_floating_point():  # the others are fixed indices and counts
+            assert (values.isfinite() & (values > 0)).all(), name
     for simplex in (model.filter_matrix, *model.transitions):
         torch.testing.assert_close(simplex.sum(0), torch.ones(FILTERS))
 

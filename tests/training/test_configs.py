@@ -104,6 +104,7 @@ def test_mixed_precision_reaches_only_the_networks(backend, corpus, tmp_path):
         ):
             learner = take_step(config, corpus, tmp_path)
         assert types == {expected}
-        assert {value.dtype for value in learner.model.state_dict().values()} == {torch.float32}
+        stored = learner.model.state_dict().values()
+        assert {value.dtype for value in stored if value.is_floating_point()} == {torch.float32}
         terms[precision] = learner.terms
     torch.testing.assert_close(*terms.values(), rtol=0.05, atol=0.01)
