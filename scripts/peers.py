@@ -33,7 +33,7 @@ def nbsvm(corpus: Corpus, test: np.ndarray) -> Tensor:
     def margins(present: np.ndarray, strength: float, share: float) -> np.ndarray:
         if present.all() or not present.any():
             return np.full(held_out.shape[0], 9.0 if present.all() else -9.0)
-        inside, outside = (1 + seen[rows].sum(0) for rows in (present, ~present))
+        inside, outside = (1 + rows @ seen for rows in (1.0 * present, 1.0 - present))
         ratios = np.log(inside / inside.sum() / (outside / outside.sum()))
         svm = LinearSVC(C=strength, random_state=0).fit(seen.multiply(ratios).tocsr(), present)
         weights = share * svm.coef_[0] + (1 - share) * np.abs(svm.coef_).mean()
