@@ -4,5 +4,5 @@ defaults:
   - override /data: imdb
   - override /loss: unsupervised
 
-model: {filters: 100, anchor: 1.0, concentration: 8.0}
-trainer: {max_steps: 500, val_check_interval: 500}
+model: {filters: 100, anchor: 1.0}
+trainer: {max_steps: 300, val_check_interval: 300}
