@@ -1,4 +1,4 @@
-"""Run the examples of the user guide and the README as they are written, but with short training."""
+"""Run the examples of the guide and the README as written, but with short training."""
 
 import re
 import shlex
