@@ -20,9 +20,9 @@ from convpgds.text import Corpus
 NAME = "distilbert/distilbert-base-uncased"
 TOKENS = 128  # a document's last ones, which is where a review sums up
 BATCH_SIZE = 8
-MASKED_DOCUMENTS = 200
+MASKED_DOCUMENTS = 2_000
 LABELLED_DOCUMENTS = 1_000
-EPOCHS = 2
+EPOCHS = 3
 LEARNING_RATE = 4e-5
 
 

@@ -66,3 +66,10 @@ def test_a_temperature_stays_modest_on_little_evidence():
     logits = torch.tensor([[1.0, -1.0]])
     assert fit_temperature(logits[:0], torch.tensor([0])[:0]) == 1
     assert abs(np.log(fit_temperature(logits, torch.tensor([0])))) < 1
+
+
+def test_the_micro_f1_interval_matches_the_spread_over_samples():
+    samples = [classification_scores(*draw(100, 5, True, seed)) for seed in range(200)]
+    margins = [(each["micro_f1_high"] - each["micro_f1_low"]) / 2 for each in samples]
+    spread = np.std([each["micro_f1"] for each in samples])
+    assert np.mean(margins) == pytest.approx(1.96 * spread, rel=0.2)  # 4 standard errors

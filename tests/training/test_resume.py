@@ -33,13 +33,14 @@ SCHEDULE = ["trainer.max_steps=7", "trainer.val_check_interval=4"]
 MEAN = ["inference.burn_in=1", "inference.thinning=2"]
 
 
-def scripted_losses(losses):
-    """Give each step's validation this loss."""
+def scripted_losses(losses, error=0.0):
+    """Give each step's validation this loss, and standard error."""
     validate = supervisor.validate
 
     def scripted(learner):
         predictor, metrics = validate(learner)
-        return predictor, metrics | {"validation/loss": losses[learner.steps_done]}
+        given = {"validation/loss": losses[learner.steps_done], "validation/loss_error": error}
+        return predictor, metrics | given
 
     return patch.object(supervisor, "validate", scripted)
 
@@ -100,6 +101,12 @@ def test_early_stopping_keeps_the_best_wherever_the_run_paused(data, tmp_path, c
 
         assert main([*resume, "patience=null"]) == 0
         assert step_of(best_of(tmp_path)) == 10
+
+
+def test_a_later_check_within_a_standard_error_of_the_lowest_is_best(data, tmp_path):
+    with scripted_losses({1: 0.5, 2: 0.58, 3: 0.66}, error=0.1):
+        metrics = run_train(data, tmp_path, "trainer.val_check_interval=1", "trainer.max_steps=3")
+    assert metrics["train/best_step"] == step_of(best_of(tmp_path)) == 2
 
 
 def test_resuming_elsewhere_brings_the_best_along_and_leaves_the_source(data, tmp_path):

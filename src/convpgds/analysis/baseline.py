@@ -13,7 +13,9 @@ from convpgds.text import Corpus
 MAX_DOCUMENTS = 100_000
 
 
-def baseline_scores(corpus: Corpus, indices: np.ndarray) -> Tensor:
+def baseline_scores(
+    corpus: Corpus, indices: np.ndarray, class_weights: str | None = None
+) -> Tensor:
     """[n, classes] margins for `indices`. Validation chooses C, and whether word pairs are used."""
     train = sample_documents(labelled_part(corpus, corpus.train), MAX_DOCUMENTS)
     validation = labelled_part(corpus, corpus.validation)
@@ -24,7 +26,7 @@ def baseline_scores(corpus: Corpus, indices: np.ndarray) -> Tensor:
         examples = tfidf.fit_transform(train), targets_of(corpus, train)
         held_out = tfidf.transform(validation)
         fit = tune_linear(
-            lambda strength: LinearSVC(C=strength, random_state=0),
+            lambda strength: LinearSVC(C=strength, class_weight=class_weights, random_state=0),
             (1.0, 0.3, 3.0),
             examples,
             (held_out, targets),

@@ -18,11 +18,22 @@ def to_probabilities(logits: Tensor, multilabel: bool) -> Tensor:
     return logits.sigmoid() if multilabel else logits.softmax(1)
 
 
-def log_loss(logits: Tensor, targets: Tensor) -> float:
-    """Mean negative log probability, over the documents whose class the model knows."""
+def log_losses(logits: Tensor, targets: Tensor) -> Tensor:
+    """Negative log probabilities, of the documents whose class the model knows."""
     if is_multilabel(targets):
-        return float(functional.binary_cross_entropy_with_logits(logits, targets))
-    return float(functional.cross_entropy(logits, targets, ignore_index=logits.shape[1]))
+        losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+        return losses.mean(1)
+    known = targets < logits.shape[1]
+    return functional.cross_entropy(logits[known], targets[known], reduction="none")
+
+
+def log_loss(logits: Tensor, targets: Tensor) -> float:
+    return float(log_losses(logits, targets).mean())
+
+
+def standard_error(values: Tensor) -> float:
+    """Of the mean of `values` [n]; 0 where there are too few to tell."""
+    return float(values.double().std()) / math.sqrt(len(values)) if len(values) > 1 else 0.0
 
 
 def fit_temperature(logits: Tensor, targets: Tensor) -> float:
@@ -62,7 +73,19 @@ def classification_scores(scores: Tensor, targets: Tensor) -> dict[str, float]:
         else:  # one more class, for those that training never saw
             f1 = multiclass_f1_score(scores.argmax(1), targets, n_classes + 1, average=average)
         result[f"{average}_f1"] = f1
+    if is_multilabel(targets):  # with one label, micro-F1 is the accuracy
+        result["micro_f1_low"], result["micro_f1_high"] = _micro_f1_interval(scores > 0, targets)
     return {name: float(value) for name, value in result.items()}
+
+
+def _micro_f1_interval(marks: Tensor, targets: Tensor) -> tuple[float, float]:
+    """95%, by the delta method: micro-F1 is a ratio of two sums over documents."""
+    agreed, marked = 2 * (marks * targets).sum(1), (marks + targets).sum(1)
+    if not marked.any():
+        return 0.0, 1.0
+    f1 = float(agreed.sum() / marked.sum())
+    margin = 1.96 * standard_error(agreed - f1 * marked) / float(marked.mean())
+    return max(f1 - margin, 0.0), min(f1 + margin, 1.0)
 
 
 def calibration_error(logits: Tensor, targets: Tensor) -> float:

@@ -43,7 +43,7 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
         scores = predictor.probe.scores(probe_inputs(proportions).numpy())
         metrics[f"{part}/probe_accuracy"] = float(correct(scores, targets).double().mean())
     if settings["baseline"] and np.any(corpus.labelled[corpus.train]):
-        scores = baseline_scores(corpus, labelled)
+        scores = baseline_scores(corpus, labelled, predictor.config["loss"]["class_weights"])
         metrics |= prefixed("baseline/tfidf_", classification_scores(scores, targets))
     return metrics
 

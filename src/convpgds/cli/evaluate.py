@@ -13,7 +13,7 @@ from convpgds.errors import UserError
 from convpgds.runs import claim_folder
 from convpgds.storage import write_json
 from convpgds.text import Corpus
-from convpgds.training.validation import complete
+from convpgds.training.validation import with_probe
 
 
 def run(config: Config) -> dict[str, float]:
@@ -33,7 +33,7 @@ def run(config: Config) -> dict[str, float]:
         "evaluation.sample" in config.get("given", ())
         and corpus.fingerprint == predictor.fingerprint
     ):
-        predictor = complete(predictor, corpus, with_probe=True)  # other features need their own
+        predictor = with_probe(predictor, corpus)  # other features need their own
     metrics = evaluate(predictor, corpus)
     print(format_metrics(metrics))
     if out is not None:

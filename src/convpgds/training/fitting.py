@@ -27,7 +27,7 @@ from convpgds.training.preparation import build_learner
 from convpgds.training.settings import choose_device, default_steps
 from convpgds.training.supervisor import Supervisor
 from convpgds.training.trainer import build_trainer, quiet_lightning, run_trainer
-from convpgds.training.validation import complete
+from convpgds.training.validation import with_phrases, with_probe
 
 CHECKS_IN_A_RUN = 5
 _OF_AN_EARLIER_RUN = (
@@ -77,11 +77,11 @@ def fit(
     metrics |= {"train/steps": step, "train/best_step": supervisor.best_step}
 
     del learner, trainer
-    predictor = _finish(supervisor.best, config, corpus, device, with_probe=True)
+    predictor = _finish(supervisor.best, config, corpus, device, with_phrases, with_probe)
     if supervisor.best_step == step:
         copy_checkpoint(supervisor.best, supervisor.last)
     else:  # only a run with a head can differ, and its head classifies
-        _finish(supervisor.last, config, corpus, device, with_probe=False)
+        _finish(supervisor.last, config, corpus, device, with_phrases)
     return Fit(predictor, metrics, supervisor.traces)
 
 
@@ -139,10 +139,13 @@ def _is_step_of(path: Path, run: Content, step: int) -> bool:
     return False
 
 
-def _finish(path: Path, config: Config, corpus: Corpus, device: str, with_probe: bool) -> Predictor:
+def _finish(
+    path: Path, config: Config, corpus: Corpus, device: str, *stages: Callable[..., Predictor]
+) -> Predictor:
     content = read_checkpoint(path)
     predictor = to_predictor(content, config, config["backend"], device)
-    predictor = complete(predictor, corpus, with_probe)
+    for stage in stages:
+        predictor = stage(predictor, corpus)
     save_checkpoint(path, predictor, content["progress"])
     return predictor
 

@@ -22,6 +22,7 @@ from convpgds.kernels import load_kernels
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.keys import derive
 from convpgds.networks.assembly import Model, mean_weights
+from convpgds.training.adversarial import hardest_vectors, recording, replacing
 from convpgds.training.distributed import exchange
 from convpgds.training.objective import class_weights, classification_losses
 from convpgds.training.optimizer import RowSparseAdam
@@ -166,20 +167,18 @@ class Hybrid(StochasticGradientMCMC):
         return self.optimizer
 
     def training_step(self, step: Step, *_: Any) -> None:
-        assert self.model.encoder is not None
         key, batch = self.step_key, step.random.batch
         torch.manual_seed(derive(key, "dropout", self.global_rank))
-        # The encoder reads the running mean of D, as it will when it predicts.
-        posterior = self.model.encoder(batch, self.average.globals)
+        posterior, looked_up = self._encode(batch)
         bound = elbo(self.sampler, self.settings, batch, posterior, key)
         self.terms = {"log_likelihood": bound.log_likelihood}
         self.terms |= dict(zip(("kl_forward", "kl_backward"), bound.kl, strict=False))
         loss = self.loss.generative_weight * bound.loss
         if self.model.head is not None:
-            term = self._classification_loss(step.random, posterior)
+            term = self._classification_loss(step.random, posterior, looked_up)
             if step.labelled is not None:
-                posterior = self.model.encoder(step.labelled.batch, self.average.globals)
-                term = term + self._classification_loss(step.labelled, posterior)
+                encoded = self._encode(step.labelled.batch)
+                term = term + self._classification_loss(step.labelled, *encoded)
             self.terms["classification_loss"] = term
             loss = loss + self.loss.classification_weight * term
         self.terms = {name: term.detach() for name, term in self.terms.items()}
@@ -191,7 +190,26 @@ class Hybrid(StochasticGradientMCMC):
         counted = count_from_draw(self.sampler, self.settings, batch, bound.draw, key)
         self.update_globals(counted, step.rho)
 
-    def _classification_loss(self, examples: Examples, posterior: Posterior) -> Tensor:
+    def _encode(self, batch: Batch) -> tuple[Posterior, list[Tensor]]:
+        """The posterior, and the word vectors that it came from."""
+        assert self.model.encoder is not None
+        with recording(self.model.encoder.word_table) as looked_up:
+            # The encoder reads the running mean of D, as it will when it predicts.
+            return self.model.encoder(batch, self.average.globals), looked_up
+
+    def _classification_loss(
+        self, examples: Examples, posterior: Posterior, looked_up: list[Tensor]
+    ) -> Tensor:
+        assert self.model.encoder is not None
+        loss, table = self._cross_entropy(examples, posterior), self.model.encoder.word_table
+        if not self.loss.adversarial or table is None:
+            return loss
+        vectors = hardest_vectors(examples.batch, looked_up, loss, self.loss.adversarial)
+        with replacing(table, vectors):
+            posterior, _ = self._encode(examples.batch)
+        return (loss + self._cross_entropy(examples, posterior)) / 2
+
+    def _cross_entropy(self, examples: Examples, posterior: Posterior) -> Tensor:
         assert self.model.head is not None
         logits = self.model.head(examples.batch, mean_weights(posterior))
         multilabel = self.stream.corpus.codebook.multilabel

@@ -24,12 +24,13 @@ class LossSettings:
     classification_weight: float
     self_training: float
     class_weights: str | None
+    adversarial: float = 0.0  # older checkpoints lack it
 
     def __post_init__(self) -> None:
         check_choice("loss.name", self.name, ("semi_supervised", "supervised", "unsupervised"))
         check_choice("loss.class_weights", self.class_weights, (None, "balanced"))
         check_positive("loss.classification_weight", self.classification_weight)
-        for name in ("generative_weight", "self_training"):
+        for name in ("generative_weight", "self_training", "adversarial"):
             check_positive(f"loss.{name}", getattr(self, name), or_zero=True)
 
 

@@ -18,7 +18,9 @@ from convpgds.training.validation import validate
 
 
 class Supervisor(pl.Callback):
-    """With a head, the best checkpoint has the lowest validation loss; otherwise it is the last.
+    """The best checkpoint is the last one within a standard error of the lowest validation loss.
+
+    Phrases keep improving after that loss levels off, so a difference within noise must not decide.
 
     Ctrl-C and SIGTERM let the step in hand finish, so that what is saved can be resumed exactly.
     """
@@ -85,7 +87,11 @@ class Supervisor(pl.Callback):
     def _validate_and_save(self, trainer: pl.Trainer, learner: Learner) -> None:
         predictor, metrics = validate(learner)
         refuse_non_finite(learner, metrics)
-        is_best = self._judge(learner, metrics.get("validation/loss", math.inf))
+        is_best = self._judge(
+            learner,
+            metrics.get("validation/loss", math.inf),
+            metrics.get("validation/loss_error", 0.0),
+        )
         progress = learner.get_progress() | {"supervisor": self.state_dict()}
         save_checkpoint(self.last, predictor, progress)
         if is_best:
@@ -94,12 +100,12 @@ class Supervisor(pl.Callback):
         if trainer.logger is not None:
             show_topics(trainer.logger.experiment, predictor, learner.steps_done)  # type: ignore[attr-defined]
 
-    def _judge(self, learner: Learner, loss: float) -> bool:
+    def _judge(self, learner: Learner, loss: float, error: float) -> bool:
         """Whether this step is the best. A check off the schedule must not sway a resumed run."""
-        is_best = loss <= self.best_loss
+        is_best = loss - error <= self.best_loss
         if learner.steps_done % self.interval == 0:
+            self.stale_checks = 0 if loss <= self.best_loss else self.stale_checks + 1
             self.best_loss = min(loss, self.best_loss)
-            self.stale_checks = 0 if is_best else self.stale_checks + 1
         elif not self.is_done(learner) and self.signal is not None:
             is_best = self.best_loss == math.inf  # only a pause, so a scheduled best stays
         if is_best:

@@ -14,8 +14,13 @@ from sklearn.svm import LinearSVC
 from torch import Tensor
 
 from convpgds.analysis.batches import labelled_part, sample_documents, targets_of
-from convpgds.analysis.classification import correct, fit_temperature, to_probabilities
-from convpgds.analysis.linear import Linear, fit_linear
+from convpgds.analysis.classification import (
+    correct,
+    fit_temperature,
+    standard_error,
+    to_probabilities,
+)
+from convpgds.analysis.linear import Features, fit_linear
 from convpgds.analysis.tfidf import TfIdf
 from convpgds.analysis.word_vectors import latent_directions
 from convpgds.text import Corpus
@@ -23,6 +28,7 @@ from convpgds.text import Corpus
 MAX_DOCUMENTS = 75_000  # with labels, and as many again without
 LATENT_SIZE = 64
 TRUSTED_SHARE = 0.6
+_GUESS_WEIGHT = 0.05  # of a trusted guess, against a label
 _MARGIN_SCALE = 5.0  # about the logit that a margin of 1 is worth
 
 
@@ -37,40 +43,48 @@ def guess_labels(corpus: Corpus) -> Guesses:
     labelled = sample_documents(corpus.train[has_label], MAX_DOCUMENTS)
     unlabelled = sample_documents(corpus.train[~has_label], MAX_DOCUMENTS)
     validation = labelled_part(corpus, corpus.validation)
-    features = _features(corpus, np.r_[labelled, unlabelled], validation)
+    terms, both = _features(corpus, np.r_[labelled, unlabelled], validation)
     known, unknown, held_out = np.split(
-        np.arange(features.shape[0]), np.cumsum([len(labelled), len(unlabelled)])
+        np.arange(terms.shape[0]), np.cumsum([len(labelled), len(unlabelled)])
     )
     targets, held_out_targets = targets_of(corpus, labelled), targets_of(corpus, validation)
     n_classes, multilabel = len(corpus.codebook.classes), corpus.codebook.multilabel
 
-    def fit(rows: np.ndarray, targets: Tensor, strength: float) -> Linear:
+    def teach(features: Features, rows: np.ndarray, targets: Tensor, strength: float) -> Tensor:
+        """Logits of every row, from a fit to `rows`."""
         svm = LinearSVC(C=strength, class_weight="balanced", random_state=0)
-        weights = np.where(rows < len(labelled), 1.0, 0.2)
-        return fit_linear(svm, features[rows], targets, n_classes, sample_weight=weights)
+        weights = np.where(rows < len(labelled), 1.0, _GUESS_WEIGHT)
+        fit = fit_linear(svm, features[rows], targets, n_classes, sample_weight=weights)
+        return _MARGIN_SCALE * fit.scores(features)
 
-    teachers = [fit(known, targets, 0.3)]
+    logits = teach(both, known, targets, 0.5)
     if not multilabel:
-        trusted, guessed = _most_confident(teachers[0].scores(features[unknown]))
-        teachers.insert(0, fit(np.r_[known, unknown[trusted]], torch.cat([targets, guessed]), 0.5))
-
-    def logits(teacher: Linear, rows: np.ndarray) -> Tensor:
-        return _MARGIN_SCALE * teacher.scores(features[rows])
-
-    best = max(teachers, key=lambda t: int(correct(logits(t, held_out), held_out_targets).sum()))
-    temperature = min(fit_temperature(logits(best, held_out), held_out_targets), 1.0)
-    probabilities = to_probabilities(logits(best, unknown) / temperature, multilabel)
+        # Given the latent coordinates again, the second teacher would only repeat the first.
+        trusted, guessed = _most_confident(logits[unknown])
+        second = teach(terms, np.r_[known, unknown[trusted]], torch.cat([targets, guessed]), 2.0)
+        if not _clearly_better(logits[held_out], second[held_out], held_out_targets):
+            logits = second
+    temperature = min(fit_temperature(logits[held_out], held_out_targets), 1.0)
+    probabilities = to_probabilities(logits[unknown] / temperature, multilabel)
     return Guesses(torch.from_numpy(unlabelled), probabilities)
 
 
-def _features(corpus: Corpus, train: np.ndarray, validation: np.ndarray) -> sparse.csr_array:
-    """Rows for `train` and then `validation`: TF-IDF with word pairs, and latent coordinates."""
+def _features(
+    corpus: Corpus, train: np.ndarray, validation: np.ndarray
+) -> tuple[Features, Features]:
+    """Rows for `train` and then `validation`: TF-IDF with pairs; that with latent coordinates."""
     tfidf = TfIdf(corpus, bigrams=True)
     terms = sparse.vstack([tfidf.fit_transform(train), tfidf.transform(validation)], format="csr")
     directions, _ = latent_directions(corpus, LATENT_SIZE)
     latent = normalize(terms[:, : len(directions)]) @ directions
     latent = normalize(latent - latent[: len(train)].mean(0))
-    return sparse.hstack([terms, sparse.csr_array(latent)], format="csr")
+    return terms, sparse.hstack([terms, sparse.csr_array(latent)], format="csr")
+
+
+def _clearly_better(logits: Tensor, others: Tensor, targets: Tensor) -> bool:
+    """More accurate by more than a standard error."""
+    gains = correct(logits, targets).double() - correct(others, targets).double()
+    return float(gains.mean()) > standard_error(gains)
 
 
 def _most_confident(scores: Tensor) -> tuple[np.ndarray, Tensor]:

@@ -6,7 +6,12 @@ import numpy as np
 from torch import Tensor
 
 from convpgds.analysis.batches import labelled_part, sample_by_tokens, targets_of
-from convpgds.analysis.classification import classification_scores, fit_temperature, log_loss
+from convpgds.analysis.classification import (
+    classification_scores,
+    fit_temperature,
+    log_losses,
+    standard_error,
+)
 from convpgds.analysis.evaluation import Metrics, perplexity_scores, prefixed
 from convpgds.analysis.phrases import Usage, measure_usage
 from convpgds.analysis.predictor import Predictor
@@ -35,25 +40,31 @@ def validate(learner: Learner) -> tuple[Predictor, Metrics]:
         logits, targets = predictor.summarise(corpus, labelled)[1], targets_of(corpus, labelled)
         predictor.temperature = fit_temperature(logits, targets)
         scores = classification_scores(logits, targets)
-        scores["loss"] = log_loss(logits / predictor.temperature, targets)
+        losses = log_losses(logits / predictor.temperature, targets)
+        scores |= {"loss": float(losses.mean()), "loss_error": standard_error(losses)}
         metrics |= prefixed("validation/", scores)
     return predictor, metrics
 
 
-def complete(predictor: Predictor, corpus: Corpus, with_probe: bool) -> Predictor:
-    """Count phrases in a larger sample, and fit the probe if there are labels."""
-    predictor = replace(predictor, usage=_usage(predictor, corpus, PHRASE_TOKENS))
+def with_phrases(predictor: Predictor, corpus: Corpus) -> Predictor:
+    """Count phrases in a larger sample than a check does."""
+    return replace(predictor, usage=_usage(predictor, corpus, PHRASE_TOKENS))
+
+
+def with_probe(predictor: Predictor, corpus: Corpus) -> Predictor:
+    """Fit the probe, if there are labels to fit it to."""
     train = sample_by_tokens(corpus, labelled_part(corpus, corpus.train), PROBE_TOKENS)
-    if with_probe and len(train) and len(corpus.codebook.classes) >= 2:
+    n_classes = len(corpus.codebook.classes)
+    if not len(train) or n_classes < 2:
+        return predictor
 
-        def examples(indices: np.ndarray) -> tuple[Tensor, Tensor]:
-            return predictor.summarise(corpus, indices)[0], targets_of(corpus, indices)
+    def examples(indices: np.ndarray) -> tuple[Tensor, Tensor]:
+        return predictor.summarise(corpus, indices)[0], targets_of(corpus, indices)
 
-        validation = labelled_part(corpus, corpus.validation)
-        balanced = predictor.config["loss"]["class_weights"] == "balanced"
-        n_classes = len(corpus.codebook.classes)
-        predictor.probe = fit_probe(examples(train), examples(validation), n_classes, balanced)
-    return predictor
+    validation = labelled_part(corpus, corpus.validation)
+    balanced = predictor.config["loss"]["class_weights"] == "balanced"
+    probe = fit_probe(examples(train), examples(validation), n_classes, balanced)
+    return replace(predictor, probe=probe)
 
 
 def _usage(predictor: Predictor, corpus: Corpus, n_tokens: int) -> Usage:
