@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-m", "gpu"]
-SMALL_CASE = ["tests/cuda/test_kernels.py", "-k", "2chains-F3-K200 or tlasgr or cir or elementwise"]
+WITH_GPU_TESTS = [f"tests/{name}" for name in ("cuda", "inference", "kernels", "model", "training")]
+SMALL_CASE = ["tests/cuda/test_kernels.py", "-k", "K200 or tlasgr or cir or elementwise or gru"]
 
 
 class Stage(NamedTuple):
@@ -23,7 +24,7 @@ class Stage(NamedTuple):
 
 
 def stages() -> list[Stage]:
-    found = [Stage("tests", PYTEST, 220, {})]
+    found = [Stage("tests", [*PYTEST, *WITH_GPU_TESTS], 220, {})]
     if sanitizer := shutil.which("compute-sanitizer"):
         options = ["--error-exitcode", "1", "--report-api-errors", "no"]
         # Otherwise an overrun lands in torch's pool, where it is legal.

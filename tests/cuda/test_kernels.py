@@ -127,6 +127,20 @@ def test_spoilt_weights_still_give_valid_assignments(poison, device):
         assert (assignments.cpu() < torch.tensor([2, 3, 5])).all()
 
 
+@pytest.mark.parametrize(("size", "both_ways"), [(1, True), (5, False), (64, True), (200, True)])
+def test_the_recurrence_and_its_gradients_match_torchs_gru(size, both_ways, device):
+    batch = make_case(Shape(2, 3, 1)).batch
+    gru, inputs = torch.nn.GRU(7, size, bidirectional=both_ways), torch.randn(batch.n_sentences, 7)
+    slopes = torch.randn(batch.n_sentences, size * (1 + both_ways))
+
+    def run(kernels, given):
+        batch, inputs, slopes = given
+        states = kernels.recur(batch, gru.to(inputs.device), inputs.requires_grad_())
+        return states, *torch.autograd.grad(states, [inputs, *gru.parameters()], slopes)
+
+    assert_agree(*both(run, (batch, inputs, slopes), device))
+
+
 def test_elementwise_draws_match_the_cpu(device):
     torch.manual_seed(0)
     positive = torch.logspace(-8, 6, 1001, dtype=torch.float64).view(7, -1).T  # not contiguous

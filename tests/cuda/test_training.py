@@ -83,9 +83,10 @@ def test_a_step_never_reads_a_value_on_the_device(method, corpus, emulated_cuda,
     learner = learner_for(corpus, f"inference={method}").to("meta")
     learner.optimizers = lambda: SimpleNamespace(zero_grad=lambda: None, step=lambda: None)
     learner.manual_backward = torch.Tensor.backward
+    learner.on_train_start()
     learner.training_step(learner.stream.at(0).to(learner.device))
     assert {"sweep", "draw_tables", "tlasgr_step"} <= set(launched)
-    assert ("weibull_backward" in launched) == (method == "hybrid")
+    assert ({"weibull_backward", "recur_backward"} <= set(launched)) == (method == "hybrid")
 
 
 @pytest.mark.gpu

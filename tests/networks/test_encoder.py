@@ -6,9 +6,10 @@ from torch.testing import assert_close
 
 from convpgds.kernels.batch import Batch, offsets_of
 from convpgds.kernels.records import left_padding
+from convpgds.kernels.reference.recurrence import recur
 from convpgds.model.settings import ModelSettings
 from convpgds.model.state import Globals
-from convpgds.networks.encoder import ConvRecurrentEncoder, filter_responses, run_over_documents
+from convpgds.networks.encoder import ConvRecurrentEncoder, filter_responses, windows
 
 N_WORDS = 7
 SENTENCES = st.lists(st.integers(0, N_WORDS - 1), min_size=1, max_size=5)
@@ -43,7 +44,7 @@ def test_packing_equals_a_gru_on_each_document(documents, bidirectional):
     torch.manual_seed(0)
     gru, batch = torch.nn.GRU(2, 3, bidirectional=bidirectional), batch_of(documents)
     inputs = torch.randn(batch.n_sentences, 2, requires_grad=True)
-    packed = run_over_documents(gru, batch, inputs)
+    packed = recur(batch, gru, inputs)
     plain = torch.cat([gru(own)[0] for own in inputs.split(list(map(len, documents))) if len(own)])
     assert_close(packed, plain)
     wanted, weights = [inputs, *gru.parameters()], torch.randn_like(plain)
@@ -80,4 +81,6 @@ def test_filter_responses_equal_a_plain_loop(width):
                 sum(shares[words[i], f] for f, i in under.items() if 0 <= i < len(words))
             )
     batch = batch_of([sentences])
-    assert_close(filter_responses(batch, state, batch.words), torch.stack(expected))
+    assert_close(
+        filter_responses(state, batch.words, *windows(batch, width)), torch.stack(expected)
+    )

@@ -48,6 +48,10 @@ class Predictor:
     temperature: float = 1.0  # divides the head's logits
     probe: Linear | None = None  # classifies when there is no head
 
+    def __post_init__(self) -> None:
+        if self.model.encoder is not None:
+            self.model.encoder.use_kernels(self.kernels)
+
     @property
     def device(self) -> torch.device:
         return self.model.globals.filters.device

@@ -10,7 +10,6 @@ from convpgds.kernels.batch import Batch
 from convpgds.kernels.interface import Kernels
 from convpgds.kernels.keys import derive
 from convpgds.kernels.records import COLUMN, FILTER, Locals
-from convpgds.model.likelihood import chain_starts
 from convpgds.model.state import Globals
 
 
@@ -112,7 +111,7 @@ class LocalSampler:
 
         tau0 = settings.concentration
         exposures = tau0 * (self.rates(units, scales) / tau0).log() * units.lengths
-        for layer in range(settings.directions):
-            exposures[layer] *= chain_starts(units, layer)
+        if settings.directions:
+            exposures *= units.chain_starts[: settings.directions]
         totals = exposures.sum(1), latents.sums.sum()
         return Statistics(cells, tables.transitions, tables.first, *totals), tables.handed_back

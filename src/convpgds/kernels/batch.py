@@ -39,11 +39,11 @@ class Batch:
 
     @property
     def n_documents(self) -> int:
-        return len(self.keys)
+        return self.keys.shape[0]
 
     @property
     def n_sentences(self) -> int:
-        return len(self.position_offsets) - 1
+        return self.position_offsets.shape[0] - 1
 
     @cached_property
     def lengths(self) -> Tensor:
@@ -63,16 +63,23 @@ class Batch:
         return owners(self.document_offsets, self.n_sentences)
 
     @cached_property
+    def chain_starts(self) -> Tensor:
+        """bool [2, T] whether each sentence is its document's first, and whether its last."""
+        outside = self.document_offsets.new_full((1,), -1)
+        changes = self.document_of_sentence.diff(prepend=outside, append=outside) != 0
+        return torch.stack([changes[:-1], changes[1:]])
+
+    @cached_property
     def document_sizes(self) -> Tensor:
         """[J] sentences in each document, kept on the host wherever the batch goes."""
         return self.document_offsets.diff().cpu()
 
     def to(self, device: torch.device | str) -> Self:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        tensors: dict[str, Any] = {
-            name: send(value, device) for name, value in values.items() if isinstance(value, Tensor)
-        }
-        moved = replace(self, **tensors)
+        tensors = {name: value for name, value in values.items() if isinstance(value, Tensor)}
+        joined = send(torch.cat(list(tensors.values())), device)  # one transfer for them all
+        parts: Any = joined.split([tensor.shape[0] for tensor in tensors.values()])
+        moved = replace(self, **dict(zip(tensors, parts, strict=True)))
         vars(moved)["document_sizes"] = self.document_sizes
         return moved
 

@@ -6,7 +6,7 @@ document's draws depend on the key and on `batch.keys`, not on the rest of the b
 
 from typing import Protocol
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.records import Counts, Dynamics, Inferred, Locals, Tables, WeibullDraw
@@ -36,6 +36,9 @@ class Kernels(Protocol):
         self, batch: Batch, filters: Tensor, log_means: Tensor, shape_logits: Tensor, key: int
     ) -> WeibullDraw:
         """Draw w from Weibulls, differentiably in their two parameters, each [C, N, K]."""
+
+    def recur(self, batch: Batch, recurrence: nn.GRU, sentences: Tensor) -> Tensor:
+        """[T, states] a GRU of one layer over each document's `sentences` [T, inputs]."""
 
     # Chains.
 

@@ -19,18 +19,12 @@ def log_likelihood(rates: Tensor, total_rate: Tensor, link: str) -> Tensor:
     return present.sum() - total_rate
 
 
-def chain_starts(batch: Batch, direction: int) -> Tensor:
-    """[T] whether each sentence is its document's first (direction 0) or last (direction 1)."""
-    bounds = batch.document_offsets[batch.document_of_sentence + direction]
-    return torch.arange(batch.n_sentences, device=bounds.device) == bounds - direction
-
-
 def prior_shapes(batch: Batch, dynamics: Dynamics, sums: Tensor) -> Tensor:
     """[C, T, K] a: w's gamma shape in each sentence, given the sentence sums [C, T, K]."""
     transitions, factor_weights, concentration = dynamics
     means = list(factor_weights[:, None].expand_as(sums))
+    sources, starts = sums / batch.lengths[:, None], batch.chain_starts[:, :, None]
     for layer, transition in enumerate(transitions):
-        carried = (sums[layer] / batch.lengths[:, None]) @ transition.T
-        starts = chain_starts(batch, layer)
-        means[layer] = torch.where(starts[:, None], means[layer], carried.roll(1 - 2 * layer, 0))
+        carried = (sources[layer] @ transition.T).roll(1 - 2 * layer, 0)
+        means[layer] = torch.where(starts[layer], means[layer], carried)
     return (concentration * torch.stack(means)).clamp_min(NEGLIGIBLE)

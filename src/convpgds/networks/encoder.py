@@ -4,12 +4,13 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence
 
 from convpgds.errors import UserError, check_choice, check_count, check_positive
 from convpgds.inference.elbo import Posterior
-from convpgds.kernels.batch import Batch, group_sums, offsets_of, owners, send
+from convpgds.kernels.batch import Batch, group_sums
+from convpgds.kernels.interface import Kernels
 from convpgds.kernels.records import left_padding
+from convpgds.kernels.reference.recurrence import recur
 from convpgds.model.state import Globals
 
 
@@ -20,6 +21,9 @@ class Encoder(nn.Module):
     def word_table(self) -> nn.Embedding | None:
         """The child named `embedding`, if any: it starts from word vectors and has its own rate."""
         return getattr(self, "embedding", None)
+
+    def use_kernels(self, kernels: Kernels) -> None:
+        """Called with the backend before the encoder is used. Most encoders need nothing of it."""
 
     def forward(self, batch: Batch, model: Globals) -> Posterior:
         raise NotImplementedError
@@ -59,28 +63,32 @@ class ConvRecurrentEncoder(Encoder):
         )
         if directions:
             self.recurrence = nn.GRU(hidden_size, context_size, bidirectional=directions == 2)
+        self.recur = recur
         # Start at one token a position, shared among the layers and, failing D, the filters.
         shares = model.settings.layers * (1 if filter_response else n_filters)
         nn.init.constant_(self.local_means.bias, -math.log(shares))
+
+    def use_kernels(self, kernels: Kernels) -> None:
+        self.recur = kernels.recur
 
     def forward(self, batch: Batch, model: Globals) -> Posterior:
         words = batch.words
         if self.training and self.word_dropout:  # a dropped word becomes the unknown word
             words = words * (torch.rand_like(words, dtype=torch.float) >= self.word_dropout)
-        neighbours, inside = windows(batch, model.settings.width)
+        neighbours, inside = window = windows(batch, model.settings.width)
         vectors = nn.functional.pad(self.embedding(words), (0, 0, 0, 1))  # one row for "no word"
         stacked = vectors.index_select(0, neighbours.where(inside, len(words)).flatten())
         hidden = self.convolution(stacked.view(len(words), -1)).relu_()
 
         log_means, shape_logits = self.local_means(hidden), self.local_shapes(hidden)
         if self.filter_response:
-            log_means = log_means + filter_responses(batch, model, words).log_()
+            log_means = log_means + filter_responses(model, words, *window).log_()
         if not self.context:
             return Posterior(log_means[None], shape_logits[None])
 
         owner = batch.sentence_of_position
         sentences = group_sums(hidden, owner, batch.n_sentences) / batch.lengths[:, None]
-        states = run_over_documents(self.recurrence, batch, sentences).chunk(len(self.context), 1)
+        states = self.recur(batch, self.recurrence, sentences).chunk(len(self.context), 1)
         offsets = torch.stack(
             [linear(state) for linear, state in zip(self.context, states, strict=True)]
         )
@@ -100,35 +108,23 @@ def _quiet_linear(n_inputs: int, n_outputs: int) -> nn.Linear:
 
 def windows(batch: Batch, width: int) -> tuple[Tensor, Tensor]:
     """[N, F] the token under each filter column at each position, and whether there is one."""
-    shifts = torch.arange(width, device=batch.words.device) - left_padding(width)
+    first = -left_padding(width)
+    shifts = torch.arange(first, first + width, device=batch.words.device)
     columns = batch.columns[:, None] + shifts
     inside = (columns >= 0) & (columns < batch.lengths[batch.sentence_of_position, None])
     return torch.arange(batch.n_positions, device=shifts.device)[:, None] + shifts * inside, inside
 
 
 @torch.no_grad()
-def filter_responses(batch: Batch, model: Globals, words: Tensor) -> Tensor:
+def filter_responses(model: Globals, words: Tensor, neighbours: Tensor, inside: Tensor) -> Tensor:
     """[N, K] tokens that each position and filter would explain if w were flat at v."""
     width, usage = model.settings.width, model.factor_weights.sum(0)
-    neighbours, inside = windows(batch, width)
-    rows = words[:, None] * width + torch.arange(width, device=words.device)
+    columns = torch.arange(width, device=words.device)
+    rows = columns.add(words[:, None], alpha=width)
     rates = nn.functional.embedding_bag(rows, model.filter_matrix, mode="sum")
     rates = rates.mul_(usage).sum(1)
-    rows = words[neighbours] * width + torch.arange(width, device=words.device)
+    rows = columns.add(words[neighbours], alpha=width)
     responses = nn.functional.embedding_bag(
         rows, model.filter_matrix, mode="sum", per_sample_weights=inside / rates[neighbours]
     )
     return responses.mul_(usage).add_(1e-8)
-
-
-def run_over_documents(recurrence: nn.GRU, batch: Batch, sentences: Tensor) -> Tensor:
-    """[T, states] from [T, inputs], with no padding: sentences are packed by their step."""
-    sizes = batch.document_sizes
-    documents = owners(offsets_of(sizes), batch.n_sentences)
-    steps = torch.arange(batch.n_sentences) - offsets_of(sizes)[documents]
-    ranks = sizes.argsort(descending=True, stable=True).argsort()
-    batch_sizes = torch.bincount(steps)
-    places = offsets_of(batch_sizes)[steps] + ranks[documents]
-    order, places = send(torch.stack([places.argsort(), places]), sentences.device)
-    states, _ = recurrence(PackedSequence(sentences.index_select(0, order), batch_sizes))
-    return states.data.index_select(0, places)

@@ -154,6 +154,10 @@ class Hybrid(StochasticGradientMCMC):
         if (embedding := self.model.encoder.word_table) is not None:
             embedding.sparse = self.trainer.strategy.root_device.type == "cpu"
 
+    def on_train_start(self) -> None:
+        assert self.model.encoder is not None
+        self.model.encoder.use_kernels(self.sampler.kernels)
+
     def configure_optimizers(self) -> Any:
         assert self.model.encoder is not None
         rates, embedding = self.config["optimizer"], self.model.encoder.word_table
@@ -168,7 +172,7 @@ class Hybrid(StochasticGradientMCMC):
 
     def training_step(self, step: Step, *_: Any) -> None:
         key, batch = self.step_key, step.random.batch
-        torch.manual_seed(derive(key, "dropout", self.global_rank))
+        _default_generator(self.device).manual_seed(derive(key, "dropout", self.global_rank))
         posterior, looked_up = self._encode(batch)
         bound = elbo(self.sampler, self.settings, batch, posterior, key)
         self.terms = {"log_likelihood": bound.log_likelihood}
@@ -215,6 +219,12 @@ class Hybrid(StochasticGradientMCMC):
         multilabel = self.stream.corpus.codebook.multilabel
         losses = classification_losses(logits, examples.targets, self.class_weights, multilabel)
         return (losses * examples.weights).sum()
+
+
+def _default_generator(device: torch.device) -> torch.Generator:
+    """Seeding this one alone saves the millisecond that `torch.manual_seed` spends on others."""
+    on_gpu = device.type == "cuda"
+    return torch.cuda.default_generators[device.index] if on_gpu else torch.default_generator
 
 
 LEARNERS = {"hybrid": Hybrid, "sgmcmc": StochasticGradientMCMC, "gibbs": Gibbs}

@@ -14,6 +14,7 @@ from convpgds.kernels.cpu.layout import lanes_of, prior_of, text_of, use_torch_t
 from convpgds.kernels.cpu.simd import f32
 from convpgds.kernels.fused import fused_draw
 from convpgds.kernels.records import Counts, Dynamics, Inferred, Locals, Tables, WeibullDraw
+from convpgds.kernels.reference.recurrence import recur as recur
 
 
 def log_gamma(shapes: Tensor, key: int) -> Tensor:

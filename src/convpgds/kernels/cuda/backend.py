@@ -21,6 +21,7 @@ from convpgds.kernels.cuda.layout import (
     threads_for,
     workspace,
 )
+from convpgds.kernels.cuda.recurrence import recur as recur
 from convpgds.kernels.fused import fused_draw
 from convpgds.kernels.records import Counts, Dynamics, Inferred, Locals, Tables, WeibullDraw
 

@@ -23,8 +23,6 @@ struct State {
   float* overflow;  // one workspace a block, or null where shared memory holds it
 };
 
-extern __shared__ float shared_memory[];
-
 // A block's arrays for the sentence in hand. Their size is WORKSPACE_ROWS K + 1 words.
 struct Workspace {
   int* counts;    // [C, K] n

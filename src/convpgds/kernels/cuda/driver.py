@@ -47,19 +47,21 @@ def launch(
     kernel: str, grid: tuple[int, ...], threads: int, *arguments: Argument, shared_bytes: int = 0
 ) -> None:
     """Queue a kernel in order with torch's current stream, and return without waiting."""
-    parameters, values = signatures()[kernel], list(_flatten(arguments))
+    parameters, values = signatures()[kernel], _flatten(arguments, [])
     device = next(value.device for value in values if isinstance(value, Tensor))
-    packed = [_check(kernel, device, *pair) for pair in zip(parameters, values, strict=True)]
+    pairs = zip(parameters, values, strict=True)
+    packed = [_check(kernel, device, parameter, value) for parameter, value in pairs]
     if all(grid):  # CUDA refuses an empty grid
         gpu_of(device).run(kernel, grid, threads, packed, shared_bytes)
 
 
-def _flatten(arguments: tuple[Argument, ...]) -> Iterator[Argument]:
+def _flatten(arguments: tuple[Argument, ...], values: list[Argument]) -> list[Argument]:
     for argument in arguments:
         if isinstance(argument, tuple):
-            yield from _flatten(argument)
+            _flatten(argument, values)
         else:
-            yield argument
+            values.append(argument)
+    return values
 
 
 def _check(kernel: str, device: torch.device, parameter: Parameter, value: Any) -> int | float:

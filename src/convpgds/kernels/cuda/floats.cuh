@@ -7,6 +7,8 @@ DEVICE float at_least(float x, float lowest) { return x < lowest ? lowest : x; }
 
 DEVICE float saturating_exp(float x) { return expf(x > 80 ? 80 : at_least(x, -60)); }
 
+DEVICE float sigmoid(float x) { return 1 / (1 + saturating_exp(-x)); }
+
 // lgamma(1 + x) for x >= 0, by Stirling's series at x + 4.
 DEVICE float log_factorial(float x) {
   const float z = x + 4, inverse = 1 / z, half_log_tau = 0.91893853f;

@@ -8,6 +8,8 @@ using u64 = unsigned long long;
 
 constexpr unsigned ALL_LANES = 0xffffffffu;
 
+extern __shared__ float shared_memory[];
+
 DEVICE int lane_index() { return threadIdx.x % 32; }
 DEVICE int warp_index() { return threadIdx.x / 32; }
 DEVICE int n_warps() { return blockDim.x / 32; }

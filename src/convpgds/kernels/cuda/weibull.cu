@@ -5,8 +5,6 @@
 constexpr float EULER = 0.57721566f;
 constexpr float INVERSE_SHAPE_SPAN = HIGHEST_INVERSE_SHAPE - LOWEST_INVERSE_SHAPE;
 
-DEVICE float sigmoid(float x) { return 1 / (1 + saturating_exp(-x)); }
-
 // One block a sentence and layer. A thread keeps a filter's sums while it walks the positions.
 extern "C" __global__ void weibull_forward(
     i64 key, Text text, int n_filters, const float* __restrict__ log_means,

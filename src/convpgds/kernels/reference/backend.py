@@ -2,6 +2,7 @@
 
 from convpgds.kernels.reference.chains import draw_sums, draw_tables, draw_weights, posterior_rates
 from convpgds.kernels.reference.draws import crt, log_gamma, truncated_poisson
+from convpgds.kernels.reference.recurrence import recur
 from convpgds.kernels.reference.simplex import cir_step, scan_factor_weights, tlasgr_step
 from convpgds.kernels.reference.sweep import infer, sweep
 from convpgds.kernels.reference.tokens import allocate, draw_posterior, token_rates
@@ -17,6 +18,7 @@ __all__ = [
     "infer",
     "log_gamma",
     "posterior_rates",
+    "recur",
     "scan_factor_weights",
     "sweep",
     "tlasgr_step",
