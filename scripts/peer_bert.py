@@ -29,6 +29,7 @@ LEARNING_RATE = 4e-5
 def bert_scores(corpus: Corpus, test: np.ndarray) -> Tensor:
     """[n, classes] logits for the documents `test`."""
     torch.manual_seed(0)
+    torch.set_float32_matmul_precision("medium")  # bfloat16 products, where they are faster
     device = "cuda" if torch.cuda.is_available() else "cpu"
     tokenizer = AutoTokenizer.from_pretrained(NAME, truncation_side="left")
 
