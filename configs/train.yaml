@@ -21,6 +21,7 @@ start: word_clusters  # or random: where the filters begin
 word_vectors: corpus  # null; a GloVe or word2vec file; or hf:NAME for a Hugging Face model
 optimizer:
   learning_rate: 0.003
-  embedding_rate: 0.01
+  embedding_rate: 0.01  # of the word vectors
+  output_rate: 0.03  # of the head's last layer; null is learning_rate
 patience: 3  # stop after this many validations without a lower classification loss; null never
 imports: []  # modules that hold your own encoder or head

@@ -7,7 +7,7 @@ import pytest
 import torch
 from sklearn.utils.class_weight import compute_class_weight
 
-from convpgds.analysis.classification import log_loss
+from convpgds.analysis.classification import log_loss, to_probabilities
 from convpgds.errors import UserError
 from convpgds.text import Document, encode
 from convpgds.training import teacher
@@ -110,6 +110,24 @@ def test_balanced_weights_match_scikit_learn_and_reach_the_loss():
 
     losses = classification_losses(torch.zeros(9, 3), torch.eye(3)[targets], weights, False)
     np.testing.assert_allclose(np.bincount(targets, losses), 3 * np.log(3), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("labels", "weighting", "expected"),
+    [
+        (list("xxxxxxyyz"), "null", [7 / 12, 3 / 12, 2 / 12]),
+        (list("xxxxxxyyz"), "balanced", [1 / 3] * 3),
+        ([("x",)] * 5 + [("x", "y")] * 2 + [()], "null", [8 / 10, 3 / 10]),
+        ([("x",)] * 5 + [("x", "y")] * 2 + [()], "balanced", [1 / 2] * 2),
+    ],
+)
+def test_the_head_starts_at_the_frequencies_of_the_classes(labels, weighting, expected):
+    corpus = corpus_of([("a b", label) for label in labels], test_share=0, validation_share=0)
+    head = build_learner(tiny_config(f"loss.class_weights={weighting}"), corpus).model.head
+    batch = corpus.batch([0])
+    logits = head(batch, torch.zeros(batch.n_positions, head.output.in_features)).detach()
+    probabilities = to_probabilities(logits, corpus.codebook.multilabel)
+    np.testing.assert_allclose(probabilities[0], expected, rtol=1e-3)
 
 
 def test_probabilities_are_calibrated_on_the_validation_part(tmp_path):

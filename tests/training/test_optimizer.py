@@ -1,7 +1,11 @@
+import pytest
 import torch
 from torch.testing import assert_close
 
-from convpgds.training.optimizer import RowSparseAdam
+from convpgds.networks.assembly import Model
+from convpgds.training.optimizer import RowSparseAdam, parameter_groups
+from convpgds.training.settings import OptimizerSettings
+from tests.training.tiny import tiny_config
 
 
 def descend(optimizers, table, dense, batches):
@@ -39,3 +43,17 @@ def test_its_state_serves_sparse_and_dense_gradients_alike():
         descend([optimizer], *ours, every_row)
     descend([torch.optim.Adam([theirs[0].weight, theirs[1]], 0.1)], *theirs, every_row * 3)
     assert_close(ours[0].weight, theirs[0].weight)
+
+
+@pytest.mark.parametrize("output_rate", [None, 0.2, 0.3])
+def test_each_part_has_its_rate_in_the_order_that_checkpoints_store(output_rate):
+    model = Model.from_config(tiny_config(), 20, 2)
+    names = {parameter: name for name, parameter in model.named_parameters()}
+    groups = parameter_groups(model, OptimizerSettings(0.1, 0.2, output_rate))
+    rates = {names[parameter]: group["lr"] for group in groups for parameter in group["params"]}
+
+    table, *others = names.values()
+    assert list(rates) == [*others, table]
+    assert rates.pop("encoder.embedding.weight") == 0.2
+    assert rates.pop("head.output.weight") == rates.pop("head.output.bias") == (output_rate or 0.1)
+    assert set(rates.values()) == {0.1}

@@ -25,8 +25,8 @@ from convpgds.networks.assembly import Model, mean_weights
 from convpgds.training.adversarial import hardest_vectors, recording, replacing
 from convpgds.training.distributed import exchange
 from convpgds.training.objective import class_weights, classification_losses
-from convpgds.training.optimizer import RowSparseAdam
-from convpgds.training.settings import LossSettings
+from convpgds.training.optimizer import RowSparseAdam, parameter_groups
+from convpgds.training.settings import LossSettings, OptimizerSettings
 from convpgds.training.stream import Examples, Step, Stream
 
 
@@ -159,12 +159,8 @@ class Hybrid(StochasticGradientMCMC):
         self.model.encoder.use_kernels(self.sampler.kernels)
 
     def configure_optimizers(self) -> Any:
-        assert self.model.encoder is not None
-        rates, embedding = self.config["optimizer"], self.model.encoder.word_table
-        tables = list(embedding.parameters()) if embedding else []
-        others = [p for p in self.model.parameters() if all(p is not table for table in tables)]
-        groups = [{"params": others}, {"params": tables, "lr": rates["embedding_rate"]}]
-        self.optimizer = RowSparseAdam(groups, rates["learning_rate"], fused=True)
+        groups = parameter_groups(self.model, OptimizerSettings(**self.config["optimizer"]))
+        self.optimizer = RowSparseAdam(groups, fused=True)
         if self.optimizer_state is not None:
             restored = self.optimizer.state_dict() | {"state": self.optimizer_state}
             self.optimizer.load_state_dict(restored)

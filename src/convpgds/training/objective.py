@@ -20,6 +20,15 @@ def class_weights(corpus: Corpus, kind: str | None) -> Tensor:
     return len(targets) / (n_classes * torch.bincount(targets, minlength=n_classes).clamp_min(1))
 
 
+def base_logits(corpus: Corpus, weights: Tensor) -> Tensor:
+    """[classes] the logits that fit best without reading a document, smoothed by one example."""
+    targets = targets_of(corpus, labelled_part(corpus, corpus.train))
+    if corpus.codebook.multilabel:
+        counts = targets.sum(0)
+        return ((weights * counts + 1) / (len(targets) - counts + 1)).log()
+    return (weights * torch.bincount(targets, minlength=len(weights)) + 1).log().log_softmax(0)
+
+
 def classification_losses(
     logits: Tensor, targets: Tensor, weights: Tensor, multilabel: bool
 ) -> Tensor:

@@ -1,10 +1,24 @@
 """Adam for parameters of which some, such as word embeddings, get sparse gradients."""
 
 from collections.abc import Callable
+from itertools import groupby
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from convpgds.networks.assembly import Model
+from convpgds.training.settings import OptimizerSettings
+
+
+def parameter_groups(model: Model, rates: OptimizerSettings) -> list[dict[str, Any]]:
+    """Runs of parameters that share a rate. Checkpoints rely on the order: the word table last."""
+    table = model.encoder.word_table if model.encoder else None
+    last = dict.fromkeys(table.parameters() if table else (), rates.embedding_rate)
+    rate_of = {p: rates.learning_rate for p in model.parameters() if p not in last} | last
+    if model.head is not None and rates.output_rate is not None:
+        rate_of |= dict.fromkeys(model.head.output.parameters(), rates.output_rate)
+    return [{"params": list(run), "lr": rate} for rate, run in groupby(rate_of, rate_of.get)]
 
 
 class RowSparseAdam(torch.optim.Adam):

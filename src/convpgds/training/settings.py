@@ -34,6 +34,21 @@ class LossSettings:
             check_positive(f"loss.{name}", getattr(self, name), or_zero=True)
 
 
+@dataclass(frozen=True)
+class OptimizerSettings:
+    """`configs/train.yaml` explains each field."""
+
+    learning_rate: float
+    embedding_rate: float
+    output_rate: float | None = None  # older checkpoints lack it
+
+    def __post_init__(self) -> None:
+        check_positive("optimizer.learning_rate", self.learning_rate)
+        check_positive("optimizer.embedding_rate", self.embedding_rate, or_zero=True)
+        if self.output_rate is not None:
+            check_positive("optimizer.output_rate", self.output_rate)
+
+
 def build(kind: type, config: Config, group: str) -> Any:
     """A settings class from its config group."""
     try:
@@ -58,8 +73,7 @@ def check_training(config: Config) -> None:
     check_choice("start", config["start"], ("word_clusters", "random"))
     if config["model"]["anchor"] and config["start"] != "word_clusters":
         raise UserError("model.anchor ties words to their clusters; use start=word_clusters.")
-    check_positive("optimizer.learning_rate", config["optimizer"]["learning_rate"])
-    check_positive("optimizer.embedding_rate", config["optimizer"]["embedding_rate"], or_zero=True)
+    build(OptimizerSettings, config, "optimizer")
     if config["patience"] is not None:
         check_count("patience", config["patience"])
     for name in ("max_steps", "max_epochs", "val_check_interval", "log_every_n_steps"):
