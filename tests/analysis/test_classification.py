@@ -73,3 +73,9 @@ def test_the_micro_f1_interval_matches_the_spread_over_samples():
     margins = [(each["micro_f1_high"] - each["micro_f1_low"]) / 2 for each in samples]
     spread = np.std([each["micro_f1"] for each in samples])
     assert np.mean(margins) == pytest.approx(1.96 * spread, rel=0.2)  # 4 standard errors
+
+
+def test_a_few_perfect_documents_leave_micro_f1_uncertain():
+    targets = torch.eye(3).repeat(3, 1)
+    scores = classification_scores(2 * targets - 1, targets)
+    assert (scores["micro_f1_low"], scores["micro_f1_high"]) == pytest.approx((2 / 3, 1))

@@ -9,7 +9,7 @@ from convpgds.kernels.records import left_padding
 from convpgds.kernels.reference.recurrence import recur
 from convpgds.model.settings import ModelSettings
 from convpgds.model.state import Globals
-from convpgds.networks.encoder import ConvRecurrentEncoder, filter_responses, windows
+from convpgds.networks.encoder import ConvRecurrentEncoder, filter_responses
 
 N_WORDS = 7
 SENTENCES = st.lists(st.integers(0, N_WORDS - 1), min_size=1, max_size=5)
@@ -81,6 +81,4 @@ def test_filter_responses_equal_a_plain_loop(width):
                 sum(shares[words[i], f] for f, i in under.items() if 0 <= i < len(words))
             )
     batch = batch_of([sentences])
-    assert_close(
-        filter_responses(state, batch.words, *windows(batch, width)), torch.stack(expected)
-    )
+    assert_close(filter_responses(batch, state, batch.words), torch.stack(expected))

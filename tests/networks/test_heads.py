@@ -52,3 +52,11 @@ def test_a_target_builds_only_a_known_subclass():
     for target in ("builtins.print", "torch.nn.modules.linear.Linear"):
         with pytest.raises(UserError, match="not a known Head"):
             build_part(Head, {"_target_": target}, 3, 2)
+
+
+def test_a_head_that_replaces_its_last_layer_keeps_its_own_start():
+    head = MeanHead(3, 2)
+    head.output = torch.nn.Linear(3, 2, bias=False)
+    before = head.output.weight.clone()
+    head.start(torch.ones(2))
+    assert torch.equal(head.output.weight, before)

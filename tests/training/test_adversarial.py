@@ -8,6 +8,7 @@ from torch.testing import assert_close
 from convpgds.errors import UserError
 from convpgds.training.adversarial import hardest_vectors, recording, replacing
 from convpgds.training.checkpoint import read_checkpoint
+from convpgds.training.preparation import build_learner
 from convpgds.training.run import train
 from tests.networks.test_encoder import DOCUMENTS, N_WORDS, batch_of
 from tests.training.tiny import corpus_of, last_of, planted, tiny_config
@@ -43,10 +44,18 @@ def test_a_replacement_ends_with_its_block():
     assert torch.equal(table(words), table.weight)
 
 
-def test_an_encoder_with_other_lookups_is_refused():
-    batch, vectors = batch_of([[[1, 2]]]), torch.ones(2, 3, 4, requires_grad=True)
+@pytest.mark.parametrize(
+    "looked_up", [[], [torch.ones(2, 4)], [torch.ones(2, 3, 4, requires_grad=True)]]
+)
+def test_an_encoder_with_no_frozen_or_other_lookups_is_refused(looked_up):
     with pytest.raises(UserError, match=r"loss\.adversarial=0"):
-        hardest_vectors(batch, [vectors], vectors.sum(), 1.0)
+        hardest_vectors(batch_of([[[1, 2]]]), looked_up, torch.zeros(()), 1.0)
+
+
+def test_both_passes_drop_the_same_words():
+    learner = build_learner(tiny_config("encoder.word_dropout=0.5"), corpus_of(planted()))
+    batch = learner.stream.at(0).random.batch
+    assert_close(learner._encode(batch), learner._encode(batch), rtol=0, atol=0)
 
 
 def test_it_changes_the_first_steps_gradient(tmp_path):

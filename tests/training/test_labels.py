@@ -67,6 +67,14 @@ def test_every_step_has_labels_and_the_teacher_guesses_the_rest(scarce):
     assert np.mean(guesses.probabilities.argmax(1).numpy() == is_sailing) >= 0.8
 
 
+@pytest.mark.parametrize("n", [2, 20, 50, 100])
+def test_one_document_does_not_make_a_teacher_clearly_better(n):
+    targets = torch.zeros(n, dtype=torch.long)
+    right, one_wrong, two_wrong = (torch.eye(2)[(torch.arange(n) < k).long()] for k in range(3))
+    assert not teacher._clearly_better(right, one_wrong, targets)
+    assert teacher._clearly_better(right, two_wrong, targets)
+
+
 def test_the_teacher_reads_a_bounded_number_of_labelled_documents(monkeypatch):
     rows = [(*row, "train") for row in planted()] + [(COOKING, None, "train")]
     corpus, features = corpus_of(rows), Mock(wraps=teacher._features)

@@ -33,13 +33,15 @@ SCHEDULE = ["trainer.max_steps=7", "trainer.val_check_interval=4"]
 MEAN = ["inference.burn_in=1", "inference.thinning=2"]
 
 
-def scripted_losses(losses, error=0.0):
+def scripted_losses(losses, errors=None):
     """Give each step's validation this loss, and standard error."""
     validate = supervisor.validate
 
     def scripted(learner):
         predictor, metrics = validate(learner)
-        given = {"validation/loss": losses[learner.steps_done], "validation/loss_error": error}
+        step = learner.steps_done
+        error = errors[step] if errors else 0.0
+        given = {"validation/loss": losses[step], "validation/loss_error": error}
         return predictor, metrics | given
 
     return patch.object(supervisor, "validate", scripted)
@@ -104,7 +106,7 @@ def test_early_stopping_keeps_the_best_wherever_the_run_paused(data, tmp_path, c
 
 
 def test_a_later_check_within_a_standard_error_of_the_lowest_is_best(data, tmp_path):
-    with scripted_losses({1: 0.5, 2: 0.58, 3: 0.66}, error=0.1):
+    with scripted_losses({1: 0.5, 2: 0.58, 3: 0.66}, errors={1: 0.1, 2: 0.1, 3: 0.5}):
         metrics = run_train(data, tmp_path, "trainer.val_check_interval=1", "trainer.max_steps=3")
     assert metrics["train/best_step"] == step_of(best_of(tmp_path)) == 2
 

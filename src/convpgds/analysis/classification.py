@@ -85,6 +85,8 @@ def _micro_f1_interval(marks: Tensor, targets: Tensor) -> tuple[float, float]:
         return 0.0, 1.0
     f1 = float(agreed.sum() / marked.sum())
     margin = 1.96 * standard_error(agreed - f1 * marked) / float(marked.mean())
+    if margin < 1e-6:  # all documents scored alike, so go by the rule of three
+        margin = 3 / len(marks)
     return max(f1 - margin, 0.0), min(f1 + margin, 1.0)
 
 

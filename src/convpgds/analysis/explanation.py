@@ -19,7 +19,7 @@ from convpgds.analysis.probe import probe_inputs
 from convpgds.analysis.wording import Sentence, locate_sentences
 from convpgds.kernels.batch import Batch, group_sums
 from convpgds.kernels.records import left_padding
-from convpgds.networks.encoder import filter_responses, windows
+from convpgds.networks.encoder import filter_responses
 from convpgds.text import Corpus
 
 
@@ -134,8 +134,7 @@ def _features(
         return attention.of_positions(batch)[:, None] * inputs, attention
 
     if weights is None:  # sampled by sentence: a position gets what its words would draw
-        model = predictor.model.globals
-        responses = filter_responses(model, batch.words, *windows(batch, model.settings.width))
+        responses = filter_responses(batch, predictor.model.globals, batch.words)
         weights = reading.sentence_weights[owner] * _fractions(responses, owner, batch.n_sentences)
     features = probe_inputs(reading.proportions)[documents]
     words, sentences = (torch.full((n,), torch.nan) for n in (len(owner), batch.n_sentences))

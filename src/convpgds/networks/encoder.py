@@ -82,7 +82,7 @@ class ConvRecurrentEncoder(Encoder):
 
         log_means, shape_logits = self.local_means(hidden), self.local_shapes(hidden)
         if self.filter_response:
-            log_means = log_means + filter_responses(model, words, *window).log_()
+            log_means = log_means + filter_responses(batch, model, words, window).log_()
         if not self.context:
             return Posterior(log_means[None], shape_logits[None])
 
@@ -116,9 +116,12 @@ def windows(batch: Batch, width: int) -> tuple[Tensor, Tensor]:
 
 
 @torch.no_grad()
-def filter_responses(model: Globals, words: Tensor, neighbours: Tensor, inside: Tensor) -> Tensor:
+def filter_responses(
+    batch: Batch, model: Globals, words: Tensor, window: tuple[Tensor, Tensor] | None = None
+) -> Tensor:
     """[N, K] tokens that each position and filter would explain if w were flat at v."""
     width, usage = model.settings.width, model.factor_weights.sum(0)
+    neighbours, inside = window or windows(batch, width)
     columns = torch.arange(width, device=words.device)
     rows = columns.add(words[:, None], alpha=width)
     rates = nn.functional.embedding_bag(rows, model.filter_matrix, mode="sum")

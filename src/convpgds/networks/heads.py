@@ -28,6 +28,13 @@ class Head(nn.Module):
         super().__init__()
         self.output = nn.Linear(n_filters, n_classes)
 
+    @torch.no_grad()
+    def start(self, logits: Tensor) -> None:
+        """Begin near `logits` [classes], or the first steps bend w just to say what is rare."""
+        if isinstance(self.output, nn.Linear) and self.output.bias is not None:  # unless replaced
+            self.output.weight.mul_(0.1)
+            self.output.bias.copy_(logits)
+
     def attend(self, batch: Batch, inputs: Tensor) -> Attention:
         """How much each position counts, given `inputs` [N, K]."""
         raise NotImplementedError

@@ -33,10 +33,10 @@ def hardest_vectors(batch: Batch, looked_up: list[Tensor], loss: Tensor, radius:
 
     A document moves by `radius` typical vector lengths in all, so longer vectors are no escape.
     """
-    if [vectors.shape[:-1] for vectors in looked_up] != [batch.words.shape]:
+    if [(each.shape[:-1], each.requires_grad) for each in looked_up] != [(batch.words.shape, True)]:
         raise UserError(
-            "loss.adversarial needs an encoder that calls its `embedding` once, with one word for "
-            "each token. Set loss.adversarial=0."
+            "loss.adversarial needs an encoder that calls a trainable `embedding` once, with one "
+            "word for each token. Set loss.adversarial=0."
         )
     (vectors,) = looked_up
     (gradient,) = torch.autograd.grad(loss, vectors, retain_graph=True)

@@ -168,7 +168,6 @@ class Hybrid(StochasticGradientMCMC):
 
     def training_step(self, step: Step, *_: Any) -> None:
         key, batch = self.step_key, step.random.batch
-        _default_generator(self.device).manual_seed(derive(key, "dropout", self.global_rank))
         posterior, looked_up = self._encode(batch)
         bound = elbo(self.sampler, self.settings, batch, posterior, key)
         self.terms = {"log_likelihood": bound.log_likelihood}
@@ -191,8 +190,9 @@ class Hybrid(StochasticGradientMCMC):
         self.update_globals(counted, step.rho)
 
     def _encode(self, batch: Batch) -> tuple[Posterior, list[Tensor]]:
-        """The posterior, and the word vectors that it came from."""
+        """The posterior, and the word vectors that it came from. A step's passes drop alike."""
         assert self.model.encoder is not None
+        _seed(self.device, derive(self.step_key, "dropout", self.global_rank))
         with recording(self.model.encoder.word_table) as looked_up:
             # The encoder reads the running mean of D, as it will when it predicts.
             return self.model.encoder(batch, self.average.globals), looked_up
@@ -202,9 +202,10 @@ class Hybrid(StochasticGradientMCMC):
     ) -> Tensor:
         assert self.model.encoder is not None
         loss, table = self._cross_entropy(examples, posterior), self.model.encoder.word_table
-        if not self.loss.adversarial or table is None:
+        if not self.loss.adversarial:
             return loss
         vectors = hardest_vectors(examples.batch, looked_up, loss, self.loss.adversarial)
+        assert table is not None
         with replacing(table, vectors):
             posterior, _ = self._encode(examples.batch)
         return (loss + self._cross_entropy(examples, posterior)) / 2
@@ -217,10 +218,11 @@ class Hybrid(StochasticGradientMCMC):
         return (losses * examples.weights).sum()
 
 
-def _default_generator(device: torch.device) -> torch.Generator:
-    """Seeding this one alone saves the millisecond that `torch.manual_seed` spends on others."""
-    on_gpu = device.type == "cuda"
-    return torch.cuda.default_generators[device.index] if on_gpu else torch.default_generator
+def _seed(device: torch.device, key: int) -> None:
+    """Unlike `torch.manual_seed`, this spends no millisecond on devices that are not in use."""
+    torch.default_generator.manual_seed(key)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(key)
 
 
 LEARNERS = {"hybrid": Hybrid, "sgmcmc": StochasticGradientMCMC, "gibbs": Gibbs}

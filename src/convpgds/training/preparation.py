@@ -42,7 +42,9 @@ def build_learner(
     stream = _build_stream(config, corpus, model, key, world_size)
     if resumed is None:
         _start(model, config, corpus, stream.word_counts, key)
-        _start_head(model, config, corpus)
+        if model.head is not None:
+            weights = class_weights(corpus, config["loss"]["class_weights"])
+            model.head.start(base_logits(corpus, weights))
     learner = LEARNERS[config["inference"]["method"]](config, model, stream, key)
     if resumed is not None:
         learner.set_progress(resumed["progress"], resumed["model"])
@@ -102,15 +104,6 @@ def _start(model: Model, config: Config, corpus: Corpus, word_counts: np.ndarray
     if vectors is not None and source and table:
         _load_vectors(table, torch.from_numpy(vectors).float())
     model.globals.start_filters(torch.from_numpy(word_counts), homes, derive(key, "filters"))
-
-
-@torch.no_grad()
-def _start_head(model: Model, config: Config, corpus: Corpus) -> None:
-    """Start at the classes' frequencies, or the first steps bend w just to say what is rare."""
-    if model.head is not None:
-        weights = class_weights(corpus, config["loss"]["class_weights"])
-        model.head.output.weight.mul_(0.1)
-        model.head.output.bias.copy_(base_logits(corpus, weights))
 
 
 @torch.no_grad()

@@ -32,16 +32,18 @@ class Supervisor(pl.Callback):
         self.n_steps, self.interval, self.guard, self.reporter = n_steps, interval, guard, reporter
         self.best_step = 0  # of the file `best`
         self.best_loss, self.stale_checks = math.inf, 0  # over the scheduled checks alone
+        self.best_error = 0.0  # the standard error of `best_loss`
         self.traces: dict[str, list[float]] = defaultdict(list)
         self.signal: int | None = None
         self.saved_step = -1
 
     def state_dict(self) -> dict[str, Any]:
-        names = "best_loss", "best_step", "stale_checks"
+        names = "best_loss", "best_error", "best_step", "stale_checks"
         return {name: getattr(self, name) for name in names} | {"traces": dict(self.traces)}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.best_loss, self.best_step = state["best_loss"], state["best_step"]
+        self.best_error = state.get("best_error", 0.0)  # older checkpoints lack it
         self.stale_checks, self.traces = state["stale_checks"], defaultdict(list, state["traces"])
 
     def is_done(self, learner: Learner) -> bool:
@@ -102,10 +104,10 @@ class Supervisor(pl.Callback):
 
     def _judge(self, learner: Learner, loss: float, error: float) -> bool:
         """Whether this step is the best. A check off the schedule must not sway a resumed run."""
-        is_best = loss - error <= self.best_loss
+        is_best = loss <= self.best_loss + self.best_error
         if learner.steps_done % self.interval == 0:
             self.stale_checks = 0 if loss <= self.best_loss else self.stale_checks + 1
-            self.best_loss = min(loss, self.best_loss)
+            self.best_loss, self.best_error = min((loss, error), (self.best_loss, self.best_error))
         elif not self.is_done(learner) and self.signal is not None:
             is_best = self.best_loss == math.inf  # only a pause, so a scheduled best stays
         if is_best:

@@ -82,9 +82,9 @@ def _features(
 
 
 def _clearly_better(logits: Tensor, others: Tensor, targets: Tensor) -> bool:
-    """More accurate by more than a standard error."""
+    """More accurate by more than a standard error, which a gain of one document only equals."""
     gains = correct(logits, targets).double() - correct(others, targets).double()
-    return float(gains.mean()) > standard_error(gains)
+    return float(gains.mean()) > standard_error(gains) + 1e-9
 
 
 def _most_confident(scores: Tensor) -> tuple[np.ndarray, Tensor]:
