@@ -7,4 +7,5 @@ defaults:
 data: {labelled: 500}
 model: {filters: 64}
 encoder: {word_dropout: 0.2}
-trainer: {max_steps: 500, val_check_interval: 125}
+loss: {adversarial: 0.5}
+trainer: {max_steps: 400, val_check_interval: 200}

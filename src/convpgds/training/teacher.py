@@ -30,6 +30,7 @@ LATENT_SIZE = 64
 TRUSTED_SHARE = 0.6
 _GUESS_WEIGHT = 0.05  # of a trusted guess, against a label
 _MARGIN_SCALE = 5.0  # about the logit that a margin of 1 is worth
+_SHARPENING = 3.0  # soft guesses teach the head the teacher's doubts, and it learns less
 
 
 class Guesses(NamedTuple):
@@ -65,7 +66,7 @@ def guess_labels(corpus: Corpus) -> Guesses:
         if not _clearly_better(logits[held_out], second[held_out], held_out_targets):
             logits = second
     temperature = min(fit_temperature(logits[held_out], held_out_targets), 1.0)
-    probabilities = to_probabilities(logits[unknown] / temperature, multilabel)
+    probabilities = to_probabilities(_SHARPENING * logits[unknown] / temperature, multilabel)
     return Guesses(torch.from_numpy(unlabelled), probabilities)
 
 
