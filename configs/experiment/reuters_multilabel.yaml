@@ -5,4 +5,6 @@ defaults:
   - override /loss: supervised
 
 data: {multilabel: true}
-trainer: {max_steps: 1000}
+model: {filters: 100}
+loss: {adversarial: 0.3}
+trainer: {max_steps: 1200, val_check_interval: 300}
