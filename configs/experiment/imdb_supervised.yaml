@@ -6,4 +6,6 @@ defaults:
 
 model: {filters: 64}
 encoder: {word_dropout: 0.2}
-trainer: {max_steps: 1500, val_check_interval: 300}
+loss: {adversarial: 0.5, classification_weight: 100.0}
+inference: {sweeps: 2}
+trainer: {max_steps: 4000, val_check_interval: 800}
