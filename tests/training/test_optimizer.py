@@ -23,10 +23,11 @@ def parameters(sparse=True):
     return torch.nn.Embedding(6, 3, sparse=sparse), torch.nn.Parameter(torch.randn(3))
 
 
-def test_it_equals_sparse_adam_beside_adam():
+@pytest.mark.parametrize("sparse", [True, False])
+def test_it_equals_sparse_adam_beside_adam(sparse):
     batches = [[0, 1, 1], [2], [1, 4], [0, 2, 2, 4]] * 3
-    ours, theirs = parameters(), parameters()
-    groups = [{"params": [ours[1]]}, {"params": ours[0].parameters(), "lr": 0.1}]
+    ours, theirs = parameters(sparse), parameters()
+    groups = [{"params": [ours[1]]}, {"params": ours[0].parameters(), "lr": 0.1, "by_rows": True}]
     descend([RowSparseAdam(groups, 0.02, fused=True)], *ours, batches)
     pair = torch.optim.SparseAdam([theirs[0].weight], 0.1), torch.optim.Adam([theirs[1]], 0.02)
     descend(pair, *theirs, batches)
@@ -37,7 +38,9 @@ def test_it_equals_sparse_adam_beside_adam():
 def test_its_state_serves_sparse_and_dense_gradients_alike():
     every_row = [list(range(6))] * 3
     ours, theirs = parameters(), parameters(sparse=False)
-    optimizer = RowSparseAdam([ours[0].weight, ours[1]], 0.1, fused=True)
+    optimizer = RowSparseAdam(
+        [{"params": [ours[0].weight], "by_rows": True}, {"params": [ours[1]]}], 0.1, fused=True
+    )
     for sparse in (True, False, True):
         ours[0].sparse = sparse
         descend([optimizer], *ours, every_row)
@@ -54,6 +57,7 @@ def test_each_part_has_its_rate_in_the_order_that_checkpoints_store(output_rate)
 
     table, *others = names.values()
     assert list(rates) == [*others, table]
+    assert [names[p] for g in groups if g.get("by_rows") for p in g["params"]] == [table]
     assert rates.pop("encoder.embedding.weight") == 0.2
     assert rates.pop("head.output.weight") == rates.pop("head.output.bias") == (output_rate or 0.1)
     assert set(rates.values()) == {0.1}

@@ -14,26 +14,28 @@ from convpgds.training.settings import OptimizerSettings
 def parameter_groups(model: Model, rates: OptimizerSettings) -> list[dict[str, Any]]:
     """Runs of parameters that share a rate. Checkpoints rely on the order: the word table last."""
     table = model.encoder.word_table if model.encoder else None
-    last = dict.fromkeys(table.parameters() if table else (), rates.embedding_rate)
-    rate_of = {p: rates.learning_rate for p in model.parameters() if p not in last} | last
+    by_rows = dict.fromkeys(table.parameters() if table else ())
+    rate_of = {p: rates.learning_rate for p in model.parameters() if p not in by_rows}
     if model.head is not None and rates.output_rate is not None:
         rate_of |= dict.fromkeys(model.head.output.parameters(), rates.output_rate)
-    return [{"params": list(run), "lr": rate} for rate, run in groupby(rate_of, rate_of.get)]
+    groups = [{"params": list(run), "lr": rate} for rate, run in groupby(rate_of, rate_of.get)]
+    return [*groups, {"params": list(by_rows), "lr": rates.embedding_rate, "by_rows": True}]
 
 
 class RowSparseAdam(torch.optim.Adam):
-    """Adam that touches only the rows that a sparse gradient names.
+    """Adam that moves only the rows in use, given a sparse gradient or a group marked `by_rows`.
 
-    Unlike `SparseAdam` it takes dense gradients too, with one layout of state for both, so a run
-    can move between a CPU (sparse) and a GPU (dense).
+    Plain Adam's momentum would carry a rare word on for many steps, about ten times as far, and it
+    would overfit. A CPU (sparse) and a GPU (dense) thus take the same steps, with the same state.
     """
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:  # type: ignore[override]
         loss = closure() if closure else None
         for group in self.param_groups:
             for parameter in group["params"]:
-                if parameter.grad is not None and parameter.grad.is_sparse:
-                    self._step_rows(parameter, parameter.grad.coalesce(), group)
+                gradient = parameter.grad
+                if gradient is not None and (gradient.is_sparse or group.get("by_rows")):
+                    self._step_rows(parameter, gradient, group)
                     parameter.grad = None
         super().step()
         return loss
@@ -44,14 +46,28 @@ class RowSparseAdam(torch.optim.Adam):
         if not state:
             state["step"] = torch.zeros(())
             state["exp_avg"], state["exp_avg_sq"] = (torch.zeros_like(parameter) for _ in range(2))
-        state["step"] += 1
-        rows, values = gradient.indices()[0], gradient.values()
-        moments = []
-        for name, beta, new in zip(
-            ("exp_avg", "exp_avg_sq"), group["betas"], (values, values.square()), strict=True
-        ):
-            moment = state[name].index_select(0, rows).lerp_(new, 1 - beta)
-            state[name].index_copy_(0, rows, moment)
-            moments.append(moment.div_(1 - beta ** float(state["step"])))
-        change = moments[0].div_(moments[1].sqrt_().add_(group["eps"]))
-        parameter.index_add_(0, rows, change, alpha=-group["lr"])
+        state["step"] = state["step"].cpu() + 1  # loading a state puts it on the device
+        whole = parameter, state["exp_avg"], state["exp_avg_sq"]
+        if gradient.is_sparse:
+            gradient = gradient.coalesce()
+            rows = gradient.indices()[0]
+            named = (tensor.index_select(0, rows) for tensor in whole)
+            stepped = _adam(*named, gradient=gradient.values(), step=state["step"], group=group)
+            for tensor, new in zip(whole, stepped, strict=True):
+                tensor.index_copy_(0, rows, new)
+        else:  # a mask, since listing the rows would wait for the GPU
+            used = gradient.any(-1, keepdim=True)
+            stepped = _adam(*whole, gradient=gradient, step=state["step"], group=group)
+            for tensor, new in zip(whole, stepped, strict=True):
+                torch.where(used, new, tensor, out=tensor)
+
+
+def _adam(
+    *tensors: Tensor, gradient: Tensor, step: Tensor, group: dict[str, Any]
+) -> tuple[Tensor, Tensor, Tensor]:
+    """New values of a parameter and its two moments."""
+    (values, mean, square), (first, second) = tensors, group["betas"]
+    mean, square = mean.lerp(gradient, 1 - first), square.lerp(gradient.square(), 1 - second)
+    spread = (square / (1 - second ** float(step))).sqrt_().add_(group["eps"])
+    rate = group["lr"] / (1 - first ** float(step))
+    return values.addcdiv(mean, spread, value=-rate), mean, square
