@@ -20,8 +20,6 @@ SETTINGS = (
     "model.filters=16",
     "model.filter_prior=0.5",
     "inference.step_size=1",
-    "trainer.max_steps=250",
-    "trainer.val_check_interval=250",
     "data.validation_share=0.2",
     "data.test_share=0",
     "evaluation.part=validation",
@@ -59,9 +57,11 @@ def score(filters: Tensor, transitions: Tensor) -> Recovery:
 def recover(model: str, method: str) -> list[Recovery]:
     """One for each start, with the lowest validation perplexity first: a start can get stuck."""
     corpus, runs = None, []
+    steps = 400 if (model, method) == ("bi_conv_pgds", "hybrid") else 250  # it settles last
+    length = f"trainer.max_steps={steps}", f"trainer.val_check_interval={steps}"
     for seed in range(STARTS):
         choices = f"model={model}", f"inference={method}", f"seed={seed}"
-        predictor, corpus, metrics = run_quietly(*SETTINGS, *choices, corpus=corpus)
+        predictor, corpus, metrics = run_quietly(*SETTINGS, *length, *choices, corpus=corpus)
         state, words = predictor.model.globals.cpu(), predictor.codebook.words
         found = score(state.filters[[words.index(word) for word in WORDS]], state.transitions)
         runs.append((metrics["validation/masked_perplexity"], found))
