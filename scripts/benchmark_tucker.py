@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from tucker_peers import cp_apr_rates, tensorly_rates
 
 from convpgds import HurdleTucker
-from convpgds.analysis.diagnostics import effective_sample_size
+from convpgds.evaluation.diagnostics import effective_sample_size
 from convpgds.tucker.example import planted_state
 from convpgds.tucker.gibbs import Observed, draw_core
 from convpgds.tucker.model import Prior, State, all_indices, dense_rates

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from tempfile import TemporaryDirectory
 
-from convpgds.analysis.predictor import Predictor
 from convpgds.config import load_config
+from convpgds.predict.predictor import Predictor
 from convpgds.text import Corpus, DataSettings, prepare
 from convpgds.training.run import train
 

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from common import METHODS, MODELS, data_overrides, print_table, run_quietly
 
-from convpgds.analysis.batches import sample_by_tokens
-from convpgds.analysis.perplexity import HIDDEN_SHARE
-from convpgds.analysis.predictor import Predictor
+from convpgds.evaluation.perplexity import HIDDEN_SHARE
 from convpgds.kernels.batch import Batch, offsets_of
+from convpgds.predict.predictor import Predictor
 from convpgds.text import Corpus
+from convpgds.text.batches import sample_by_tokens
 
 SETTINGS = ("loss=unsupervised", "model.filters=50", "evaluation.baseline=false")
 SIZES = {

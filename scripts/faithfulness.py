@@ -12,12 +12,12 @@ import sys
 import numpy as np
 import pandas as pd
 
-from convpgds.analysis.batches import sample_documents
 from convpgds.analysis.explanation import explain
-from convpgds.analysis.predictor import Predictor
 from convpgds.cli.inputs import open_corpus, open_predictor
 from convpgds.config import load_config, overridden_keys
+from convpgds.predict.predictor import Predictor
 from convpgds.text import Corpus, Document, encode
+from convpgds.text.batches import sample_documents
 
 DOCUMENTS, DELETED = 500, 0.2
 

@@ -14,8 +14,8 @@ from transformers import (
     get_linear_schedule_with_warmup,
 )
 
-from convpgds.analysis.batches import labelled_part, sample_documents, targets_of
 from convpgds.text import Corpus
+from convpgds.text.batches import labelled_part, sample_documents, targets_of
 
 NAME = "distilbert/distilbert-base-uncased"
 TOKENS = 128  # a document's last ones, which is where a review sums up

@@ -12,13 +12,13 @@ from common import print_table
 from sklearn.svm import LinearSVC
 from torch import Tensor
 
-from convpgds.analysis.baseline import baseline_scores
-from convpgds.analysis.batches import labelled_part, targets_of
-from convpgds.analysis.classification import classification_scores, correct
-from convpgds.analysis.probe import fit_probe, probe_inputs
-from convpgds.analysis.tfidf import TfIdf
 from convpgds.config import load_config
+from convpgds.evaluation.baseline import baseline_scores
+from convpgds.evaluation.classification import classification_scores, correct
+from convpgds.evaluation.probe import fit_probe, probe_inputs
+from convpgds.evaluation.tfidf import TfIdf
 from convpgds.text import Corpus, DataSettings, prepare
+from convpgds.text.batches import labelled_part, targets_of
 
 
 def nbsvm(corpus: Corpus, test: np.ndarray) -> Tensor:

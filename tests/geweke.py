@@ -7,7 +7,7 @@ sweep of the sampler with fresh data. If the sampler is right, every statistic h
 import numpy as np
 from scipy.stats import norm
 
-from convpgds.analysis.diagnostics import effective_sample_size
+from convpgds.evaluation.diagnostics import effective_sample_size
 
 
 def run(simulate, step, statistics, samples):

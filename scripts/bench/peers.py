@@ -7,11 +7,11 @@ import torch
 from common import MODELS, print_table
 
 from bench.setting import Setting, milliseconds
-from convpgds.analysis.batches import sample_documents
 from convpgds.inference.local import LocalSampler
 from convpgds.networks.assembly import Model
 from convpgds.networks.heads import AttentionHead
 from convpgds.text import Document, encode
+from convpgds.text.batches import sample_documents
 from convpgds.training.validation import validate
 
 BERT = "distilbert/distilbert-base-uncased"

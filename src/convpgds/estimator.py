@@ -15,12 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from convpgds.analysis import frames
 from convpgds.analysis.explanation import Explanation, explain
-from convpgds.analysis.predictor import Predictor
 from convpgds.config import Config, load_config, overridden_keys, quoted
 from convpgds.errors import UserError, check_choice
+from convpgds.predict.checkpoint import read_checkpoint, save_checkpoint, to_predictor
+from convpgds.predict.predictor import Predictor
 from convpgds.text import Corpus, prepare_documents
 from convpgds.text.objects import as_documents, name_labels
-from convpgds.training.checkpoint import read_checkpoint, save_checkpoint, to_predictor
 from convpgds.training.settings import choose_device
 
 Texts = Iterable[str | None]

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from convpgds.analysis.classification import (
+from convpgds.evaluation.classification import (
     calibration_error,
     classification_scores,
     fit_temperature,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from convpgds.analysis.diagnostics import effective_sample_size, r_hat
+from convpgds.evaluation.diagnostics import effective_sample_size, r_hat
 from tests import geweke
 
 

@@ -14,10 +14,10 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from convpgds.analysis.baseline import baseline_scores
-from convpgds.analysis.linear import fit_linear, tune_linear
-from convpgds.analysis.probe import fit_probe, probe_inputs
-from convpgds.analysis.tfidf import TfIdf
+from convpgds.evaluation.baseline import baseline_scores
+from convpgds.evaluation.linear import fit_linear, tune_linear
+from convpgds.evaluation.probe import fit_probe, probe_inputs
+from convpgds.evaluation.tfidf import TfIdf
 from tests.training.tiny import corpus_of, planted
 
 

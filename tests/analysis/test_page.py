@@ -1,7 +1,7 @@
 from base64 import b64decode
 from xml.etree import ElementTree
 
-from convpgds.analysis.page import drawing, embed_figure, save_figure, write_page
+from convpgds.report.page import drawing, embed_figure, save_figure, write_page
 
 
 def test_labels_in_figures_stay_text(tmp_path):

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from convpgds.analysis import batches
-from convpgds.text import Document, encode
-from convpgds.training.checkpoint import read_checkpoint, to_predictor
+from convpgds.predict.checkpoint import read_checkpoint, to_predictor
+from convpgds.text import Document, batches, encode
 from convpgds.training.run import train
 from tests.training.tiny import best_of, corpus_of, planted, tiny_config
 

@@ -6,9 +6,9 @@ import pytest
 import torch
 from sklearn.preprocessing import normalize
 
-from convpgds.analysis.pretrained import pretrained_vectors
-from convpgds.analysis.word_vectors import cluster_words, corpus_vectors
 from convpgds.errors import UserError
+from convpgds.initialise.pretrained import pretrained_vectors
+from convpgds.initialise.word_vectors import cluster_words, corpus_vectors
 from convpgds.training.preparation import build_learner
 from tests.training.tiny import corpus_of, planted, tiny_config
 

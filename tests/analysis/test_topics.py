@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 import torch
 
-from convpgds.analysis import batches
-from convpgds.analysis.perplexity import masked_perplexity
-from convpgds.analysis.phrases import Usage, join_words, measure_usage, runs_of
-from convpgds.analysis.topics import coherence_scores, describe_topics, shape_scores
+from convpgds.evaluation.coherence import coherence_scores
+from convpgds.evaluation.perplexity import masked_perplexity
 from convpgds.inference.held import HeldSampler
 from convpgds.kernels import load_kernels
 from convpgds.model.settings import ModelSettings
 from convpgds.model.state import Globals
+from convpgds.predict.phrases import Usage, join_words, measure_usage, runs_of
+from convpgds.predict.topics import describe_topics, shape_scores
+from convpgds.text import batches
 from tests.training.tiny import corpus_of
 
 PHRASES = ["olive oil", "iron anchors"]

@@ -10,8 +10,8 @@ from torch.testing import assert_close
 
 from convpgds.config import load_config
 from convpgds.kernels.cuda import driver
+from convpgds.predict.checkpoint import read_checkpoint, to_predictor
 from convpgds.text import DataSettings, prepare
-from convpgds.training.checkpoint import read_checkpoint, to_predictor
 from convpgds.training.preparation import build_learner
 from convpgds.training.run import train
 

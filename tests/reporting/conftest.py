@@ -7,7 +7,7 @@ import pytest
 
 from convpgds.cli.main import main
 from convpgds.model.planted import planted_documents
-from convpgds.training.checkpoint import read_checkpoint, to_predictor
+from convpgds.predict.checkpoint import read_checkpoint, to_predictor
 
 FILTERS = 9
 MARKUP = "<img src=x onerror=\"document.title='run'\"></script><b>$x^$"

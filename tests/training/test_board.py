@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugin_util import markdown_to_safe_html
 
+from convpgds.predict.checkpoint import read_checkpoint
 from convpgds.training.board import as_plain_text
-from convpgds.training.checkpoint import read_checkpoint
 from tests.training.tiny import last_of, run_train, write_csv
 
 

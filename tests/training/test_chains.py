@@ -5,7 +5,7 @@ import torch
 
 from convpgds.cli.main import main
 from convpgds.kernels.keys import derive
-from convpgds.training.checkpoint import read_checkpoint
+from convpgds.predict.checkpoint import read_checkpoint
 from tests.training.tiny import after_step, assert_same_runs, last_of, run_train, train_arguments
 
 TWO_CHAINS = ["inference=gibbs", "inference.chains=2", "inference.burn_in=4", "data.label=null"]

@@ -10,8 +10,8 @@ from omegaconf import OmegaConf
 
 from convpgds.cli.main import main
 from convpgds.errors import UserError
+from convpgds.predict.checkpoint import VERSION, read_checkpoint, save_checkpoint, to_predictor
 from convpgds.text import Document, encode
-from convpgds.training.checkpoint import VERSION, read_checkpoint, save_checkpoint, to_predictor
 from tests.training.tiny import best_of, last_of, refusal
 
 

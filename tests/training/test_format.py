@@ -13,8 +13,8 @@ import pytest
 import torch
 
 from convpgds.cli.main import main
+from convpgds.predict.checkpoint import read_checkpoint, to_predictor
 from convpgds.text import Document, encode
-from convpgds.training.checkpoint import read_checkpoint, to_predictor
 from tests.training.tiny import last_of, metrics_in, planted, run_train, write_csv
 
 FOLDER = Path(__file__).parents[1] / "fixtures" / "checkpoint_v1"

@@ -7,15 +7,15 @@ import pytest
 import torch
 from sklearn.utils.class_weight import compute_class_weight
 
-from convpgds.analysis.classification import log_loss, to_probabilities
 from convpgds.errors import UserError
+from convpgds.evaluation.classification import log_loss, to_probabilities
+from convpgds.initialise import teacher
+from convpgds.initialise.teacher import guess_labels
+from convpgds.predict.checkpoint import read_checkpoint, to_predictor
 from convpgds.text import Document, encode
-from convpgds.training import teacher
-from convpgds.training.checkpoint import read_checkpoint, to_predictor
 from convpgds.training.objective import class_weights, classification_losses
 from convpgds.training.preparation import build_learner
 from convpgds.training.run import train
-from convpgds.training.teacher import guess_labels
 from tests.training.tiny import best_of, corpus_of, planted, tiny_config
 
 LEARNING = ["model.filters=8", "trainer.max_steps=40", "optimizer.learning_rate=0.03"]

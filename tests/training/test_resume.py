@@ -12,8 +12,8 @@ import pytest
 import torch
 
 from convpgds.cli.main import main
+from convpgds.predict.checkpoint import read_checkpoint
 from convpgds.training import supervisor
-from convpgds.training.checkpoint import read_checkpoint
 from tests.training.tiny import (
     after_step,
     assert_same_runs,

@@ -9,7 +9,7 @@ import pytest
 import torch
 from pytorch_lightning.loggers import TensorBoardLogger
 
-from convpgds.training.checkpoint import read_checkpoint
+from convpgds.predict.checkpoint import read_checkpoint
 from tests.training.tiny import (
     after_step,
     best_of,

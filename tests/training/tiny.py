@@ -13,8 +13,8 @@ from torch.testing import assert_close
 from convpgds.cli.main import main
 from convpgds.config import CONFIG_FOLDER, as_typed, load_config
 from convpgds.model.planted import planted_documents
+from convpgds.predict.checkpoint import read_checkpoint
 from convpgds.text import DataSettings, Document, prepare_documents
-from convpgds.training.checkpoint import read_checkpoint
 from convpgds.training.modules import Learner
 from convpgds.training.run import train
 

@@ -1,1 +1,1 @@
-"""Metrics, phrases, explanations, plots and reports."""
+"""What users ask of a model: scores, explanations and tables."""

@@ -13,13 +13,13 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from convpgds.analysis.classification import to_probabilities
-from convpgds.analysis.predictor import Predictor, Reading
-from convpgds.analysis.probe import probe_inputs
 from convpgds.analysis.wording import Sentence, locate_sentences
+from convpgds.evaluation.classification import to_probabilities
+from convpgds.evaluation.probe import probe_inputs
 from convpgds.kernels.batch import Batch, group_sums
 from convpgds.kernels.records import left_padding
 from convpgds.networks.encoder import filter_responses
+from convpgds.predict.predictor import Predictor, Reading
 from convpgds.text import Corpus
 
 

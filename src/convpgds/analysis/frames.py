@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from convpgds.analysis.explanation import share_logits
-from convpgds.analysis.predictor import Predictor, Reading
 from convpgds.analysis.wording import locate_sentences
 from convpgds.errors import UserError, check_choice
 from convpgds.kernels.batch import Batch
+from convpgds.predict.predictor import Predictor, Reading
 from convpgds.text import Codebook, Corpus, Document, encode
 
 DOCUMENTS_IN_A_CHUNK = 1_000

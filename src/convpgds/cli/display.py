@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from convpgds.analysis.phrases import Usage
+from convpgds.predict.phrases import Usage
 
 _SHOWN_ELSEWHERE = ("_low", "_high")
 

@@ -5,7 +5,7 @@ from textwrap import shorten
 
 import numpy as np
 
-from convpgds.analysis.evaluation import evaluate
+from convpgds.analysis.scorecard import evaluate
 from convpgds.cli.display import format_metrics
 from convpgds.cli.inputs import open_corpus, open_predictor
 from convpgds.config import Config

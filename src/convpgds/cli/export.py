@@ -9,15 +9,15 @@ import pandas as pd
 from tqdm import tqdm
 
 from convpgds.analysis import frames
-from convpgds.analysis.batches import sample_documents
-from convpgds.analysis.predictor import Predictor
 from convpgds.cli.inputs import open_predictor
 from convpgds.cli.outputs import corpus_if_any
 from convpgds.config import Config
 from convpgds.errors import UserError, check_choice, check_count
+from convpgds.predict.predictor import Predictor
 from convpgds.storage import atomic, write_json
 from convpgds.tables import write_table
 from convpgds.text import Corpus
+from convpgds.text.batches import sample_documents
 
 _TABLES = ("words", "factor_weights", "transitions_forward", "transitions_backward")
 _FORMATS = ("csv", "parquet")

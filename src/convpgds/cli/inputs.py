@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from convpgds.analysis.predictor import Predictor
 from convpgds.config import Config, inherit
 from convpgds.errors import UserError
+from convpgds.predict.checkpoint import read_checkpoint, to_predictor
+from convpgds.predict.predictor import Predictor
 from convpgds.text import Corpus, DataSettings, prepare
-from convpgds.training.checkpoint import read_checkpoint, to_predictor
 from convpgds.training.settings import build, check_evaluation, choose_device, import_modules
 
 _FILE_FORMAT = ("encoding", "text", "label", "id", "split", "multilabel", "label_separator")

@@ -10,10 +10,10 @@ import pandas as pd
 from tqdm import tqdm
 
 from convpgds.analysis.frames import in_chunks
-from convpgds.analysis.predictor import Predictor
 from convpgds.cli.inputs import new_data, open_corpus
 from convpgds.config import Config
 from convpgds.errors import UserError
+from convpgds.predict.predictor import Predictor
 from convpgds.tables import MissingColumnError, write_table
 from convpgds.text import Corpus, read_documents
 

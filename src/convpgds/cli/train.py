@@ -8,8 +8,8 @@ from pathlib import Path
 from convpgds.cli.display import format_metrics, format_topics
 from convpgds.config import Config, inherit
 from convpgds.errors import UserError
+from convpgds.predict.checkpoint import read_checkpoint
 from convpgds.text import DataSettings
-from convpgds.training.checkpoint import read_checkpoint
 from convpgds.training.run import train
 
 # These describe one launch and not the model, so a resumed run does not inherit them.

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from convpgds.analysis.batches import labelled_part, sample_by_tokens, sample_documents
-from convpgds.analysis.evaluation import Metrics
 from convpgds.analysis.frames import directions_of, transitions
-from convpgds.analysis.predictor import Predictor
+from convpgds.analysis.scorecard import Metrics
+from convpgds.predict.predictor import Predictor
 from convpgds.report.passages import Passage, lay_out
 from convpgds.report.scores import Outcomes, outcomes_of, sample_metrics
 from convpgds.report.survey import Example, Leaning, Survey, survey, survey_without_data
 from convpgds.text import Corpus
+from convpgds.text.batches import labelled_part, sample_by_tokens, sample_documents
 
 MOST_TOPICS, MOST_DOCUMENTS, NEIGHBOURS = 1_000, 100, 5
 _MOST_SAMPLED = 10_000  # documents

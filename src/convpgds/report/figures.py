@@ -9,8 +9,8 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import PercentFormatter
 
 from convpgds.analysis import frames
-from convpgds.analysis.page import PALETTE, drawing
 from convpgds.report.contents import NEIGHBOURS, Contents
+from convpgds.report.page import PALETTE, drawing
 from convpgds.report.passages import Passage, Word
 from convpgds.report.scores import Outcomes
 

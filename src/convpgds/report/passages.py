@@ -6,9 +6,9 @@ import numpy as np
 
 from convpgds.analysis.explanation import Explanation, explain
 from convpgds.analysis.frames import class_marks
-from convpgds.analysis.predictor import Predictor
 from convpgds.analysis.wording import locate_sentences
 from convpgds.kernels.records import FILTER
+from convpgds.predict.predictor import Predictor
 from convpgds.text import Corpus
 
 TOPICS_COLOURED = 5

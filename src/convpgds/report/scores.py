@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from convpgds.analysis.evaluation import Metrics, evaluate
 from convpgds.analysis.frames import class_marks, predicted_marks
-from convpgds.analysis.predictor import Predictor
-from convpgds.analysis.topics import shape_scores
+from convpgds.analysis.scorecard import Metrics, evaluate
+from convpgds.predict.predictor import Predictor
+from convpgds.predict.topics import shape_scores
 from convpgds.text import Corpus
 
 _PERPLEXITY_TOKENS = 100_000

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from convpgds.analysis.batches import in_blocks
 from convpgds.analysis.explanation import evidence_weights
 from convpgds.analysis.frames import class_marks, predicted_marks
-from convpgds.analysis.phrases import runs_of
-from convpgds.analysis.predictor import Predictor
 from convpgds.analysis.wording import Sentence, locate_sentences
+from convpgds.predict.phrases import runs_of
+from convpgds.predict.predictor import Predictor
 from convpgds.text import Corpus
+from convpgds.text.batches import in_blocks
 
 EXAMPLES, LEANINGS = 3, 3
 _CONTEXT = 110  # characters on each side of an example's phrase

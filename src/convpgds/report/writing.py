@@ -6,10 +6,10 @@ from importlib.resources import files
 from pathlib import Path
 
 from convpgds.analysis.frames import directions_of
-from convpgds.analysis.page import PALETTE, embed_figure, save_figure, write_page
 from convpgds.networks.heads import MeanHead
 from convpgds.report import figures
 from convpgds.report.contents import Contents
+from convpgds.report.page import PALETTE, embed_figure, save_figure, write_page
 
 
 def write_report(path: Path, contents: Contents, title: str) -> None:
@@ -21,7 +21,7 @@ def write_report(path: Path, contents: Contents, title: str) -> None:
     if contents.outcomes and not predictor.codebook.multilabel:
         matrix = figures.confusion(contents.outcomes, predictor.codebook.classes)
         images["confusion"] = embed_figure(matrix)
-    script = (files("convpgds.analysis") / "templates" / "report.js").read_text("utf-8")
+    script = (files("convpgds.report") / "templates" / "report.js").read_text("utf-8")
     write_page(
         path,
         "report/page.html",

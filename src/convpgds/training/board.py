@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 from torch.utils.tensorboard import SummaryWriter
 
-from convpgds.analysis.predictor import Predictor
+from convpgds.predict.predictor import Predictor
 
 TOPICS_SHOWN = 50
 _MARKDOWN = re.compile(r"[\\`*_{}\[\]()!|~]")

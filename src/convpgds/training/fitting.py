@@ -9,19 +9,19 @@ from typing import NamedTuple
 import pytorch_lightning as pl
 import torch
 
-from convpgds.analysis.evaluation import Metrics
-from convpgds.analysis.predictor import Predictor
+from convpgds.analysis.scorecard import Metrics
 from convpgds.config import Config, save_config
 from convpgds.errors import Interrupted, UserError
-from convpgds.text import Corpus
-from convpgds.training.callbacks import FiniteGuard, Reporter
-from convpgds.training.checkpoint import (
+from convpgds.predict.checkpoint import (
     Content,
     copy_checkpoint,
     read_checkpoint,
     save_checkpoint,
     to_predictor,
 )
+from convpgds.predict.predictor import Predictor
+from convpgds.text import Corpus
+from convpgds.training.callbacks import FiniteGuard, Reporter
 from convpgds.training.modules import Learner
 from convpgds.training.preparation import build_learner
 from convpgds.training.settings import choose_device, default_steps

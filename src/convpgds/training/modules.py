@@ -10,7 +10,6 @@ import pytorch_lightning as pl
 import torch
 from torch import Tensor
 
-from convpgds.analysis.batches import in_blocks
 from convpgds.config import Config
 from convpgds.inference import gibbs
 from convpgds.inference.elbo import Posterior, count_from_draw, elbo
@@ -22,6 +21,7 @@ from convpgds.kernels import load_kernels
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.keys import derive
 from convpgds.networks.assembly import Model, mean_weights
+from convpgds.text.batches import in_blocks
 from convpgds.training.adversarial import hardest_vectors, recording, replacing
 from convpgds.training.distributed import exchange
 from convpgds.training.objective import class_weights, classification_losses

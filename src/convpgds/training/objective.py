@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from convpgds.analysis.batches import labelled_part, targets_of
 from convpgds.text import Corpus
+from convpgds.text.batches import labelled_part, targets_of
 
 
 def class_weights(corpus: Corpus, kind: str | None) -> Tensor:

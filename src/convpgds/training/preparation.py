@@ -6,20 +6,20 @@ import numpy as np
 import torch
 from torch import nn
 
-from convpgds.analysis.batches import labelled_part
-from convpgds.analysis.pretrained import pretrained_vectors
-from convpgds.analysis.word_vectors import cluster_words, corpus_vectors
 from convpgds.config import Config
 from convpgds.errors import UserError
+from convpgds.initialise.pretrained import pretrained_vectors
+from convpgds.initialise.teacher import guess_labels
+from convpgds.initialise.word_vectors import cluster_words, corpus_vectors
 from convpgds.kernels.keys import derive
 from convpgds.networks.assembly import Model
+from convpgds.predict.checkpoint import Content
 from convpgds.text import Corpus
-from convpgds.training.checkpoint import Content
+from convpgds.text.batches import labelled_part
 from convpgds.training.modules import LEARNERS, Learner
 from convpgds.training.objective import base_logits, class_weights
 from convpgds.training.settings import choose_loss, default_batch_size
 from convpgds.training.stream import Stream
-from convpgds.training.teacher import guess_labels
 
 VECTOR_SIZE = 128
 MAX_GIBBS_TOKENS = 50_000_000

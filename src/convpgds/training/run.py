@@ -9,17 +9,17 @@ from pathlib import Path
 import numpy as np
 from pytorch_lightning.utilities import rank_zero_only
 
-from convpgds.analysis.diagnostics import effective_sample_size, r_hat
-from convpgds.analysis.evaluation import Metrics, evaluate
-from convpgds.analysis.predictor import Predictor
+from convpgds.analysis.scorecard import Metrics, evaluate
 from convpgds.config import Config
 from convpgds.errors import Interrupted, UserError
+from convpgds.evaluation.diagnostics import effective_sample_size, r_hat
 from convpgds.inference.settings import InferenceSettings
 from convpgds.model.settings import ModelSettings
+from convpgds.predict.checkpoint import Content, read_checkpoint
+from convpgds.predict.predictor import Predictor
 from convpgds.runs import claim_folder
 from convpgds.storage import write_json
 from convpgds.text import Corpus, DataSettings, prepare
-from convpgds.training.checkpoint import Content, read_checkpoint
 from convpgds.training.distributed import in_turn
 from convpgds.training.fitting import continues_in_place, fit
 from convpgds.training.settings import (

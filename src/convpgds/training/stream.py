@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from convpgds.analysis.batches import labelled_part, targets_of
+from convpgds.initialise.teacher import Guesses
 from convpgds.kernels.batch import Batch, send
 from convpgds.kernels.keys import derive
 from convpgds.text import Corpus
-from convpgds.training.teacher import Guesses
+from convpgds.text.batches import labelled_part, targets_of
 
 
 class Examples(NamedTuple):

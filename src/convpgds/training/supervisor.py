@@ -10,9 +10,9 @@ from typing import Any
 import pytorch_lightning as pl
 import torch
 
+from convpgds.predict.checkpoint import copy_checkpoint, save_checkpoint
 from convpgds.training.board import show_topics
 from convpgds.training.callbacks import FiniteGuard, Reporter, is_check_step, refuse_non_finite
-from convpgds.training.checkpoint import copy_checkpoint, save_checkpoint
 from convpgds.training.modules import Learner
 from convpgds.training.validation import validate
 

@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
-from convpgds.analysis.batches import labelled_part, sample_by_tokens, targets_of
-from convpgds.analysis.classification import (
+from convpgds.analysis.scorecard import Metrics, perplexity_scores, prefixed
+from convpgds.evaluation.classification import (
     classification_scores,
     fit_temperature,
     log_losses,
     standard_error,
 )
-from convpgds.analysis.evaluation import Metrics, perplexity_scores, prefixed
-from convpgds.analysis.phrases import Usage, measure_usage
-from convpgds.analysis.predictor import Predictor
-from convpgds.analysis.probe import fit_probe
-from convpgds.analysis.topics import shape_scores
+from convpgds.evaluation.probe import fit_probe
 from convpgds.inference.held import HeldSampler
+from convpgds.predict.phrases import Usage, measure_usage
+from convpgds.predict.predictor import Predictor
+from convpgds.predict.topics import shape_scores
 from convpgds.text import Corpus
+from convpgds.text.batches import labelled_part, sample_by_tokens, targets_of
 from convpgds.training.modules import Learner
 
 QUICK_TOKENS = 25_000

@@ -9,8 +9,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from tqdm import tqdm
 
-from convpgds.analysis.diagnostics import effective_sample_size, r_hat
 from convpgds.errors import UserError, check_choice, check_positive
+from convpgds.evaluation.diagnostics import effective_sample_size, r_hat
 from convpgds.kernels.keys import derive
 from convpgds.tucker import posterior
 from convpgds.tucker.chain import TRACED

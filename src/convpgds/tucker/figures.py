@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from convpgds.analysis.page import PALETTE, drawing
+from convpgds.report.page import PALETTE, drawing
 
 MOST_PANELS, MOST_LINKS, MOST_NAMED = 12, 60, 40
 _MARKERS = "os^Dv"

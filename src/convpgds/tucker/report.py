@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from convpgds.analysis.page import embed_figure, write_page
+from convpgds.report.page import embed_figure, write_page
 from convpgds.tucker import figures
 from convpgds.tucker.posterior import Interval
 

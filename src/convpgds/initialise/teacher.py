@@ -13,17 +13,17 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 from torch import Tensor
 
-from convpgds.analysis.batches import labelled_part, sample_documents, targets_of
-from convpgds.analysis.classification import (
+from convpgds.evaluation.classification import (
     correct,
     fit_temperature,
     standard_error,
     to_probabilities,
 )
-from convpgds.analysis.linear import Features, fit_linear
-from convpgds.analysis.tfidf import TfIdf
-from convpgds.analysis.word_vectors import latent_directions
+from convpgds.evaluation.linear import Features, fit_linear
+from convpgds.evaluation.tfidf import TfIdf
+from convpgds.initialise.word_vectors import latent_directions
 from convpgds.text import Corpus
+from convpgds.text.batches import labelled_part, sample_documents, targets_of
 
 MAX_DOCUMENTS = 75_000  # with labels, and as many again without
 LATENT_SIZE = 64

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from convpgds.analysis.batches import in_blocks
 from convpgds.inference.held import HeldSampler
 from convpgds.text import Corpus
+from convpgds.text.batches import in_blocks
 
 HIDDEN_SHARE = 0.1
 

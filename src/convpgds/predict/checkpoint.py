@@ -5,7 +5,7 @@ Version 1 is a dictionary of:
 - `config`, `codebook`, `word_counts`: the settings, and how text becomes numbers
 - `fingerprint`: a hash of the training corpus and its split
 - `model`: the running mean of every tensor of `networks.assembly.Model`
-- `usage`, `temperature`, `probe`: the other fields of `analysis.predictor.Predictor`
+- `usage`, `temperature`, `probe`: the other fields of `predictor.Predictor`
 - `progress`: the step, the current draw and all else that only resuming needs
 """
 
@@ -15,13 +15,13 @@ from typing import Any
 
 import torch
 
-from convpgds.analysis.linear import Linear
-from convpgds.analysis.phrases import Usage
-from convpgds.analysis.predictor import Predictor
 from convpgds.config import Config
 from convpgds.errors import UserError
+from convpgds.evaluation.linear import Linear
 from convpgds.kernels import load_kernels
 from convpgds.networks.assembly import Model
+from convpgds.predict.phrases import Usage
+from convpgds.predict.predictor import Predictor
 from convpgds.storage import atomic, load_versioned, save_versioned
 from convpgds.text import Codebook
 

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 
-from convpgds.analysis.classification import correct, is_multilabel
+from convpgds.evaluation.classification import correct, is_multilabel
 
 _NEVER = -20.0  # the logit of a class with no example
 

@@ -9,18 +9,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from convpgds.analysis.batches import in_blocks
-from convpgds.analysis.classification import to_probabilities
-from convpgds.analysis.linear import Linear
-from convpgds.analysis.phrases import Usage
-from convpgds.analysis.probe import probe_inputs
-from convpgds.analysis.topics import describe_topics
 from convpgds.errors import UserError
+from convpgds.evaluation.classification import to_probabilities
+from convpgds.evaluation.linear import Linear
+from convpgds.evaluation.probe import probe_inputs
 from convpgds.inference.held import HeldSampler
 from convpgds.kernels.batch import Batch, group_sums
 from convpgds.kernels.interface import Kernels
 from convpgds.networks.assembly import Model, mean_weights
+from convpgds.predict.phrases import Usage
+from convpgds.predict.topics import describe_topics
 from convpgds.text import Codebook, Corpus
+from convpgds.text.batches import in_blocks
 
 _LEAST_CELLS_A_TOKEN = 64  # the encoder's layers are wide, however few the filters
 

@@ -8,11 +8,11 @@ import regex
 import torch
 from torch import Tensor
 
-from convpgds.analysis.batches import in_blocks
 from convpgds.inference.held import HeldSampler
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.records import COLUMN, FILTER
 from convpgds.text import Corpus
+from convpgds.text.batches import in_blocks
 
 PHRASES_KEPT = 20
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"

@@ -35,7 +35,7 @@ _STYLE: Any = {
     "savefig.dpi": 150,
 }
 _TEMPLATES = Environment(
-    loader=PackageLoader("convpgds.analysis"),
+    loader=PackageLoader("convpgds.report"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
@@ -44,7 +44,7 @@ _TEMPLATES = Environment(
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
-    """Render `analysis/templates/<template>`, which extends `base.html`, to `path`."""
+    """Render `templates/<template>`, which extends `base.html`, to `path`."""
     page = _TEMPLATES.get_template(template).render(version=__version__, **values)
     with atomic(path) as partial:
         partial.write_text(page, "utf-8")

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 
-from convpgds.analysis.batches import in_blocks
 from convpgds.text import Corpus
+from convpgds.text.batches import in_blocks
 
 
 def count_terms(corpus: Corpus, indices: np.ndarray, bigrams: bool = False) -> sparse.csr_array:

@@ -2,19 +2,20 @@
 
 import numpy as np
 
-from convpgds.analysis.baseline import baseline_scores
-from convpgds.analysis.batches import (
+from convpgds.evaluation.baseline import baseline_scores
+from convpgds.evaluation.classification import calibration_error, classification_scores, correct
+from convpgds.evaluation.coherence import coherence_scores
+from convpgds.evaluation.perplexity import masked_perplexity
+from convpgds.evaluation.probe import probe_inputs
+from convpgds.predict.predictor import Predictor
+from convpgds.predict.topics import shape_scores
+from convpgds.text import Corpus
+from convpgds.text.batches import (
     labelled_part,
     sample_by_tokens,
     sample_documents,
     targets_of,
 )
-from convpgds.analysis.classification import calibration_error, classification_scores, correct
-from convpgds.analysis.perplexity import masked_perplexity
-from convpgds.analysis.predictor import Predictor
-from convpgds.analysis.probe import probe_inputs
-from convpgds.analysis.topics import coherence_scores, shape_scores
-from convpgds.text import Corpus
 
 COHERENCE_DOCUMENTS = 5_000
 

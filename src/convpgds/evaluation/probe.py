@@ -4,8 +4,8 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from convpgds.analysis.classification import fit_temperature
-from convpgds.analysis.linear import Linear, tune_linear
+from convpgds.evaluation.classification import fit_temperature
+from convpgds.evaluation.linear import Linear, tune_linear
 
 
 def probe_inputs(proportions: Tensor) -> Tensor:

@@ -4,11 +4,11 @@ import numpy as np
 from sklearn.svm import LinearSVC
 from torch import Tensor
 
-from convpgds.analysis.batches import labelled_part, sample_documents, targets_of
-from convpgds.analysis.classification import correct
-from convpgds.analysis.linear import tune_linear
-from convpgds.analysis.tfidf import TfIdf
+from convpgds.evaluation.classification import correct
+from convpgds.evaluation.linear import tune_linear
+from convpgds.evaluation.tfidf import TfIdf
 from convpgds.text import Corpus
+from convpgds.text.batches import labelled_part, sample_documents, targets_of
 
 MAX_DOCUMENTS = 100_000
 

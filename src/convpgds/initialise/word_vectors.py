@@ -5,9 +5,9 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from convpgds.analysis.batches import sample_by_tokens
-from convpgds.analysis.tfidf import TfIdf
+from convpgds.evaluation.tfidf import TfIdf
 from convpgds.text import Corpus
+from convpgds.text.batches import sample_by_tokens
 
 SAMPLE_TOKENS = 12_000_000
 CLUSTERED_WORDS = 8_000

@@ -1,0 +1,1 @@
+"""Where a fit begins: word vectors, clusters, background words and the teacher."""

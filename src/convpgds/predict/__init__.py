@@ -1,0 +1,1 @@
+"""The checkpoint format, and inference with a fitted model."""
