@@ -18,6 +18,7 @@ from convpgds.tucker.checkpoint import Fit, load_fit, save_fit
 from convpgds.tucker.gibbs import Observed
 from convpgds.tucker.model import State
 from convpgds.tucker.reading import read_tensor
+from convpgds.tucker.results import Results
 from convpgds.tucker.settings import check_size, start_fit
 from convpgds.tucker.tensor import CountTensor, covered
 
@@ -188,9 +189,11 @@ class HurdleTucker(BaseEstimator):
 
     def report(self, path: str | Path, metrics: dict[str, float] | None = None) -> None:
         """Write a self-contained HTML report. Give `metrics` to spare computing them again."""
-        from convpgds.tucker.report import write_report
+        from convpgds.report.tucker.page import write_report
 
-        write_report(Path(path), self, metrics or self.metrics())
+        fit, factors = self._fitted(), {s: self.factors(s) for s in posterior.Interval._fields}
+        found = factors, self.core_entries(), self.trace(), metrics or self.metrics()
+        write_report(Path(path), Results(fit.tensor, fit.settings, *found))
 
     def save(self, path: str | Path) -> None:
         """Save the settings, the data and the chains."""

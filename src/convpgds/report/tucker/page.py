@@ -1,23 +1,22 @@
 """The HTML report of a fit: time, subjects, the core's interactions, and how far to trust them."""
 
+import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from convpgds.report.page import embed_figure, write_page
-from convpgds.tucker import figures
+from convpgds.report.tucker import figures
 from convpgds.tucker.posterior import Interval
-
-if TYPE_CHECKING:
-    from convpgds.tucker.estimator import HurdleTucker
+from convpgds.tucker.results import Results
 
 _MOST_ENTRIES, _MOST_COMPONENTS, _TOP_LABELS, _MOST_VECTOR_POINTS = 25, 24, 5, 500
 
 
-def write_report(path: Path, model: "HurdleTucker", metrics: dict[str, float]) -> None:
-    tensor, settings = model.fit_.tensor, model.fit_.settings
-    factors, core = model.factors(), model.core_entries()
+def write_report(path: Path, results: Results) -> None:
+    tensor, settings, metrics = results.tensor, results.settings, results.metrics
+    factors, core = results.factors["mean"], results.core
     total = core["mean"].sum()
     # For each mode, the share of all counts that goes through each component, heaviest first.
     shares = {
@@ -26,10 +25,10 @@ def write_report(path: Path, model: "HurdleTucker", metrics: dict[str, float]) -
 
     images = {
         "core": embed_figure(figures.interactions(core, shares)),
-        "traces": embed_figure(figures.traces(model.trace(), settings["warmup"])),
+        "traces": embed_figure(figures.traces(results.trace, settings["warmup"])),
     }
     if time := tensor.time:
-        mean, lower, upper = (model.factors(each)[time] for each in Interval._fields)
+        mean, lower, upper = (results.factors[each][time] for each in Interval._fields)
         images["time"] = embed_figure(figures.time_courses(mean, lower, upper, shares[time]))
     if tensor.group:
         column, mode, groups = tensor.group
@@ -60,7 +59,7 @@ def write_report(path: Path, model: "HurdleTucker", metrics: dict[str, float]) -
         "short": figures.short,
     }
     values |= {"tensor": tensor, "settings": settings, "metrics": metrics, "images": images}
-    write_page(path, "tucker.html", size=model.fit_.prior.size, **values)
+    write_page(path, "tucker.html", size=math.prod(map(float, settings["core"])), **values)
 
 
 def _component(factor: pd.DataFrame, component: int, labels: int) -> dict[str, Any]:
