@@ -1,7 +1,13 @@
 """The error that commands show as one message, with no traceback."""
 
+import re
 from collections.abc import Collection
 from numbers import Integral, Real
+
+# Control characters, line and direction overrides, and halves of a character
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 
 
 class UserError(ValueError):
@@ -14,6 +20,14 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, message: str, signal: int) -> None:
         super().__init__(message)
         self.exit_status = 128 + signal
+
+
+def printable(text: object, keep: str = "") -> str:
+    r"""Users' text for a terminal or an SVG: an escape code becomes the four characters `\x1b`.
+
+    Characters in `keep`, such as the line breaks of a whole message, are left alone.
+    """
+    return _UNPRINTABLE.sub(lambda m: m[0] if m[0] in keep else ascii(m[0])[1:-1], str(text))
 
 
 def check_choice(name: str, value: object, allowed: Collection[object]) -> None:

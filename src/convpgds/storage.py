@@ -2,11 +2,13 @@
 
 import json
 import os
+import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from convpgds.errors import UserError
@@ -18,20 +20,41 @@ def cache_folder() -> Path:
 
 
 @contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    """Be the only writer of a file or folder, or be refused. A killed holder blocks nobody."""
+    file = path / ".lock" if path.is_dir() else path.with_name(f".lock-{path.name}")
+    lock = FileLock(file, blocking=False)
+    try:
+        with suppress(NotImplementedError):  # some network drives have no locks
+            lock.acquire()
+    except Timeout:
+        raise UserError(f"Another run is writing {path}. Wait, or give another out=.") from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            file.unlink()
+        lock.release()
+
+
+@contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary file that replaces `path` only once it is completely on disk."""
+    if path.is_dir():
+        raise UserError(f"Cannot write {path}: it is a folder.")
     partial = path.with_name(f".partial-{path.name}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
-        partial.replace(path)
+        with exclusive(path):
+            try:
+                yield partial
+                with partial.open("rb+") as written:
+                    os.fsync(written.fileno())
+                partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        if partial.exists():
-            partial.unlink()
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -57,6 +80,9 @@ def load_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
     if not path.is_file():
         raise UserError(f"There is no file at {path}.")
     try:
+        with zipfile.ZipFile(path) as archive:  # torch writes checksums, and never reads them
+            if any(part.compress_type for part in archive.infolist()) or archive.testzip():
+                raise zipfile.BadZipFile("compressed, or with a wrong checksum")
         content = torch.load(path, map_location="cpu", weights_only=True)
     except PermissionError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error

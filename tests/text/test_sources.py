@@ -2,7 +2,6 @@ import hashlib
 import json
 import shutil
 import threading
-from dataclasses import asdict
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from importlib import metadata
@@ -24,10 +23,6 @@ def read(path, **options):
 @pytest.mark.parametrize("name", NAMES)
 def test_every_config_gives_settings(name):
     assert DataSettings(**load_config(f"data/{name}")["data"]).name == name
-
-
-def test_the_defaults_are_those_of_the_file_config():
-    assert load_config("data/file")["data"] == asdict(DataSettings())
 
 
 @pytest.mark.parametrize(

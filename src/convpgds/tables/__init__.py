@@ -1,6 +1,7 @@
 """Tables in and out: CSV, TSV, JSON Lines, Parquet and xlsx, as people save them."""
 
 from convpgds.tables.files import open_text, suffix_of
+from convpgds.tables.notes import Notes
 from convpgds.tables.reading import read_rows
 from convpgds.tables.rows import Cell, Column, MissingColumnError, Row
 from convpgds.tables.writing import write_table
@@ -9,6 +10,7 @@ __all__ = [
     "Cell",
     "Column",
     "MissingColumnError",
+    "Notes",
     "Row",
     "open_text",
     "read_rows",

@@ -1,11 +1,14 @@
 """Tables out: streamed, whole or not at all, and safe to open in a spreadsheet."""
 
 import csv
+import json
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from convpgds.errors import UserError
 from convpgds.storage import atomic
@@ -15,23 +18,28 @@ if TYPE_CHECKING:
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # to some readers
 
 
 def write_table(path: Path | str, frames: Iterable["DataFrame"]) -> None:
-    """Write frames with the same columns, one after another, to .csv, .tsv or .parquet.
+    """Write frames with the same columns, one after another, to .csv, .tsv, .parquet or .jsonl.
 
-    In CSV and TSV, a cell that a spreadsheet would run gets a leading apostrophe. Parquet is
+    In CSV and TSV, a cell that a spreadsheet would run gets a leading apostrophe. The others are
     verbatim. The index is not written. A bad file name is refused before any frame is made.
     """
     path = Path(path).expanduser()
-    suffix = path.suffix.lower()
-    if suffix not in (".csv", ".tsv", ".parquet"):
-        raise UserError(f"Cannot write {path}: the name must end in .csv, .tsv or .parquet.")
-    with atomic(path) as partial:
-        if suffix == ".parquet":
-            _write_parquet(partial, frames)
-        else:
-            _write_delimited(partial, frames, "," if suffix == ".csv" else "\t")
+    if (write := _WRITERS.get(path.suffix.lower())) is None:
+        raise UserError(
+            f"Cannot write {path}: the name must end in .csv, .tsv, .parquet or .jsonl."
+        )
+    with atomic(path) as unfinished:
+        write(unfinished, map(_with_distinct_columns, frames))
+
+
+def _with_distinct_columns(frame: "DataFrame") -> "DataFrame":
+    if len(twice := frame.columns[frame.columns.duplicated()]):
+        raise UserError(f"Two columns would be named {twice[0]!r}. Take it out of data.keep.")
+    return frame
 
 
 def _escaped(cell: object) -> object:
@@ -78,3 +86,25 @@ def _write_parquet(path: Path, frames: Iterable["DataFrame"]) -> None:
             writer.write_table(table.cast(writer.schema))
         if writer is None:
             parquet.write_table(pyarrow.table({}), path)
+
+
+def _write_json_lines(path: Path, frames: Iterable["DataFrame"]) -> None:
+    """Through `json`, since pandas' own writer rounds numbers. A blank is null."""
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        for frame in frames:
+            known = frame.notna() & ~frame.isin([math.inf, -math.inf])
+            for record in frame.astype(object).where(known, None).to_dict("records"):
+                line = json.dumps(record, ensure_ascii=False, default=_plain)
+                file.write(line.translate(_LINE_BREAKS) + "\n")
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+_WRITERS: dict[str, Callable[[Path, Iterable["DataFrame"]], None]] = {
+    ".csv": partial(_write_delimited, delimiter=","),
+    ".tsv": partial(_write_delimited, delimiter="\t"),
+    ".parquet": _write_parquet,
+    ".jsonl": _write_json_lines,
+}

@@ -14,6 +14,7 @@ import numpy as np
 
 from convpgds.errors import UserError
 from convpgds.storage import atomic, cache_folder, write_json
+from convpgds.tables import Notes
 from convpgds.text.document import Document
 from convpgds.text.settings import DataSettings
 from convpgds.text.sources import READING_KEYS, locate, read_documents
@@ -21,8 +22,8 @@ from convpgds.text.store import ARRAYS, Store, write_arrays
 from convpgds.text.tokenizer import Tokenizer
 
 FORMAT = "convpgds corpus"
-VERSION = 1
-"""Part of a cache's name. Raise it when the layout, the readers or the tokeniser change."""
+VERSION = 2
+"""Part of a cache's name. Raise it when the layout or the readers change."""
 
 
 def cached_store(settings: DataSettings, tokenizer: Tokenizer) -> Store:
@@ -37,16 +38,25 @@ def cached_store(settings: DataSettings, tokenizer: Tokenizer) -> Store:
         if other != folder or open_store(other) is None:
             shutil.rmtree(other, ignore_errors=True)
     _remove_abandoned(folder.parent)
-    write_store(folder, read_documents(settings), tokenizer, settings.workers)
+    notes = Notes()
+    write_store(folder, read_documents(settings, notes), tokenizer, settings.workers, notes)
     if (store := open_store(folder)) is None:
         raise UserError(f"Cannot read back the prepared corpus in {folder}. Delete that folder.")
     return store
 
 
 def write_store(
-    folder: Path, documents: Iterable[Document], tokenizer: Tokenizer, workers: int | None
+    folder: Path,
+    documents: Iterable[Document],
+    tokenizer: Tokenizer,
+    workers: int | None,
+    notes: Notes | None = None,
 ) -> None:
-    """The folder appears whole or not at all, even if several processes write it at once."""
+    """The folder appears whole or not at all, even if several processes write it at once.
+
+    `notes` are those that the reader of `documents` fills.
+    """
+    notes = notes or Notes()
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
@@ -57,7 +67,8 @@ def write_store(
                 digest = write_arrays(files, documents, tokenizer, workers)
                 sizes = {name: file.tell() for name, file in files.items()}
             manifest = {"format": FORMAT, "format_version": VERSION, "digest": digest}
-            write_json(partial / "manifest.json", {**manifest, "bytes": sizes})
+            remarks = {"dropped": notes.dropped, "warnings": notes.warnings}
+            write_json(partial / "manifest.json", {**manifest, "bytes": sizes, **remarks})
             partial.rename(folder)
     except OSError as error:
         if open_store(folder) is None:  # otherwise another process got there first
@@ -68,18 +79,23 @@ def write_store(
 
 
 def open_store(folder: Path) -> Store | None:
-    """None if the folder is absent, damaged or of another version."""
+    """None if the folder is absent, damaged or of a later version."""
     try:
         manifest = json.loads((folder / "manifest.json").read_bytes())
-        if (manifest["format"], manifest["format_version"]) != (FORMAT, VERSION):
+        if manifest["format"] != FORMAT or not 1 <= manifest["format_version"] <= VERSION:
             return None
         arrays = {}
-        for name, dtype in ARRAYS.items():
-            path, size = folder / f"{name}.bin", manifest["bytes"][name]
+        for name, size in manifest["bytes"].items():
+            path, dtype = folder / f"{name}.bin", ARRAYS[name]
             if path.stat().st_size != size:
                 return None
             arrays[name] = np.asarray(np.memmap(path, dtype, "r")) if size else np.empty(0, dtype)
-        return Store(arrays, manifest["digest"])
+        if manifest["format_version"] == 1:  # which had no columns and no notes
+            arrays["columns"] = np.empty(0, np.uint8)
+            arrays["columns_offsets"] = np.zeros_like(arrays["ids_offsets"])
+            manifest |= {"dropped": {}, "warnings": []}
+        arrays = {name: arrays[name] for name in ARRAYS}
+        return Store(arrays, manifest["digest"], manifest["dropped"], manifest["warnings"])
     except (OSError, ValueError, KeyError, TypeError):
         return None
 

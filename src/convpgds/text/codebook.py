@@ -27,7 +27,7 @@ class Codebook:
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
-        tokenizer = Tokenizer(**plain["tokenizer"])
+        tokenizer = Tokenizer(**{"rules": 1, **plain["tokenizer"]})
         return cls(tokenizer, list(plain["words"]), list(plain["classes"]), plain["multilabel"])
 
     def word_numbers(self, words: Iterable[str]) -> np.ndarray:

@@ -12,9 +12,11 @@ from convpgds.text.codebook import Codebook
 from convpgds.text.ragged import blocks, gather, offsets_of
 from convpgds.text.splits import Split
 from convpgds.text.store import Store
-from convpgds.text.summary import summarise
+from convpgds.text.summary import Account, account_for, summarise
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from convpgds.kernels.batch import Batch
 
 
@@ -44,6 +46,14 @@ class Corpus:
     def words(self) -> np.ndarray:
         """int32 [N]. Built in memory on first use; `batch` does without it."""
         return self._word_of_spelling[self._store["tokens"]]
+
+    @cached_property
+    def columns(self) -> "DataFrame":
+        """[J, columns] those of `data.keep`, `data.time` and `data.group`, as text or missing."""
+        from pandas import DataFrame
+
+        rows = [json.loads(row or "{}") for row in self._store.strings("columns")]
+        return DataFrame(rows, index=range(len(self)), dtype="string")
 
     def word_counts(self, indices: ArrayLike) -> np.ndarray:
         """int64 [V] how often each word occurs in these documents, in bounded memory."""
@@ -92,6 +102,10 @@ class Corpus:
             faults = [np.diff(offsets) == 0, n_known == 0, self._store["truncated"][block]]
             statuses += np.select(faults, ["empty", "no_known_words", "truncated"], "ok").tolist()
         return statuses
+
+    def account(self) -> Account:
+        """What was read as counts, and the warnings of `summary`, for storing with a run."""
+        return account_for(self._store, self.codebook, self._split)
 
     def summary(self) -> str:
         """What was read, for printing before training."""

@@ -1,6 +1,7 @@
 """One row of input."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 TRAIN, VALIDATION, TEST = PARTS = ("train", "validation", "test")
 
@@ -18,3 +19,4 @@ class Document:
     text: str
     labels: tuple[str, ...] | None = None  # None: unlabelled; (): known to have no label
     split: str | None = None  # a key of PART_NAMES; None leaves the choice to us
+    columns: Mapping[str, str | None] = field(default_factory=dict, hash=False)  # carried along

@@ -1,6 +1,7 @@
 """The three ways to a corpus: from settings, from documents, and from a chunk to predict."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,7 @@ def prepare(settings: DataSettings, seed: int, codebook: Codebook | None = None)
 
     Without a codebook, the vocabulary comes from the train part alone.
     """
+    settings = _as_trained(settings, codebook)
     if is_simulated(settings):
         return prepare_documents(read_documents(settings), settings, seed, codebook)
     store = cached_store(settings, (codebook or settings).tokenizer)
@@ -33,17 +35,23 @@ def prepare_documents(
     codebook: Codebook | None = None,
 ) -> Corpus:
     """`prepare` for documents at hand. Nothing is written to disk."""
+    settings = _as_trained(settings, codebook)
     store = store_in_memory(documents, (codebook or settings).tokenizer, settings.workers)
     return _corpus(store, settings, seed, codebook)
 
 
 def encode(documents: Sequence[Document], codebook: Codebook) -> Corpus:
     """Documents to predict or embed: all in the test part, with labels and splits ignored."""
-    bare = (Document(document.id, document.text) for document in documents)
+    bare = (Document(row.id, row.text, columns=row.columns) for row in documents)
     store = store_in_memory(bare, codebook.tokenizer, workers=1)
     everything = np.arange(len(store), dtype=np.int64)
     split = Split(everything[:0], everything[:0], everything, store["labelled"])
     return Corpus(store, codebook, split)
+
+
+def _as_trained(settings: DataSettings, codebook: Codebook | None) -> DataSettings:
+    """A model's data is read and split by the rules that it was trained with."""
+    return replace(settings, rules=codebook.tokenizer.rules) if codebook else settings
 
 
 def _corpus(store: Store, settings: DataSettings, seed: int, codebook: Codebook | None) -> Corpus:

@@ -1,6 +1,6 @@
 """A user's own documents: a table, a text file or a folder of text files."""
 
-import logging
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,22 +8,29 @@ from itertools import groupby
 from pathlib import Path
 
 from convpgds.errors import UserError
-from convpgds.tables import Cell, Column, MissingColumnError, Row, open_text, read_rows, suffix_of
+from convpgds.tables import (
+    Cell,
+    Column,
+    MissingColumnError,
+    Notes,
+    Row,
+    open_text,
+    read_rows,
+    suffix_of,
+)
 from convpgds.text.document import PART_NAMES, Document
 from convpgds.text.settings import DataSettings
 
 _ROLES = ("text", "label", "id", "split")
 _TEXT_SUFFIXES = (".txt", ".text", ".md", ".html", ".htm", "")
 
-log = logging.getLogger(__name__)
 
-
-def read_path(path: Path, settings: DataSettings) -> Iterator[Document]:
+def read_path(path: Path, settings: DataSettings, notes: Notes) -> Iterator[Document]:
     if path.is_dir():
-        return _read_folder(path, settings)
+        return _read_folder(path, settings, notes)
     if suffix_of(path) in (".txt", ".text", "") and not _is_table(path, settings):
         return _read_lines(path, settings)
-    return _read_table(path, settings)
+    return _read_table(path, settings, notes)
 
 
 def _named_columns(settings: DataSettings) -> dict[str, Column]:
@@ -31,23 +38,27 @@ def _named_columns(settings: DataSettings) -> dict[str, Column]:
     return {r: column for r in _ROLES if (column := getattr(settings, r)) not in (r, None)}
 
 
-def _read_table(path: Path, settings: DataSettings) -> Iterator[Document]:
+def _read_table(path: Path, settings: DataSettings, notes: Notes) -> Iterator[Document]:
     named = _named_columns(settings)
     required = list({"text": settings.text, **named}.values())
     optional = [role for role in _ROLES[1:] if getattr(settings, role) == role not in required]
+    roles = [*required, *optional]
+    required = list(dict.fromkeys([*required, *settings.carried]))
+    optional = [column for column in optional if column not in required]
     rows = read_rows(path, required, optional, encoding=settings.encoding, keep_blank=True)
     try:
         # A blank row keeps its place, unless there are ids by which to line rows up.
-        rows = (row for row in rows if settings.id not in row.cells or _is_filled(row))
+        rows = (row for row in rows if settings.id not in row.cells or _is_filled(row, roles))
         for number, row in enumerate(rows, 1):
             yield Document(
                 (row.text(settings.id) or "") if settings.id in row.cells else str(number),
                 _joined(row.cells.get(settings.text)),
                 None if settings.label is None else _labels(row, settings.label, settings),
                 row.text(settings.split),
+                {str(column): _as_text(row.cells.get(column)) for column in settings.carried},
             )
     except MissingColumnError as error:
-        if named or not (columns := _headerless_columns(error.first_rows)):
+        if named or settings.carried or not (columns := _headerless_columns(error.first_rows)):
             numbers = " With no header, give their numbers: data.text=1 data.label=2."
             raise UserError(
                 f"{error} Name the columns with data.text, data.label, data.id and data.split."
@@ -55,12 +66,16 @@ def _read_table(path: Path, settings: DataSettings) -> Iterator[Document]:
             ) from error
         columns = {role: n for role, n in columns.items() if getattr(settings, role) is not None}
         choice = " ".join(f"data.{role}={number}" for role, number in columns.items())
-        log.warning("%s has no header, so it is read with %s.", path, choice)
-        yield from _read_table(path, replace(settings, **columns))  # type: ignore[arg-type]
+        notes.warn(f"{path.name} has no header, so it is read with {choice}.")
+        yield from _read_table(path, replace(settings, **columns), notes)  # type: ignore[arg-type]
 
 
-def _is_filled(row: Row) -> bool:
-    return any(cell is not None for cell in row.cells.values())
+def _is_filled(row: Row, columns: Sequence[Column]) -> bool:
+    return any(row.cells.get(column) is not None for column in columns)
+
+
+def _as_text(cell: Cell) -> str | None:
+    return json.dumps(cell, ensure_ascii=False) if isinstance(cell, tuple) else cell
 
 
 def _headerless_columns(rows: Sequence[Sequence[str]]) -> dict[str, int]:
@@ -133,7 +148,7 @@ def _read_lines(path: Path, settings: DataSettings) -> Iterator[Document]:
                 yield from (Document(str(number), text) for number, text in run)
 
 
-def _read_folder(folder: Path, settings: DataSettings) -> Iterator[Document]:
+def _read_folder(folder: Path, settings: DataSettings, notes: Notes) -> Iterator[Document]:
     """Files at `[split/][class/]name.txt`. The id is that path."""
     names = sorted(path.relative_to(folder).parts for path in folder.rglob("*") if path.is_file())
     names = [name for name in names if not any(p.startswith((".", "__MACOSX")) for p in name)]
@@ -141,7 +156,8 @@ def _read_folder(folder: Path, settings: DataSettings) -> Iterator[Document]:
     if not texts:
         raise UserError(f"{folder} holds no .txt files. For a table, give the file's own path.")
     if len(texts) < len(names):
-        log.warning("Skipped %d files in %s that are not text.", len(names) - len(texts), folder)
+        notes.dropped["other_files"] = len(names) - len(texts)
+        notes.warn(f"skipped {len(names) - len(texts):,} files in {folder} that are not text.")
     tops = {name[0].lower() for name in texts if len(name) > 1}
     by_split = tops <= set(PART_NAMES)
     for name in texts:

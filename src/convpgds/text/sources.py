@@ -7,14 +7,15 @@ from pathlib import Path
 
 from convpgds.errors import UserError
 from convpgds.storage import cache_folder
-from convpgds.tables import read_rows, suffix_of
+from convpgds.tables import Notes, read_rows, suffix_of
+from convpgds.tables.notes import noting
 from convpgds.text import benchmarks
 from convpgds.text.document import Document
 from convpgds.text.readers import read_path
 from convpgds.text.settings import DataSettings
 
 READING_KEYS = (
-    *("name", "encoding", "text", "label", "id", "split"),
+    *("name", "encoding", "text", "label", "id", "split", "carried"),
     *("multilabel", "label_separator", "paragraphs", "extra_unlabelled"),
 )
 """The settings, besides the path, that decide what `read_documents` gives."""
@@ -41,14 +42,23 @@ _PUBLISHED = {
 _ARCHIVE_SUFFIXES = (".tar", ".tgz", ".zip", ".7z")
 
 
-def read_documents(settings: DataSettings) -> Iterator[Document]:
-    """Stream one document for each row of the data, in order, rows with no text included."""
-    for document in _documents(settings):
-        if settings.label is None and document.labels is not None:
-            document = replace(document, labels=None)
-        if settings.split is None and document.split is not None:
-            document = replace(document, split=None)
-        yield document
+def read_documents(settings: DataSettings, notes: Notes | None = None) -> Iterator[Document]:
+    """Stream one document for each row of the data, in order, rows with no text included.
+
+    Warnings go to `notes`, or else to the log once the rows have run out.
+    """
+    with noting(notes) as notes:
+        for document in _documents(settings, notes):
+            if settings.carried and not document.columns:
+                raise UserError(
+                    f"{settings.path or f'data={settings.name}'} is not a table, so it has no "
+                    f"column {settings.carried[0]!r} for data.keep, data.time or data.group."
+                )
+            if settings.label is None and document.labels is not None:
+                document = replace(document, labels=None)
+            if settings.split is None and document.split is not None:
+                document = replace(document, split=None)
+            yield document
 
 
 def is_simulated(settings: DataSettings) -> bool:
@@ -69,7 +79,7 @@ def locate(settings: DataSettings) -> Path:
     raise UserError(f"data={settings.name} needs data.path=..., the file or folder to read.")
 
 
-def _documents(settings: DataSettings) -> Iterator[Document]:
+def _documents(settings: DataSettings, notes: Notes) -> Iterator[Document]:
     if is_simulated(settings):
         return _simulated(settings)
     path = locate(settings)
@@ -78,9 +88,9 @@ def _documents(settings: DataSettings) -> Iterator[Document]:
     if settings.name in _PUBLISHED and (path.is_dir() or suffix_of(path) in _ARCHIVE_SUFFIXES):
         documents = _PUBLISHED[settings.name](path, settings)
     elif settings.name == "reuters" and settings.label == "label" and _lists_labels(path):
-        documents = read_path(path, replace(settings, label="labels"))
+        documents = read_path(path, replace(settings, label="labels"), notes)
     else:
-        return read_path(path, settings)
+        return read_path(path, settings, notes)
     return _news(documents, settings) if settings.name == "reuters" else documents
 
 

@@ -6,9 +6,10 @@ split or vocabulary, and one pass over the text serves them all.
 
 import hashlib
 import io
+import json
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, count, islice, pairwise
 from typing import IO, NamedTuple
@@ -27,7 +28,8 @@ _CHUNK_CHARACTERS = 1_000_000
 _SERIAL_CHUNKS = 8  # a corpus this small is done before worker processes could start
 _MAX_WORKERS = 8  # one process reads the file, and it cannot feed more
 
-_STRINGS = ("ids", "texts", "spellings", "label_names")
+_STRINGS = ("ids", "texts", "spellings", "label_names", "columns")  # columns: JSON, or nothing
+_UNSEEN = ("ids", "texts", "columns")  # by training
 ARRAYS = {
     "tokens": "<i4",  # [N] places in `spellings`
     "sentence_offsets": "<i8",  # [T + 1] each sentence's tokens
@@ -46,6 +48,8 @@ ARRAYS = {
 class Store:
     arrays: Mapping[str, np.ndarray]  # as ARRAYS lists them
     digest: str  # of everything that training sees
+    dropped: Mapping[str, int] = field(default_factory=dict)  # what the reader left out, by kind
+    warnings: Sequence[str] = ()  # the reader's
 
     def __len__(self) -> int:
         return len(self["labelled"])
@@ -110,6 +114,7 @@ def write_arrays(
         out.values("parts", [_part_of(row) for row in chunk])
         out.strings("ids", (row.id for row in chunk))
         out.strings("texts", (row.text for row in chunk))
+        out.strings("columns", (_as_json(row.columns) for row in chunk))
         if len(labels) > MAX_CLASSES:
             examples = ", ".join(repr(label[:30]) for label in islice(labels, 3))
             raise UserError(
@@ -124,7 +129,7 @@ def write_arrays(
 class _Appender:
     def __init__(self, files: Mapping[str, IO[bytes]]) -> None:
         self._files = files
-        self._hashes = {n: hashlib.sha256() for n in ARRAYS if not n.startswith(("ids", "texts"))}
+        self._hashes = {n: hashlib.sha256() for n in ARRAYS if not n.startswith(_UNSEEN)}
         self._ends = {name: 0 for name in ARRAYS if name.endswith("_offsets")}
         for name in self._ends:
             self.values(name, [0])
@@ -154,6 +159,10 @@ def _utf8(text: str) -> bytes:
         return text.encode()
     except UnicodeEncodeError:
         return "".join("\ufffd" if "\ud800" <= c <= "\udfff" else c for c in text).encode()
+
+
+def _as_json(columns: Mapping[str, str | None]) -> str:
+    return json.dumps(dict(columns), ensure_ascii=False, default=str) if columns else ""
 
 
 def _numbering() -> dict[str, int]:

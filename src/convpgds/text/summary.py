@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -17,44 +18,80 @@ _CLASSES_SHOWN = 12
 _MISSING_MARKS = {"na", "n/a", "nan", "null", "#n/a", "?", "-"}
 
 
+class Account(NamedTuple):
+    counts: dict[str, int]  # rows = documents + dropped_empty + dropped_by_limits
+    warnings: list[str]
+
+
+def account_for(store: Store, codebook: Codebook, split: Split) -> Account:
+    parts, lengths = _parts(split), np.diff(store.token_offsets)
+    n_documents = int(np.count_nonzero(lengths[np.concatenate(list(parts.values()))]))
+    n_empty = int(np.count_nonzero(lengths == 0))
+    counts = {
+        "rows": len(store),
+        "documents": n_documents,
+        "sentences": len(store["sentence_offsets"]) - 1,
+        "tokens": len(store["tokens"]),
+        "vocabulary": len(codebook.words),
+        "classes": len(codebook.classes),
+        "truncated": int(np.count_nonzero(store["truncated"])),
+        "dropped_empty": n_empty,
+        "dropped_by_limits": len(store) - n_empty - n_documents,
+        **{f"skipped_{kind}": n for kind, n in store.dropped.items()},
+    }
+    for name, part in parts.items():
+        counts[f"{name}_documents"] = len(part)
+        counts[f"{name}_labelled"] = int(np.count_nonzero(split.labelled[part]))
+    labels = _labels(store, split)
+    warnings = [*_label_warnings(codebook, labels["test"]), *_text_warnings(codebook)]
+    return Account(counts, [*store.warnings, *warnings])
+
+
 def summarise(store: Store, codebook: Codebook, split: Split) -> str:
-    parts = dict(zip(PARTS, (split.train, split.validation, split.test), strict=True))
-    n_empty = np.count_nonzero(np.diff(store.token_offsets) == 0)
-    in_use = np.concatenate(list(parts.values()))
-    n_unused = len(store) - n_empty - np.count_nonzero(np.diff(store.token_offsets)[in_use])
-    unknown = codebook.word_numbers(store.spellings) == 0
+    n, warnings = account_for(store, codebook, split)
     lines = [
-        f"Read {len(store):,} rows: {len(store['sentence_offsets']) - 1:,} sentences, "
-        f"{len(store['tokens']):,} tokens, {n_empty:,} empty rows."
+        f"Read {n['rows']:,} rows: {n['sentences']:,} sentences, {n['tokens']:,} tokens, "
+        f"{n['dropped_empty']:,} empty rows."
     ]
-    if n_unused:
+    if skipped := [f"{k:,} {kind.replace('_', ' ')}" for kind, k in store.dropped.items()]:
+        lines.append(f"Skipped {', '.join(skipped)}.")
+    if n_unused := n["dropped_by_limits"]:
         lines.append(f"{n_unused:,} rows are left out by the limits on documents or their length.")
-    if n_cut := np.count_nonzero(store["truncated"]):
+    if n_cut := n["truncated"]:
         limit = codebook.tokenizer.max_tokens
         lines.append(f"{n_cut:,} documents were truncated (data.max_tokens is {limit:,}).")
-    lines.append(f"Vocabulary: {len(codebook.words):,} words.")
+    lines.append(f"Vocabulary: {n['vocabulary']:,} words.")
 
-    labels = {}
-    for name, part in parts.items():
-        counts, labelled = store.count_spellings(part), part[split.labelled[part]]
-        labels[name] = Counter(store.count_labels(labelled))
-        rate = counts[unknown].sum() / max(counts.sum(), 1)
+    unknown = codebook.word_numbers(store.spellings) == 0
+    for name, part in _parts(split).items():
+        counts = store.count_spellings(part)
         lines.append(
-            f"  {name:<10} {len(part):>9,} documents {len(labelled):>9,} labelled "
-            f"{rate:>6.1%} unknown words"
+            f"  {name:<10} {len(part):>9,} documents {n[f'{name}_labelled']:>9,} labelled "
+            f"{counts[unknown].sum() / max(counts.sum(), 1):>6.1%} unknown words"
         )
-
-    seen = labels["train"] + labels["validation"]
-    if codebook.classes:
-        shown = [f"{name!r} {count:,}" for name, count in seen.most_common(_CLASSES_SHOWN)]
-        several = ", several a document" if codebook.multilabel else ""
-        counted = f": {', '.join(shown)}" if shown else ""
-        more = ", ..." if len(seen) > len(shown) else "."
-        lines.append(f"{len(codebook.classes):,} classes{several}{counted}{more}")
-    else:
-        lines.append("No labels. If the file has some, name their column with data.label.")
-    warnings = [*_label_warnings(codebook, labels["test"]), *_text_warnings(codebook)]
+    lines.append(_classes_line(codebook, sum(_labels(store, split).values(), Counter())))
     return "\n".join(lines + [f"Warning: {warning}" for warning in warnings])
+
+
+def _parts(split: Split) -> dict[str, np.ndarray]:
+    return dict(zip(PARTS, (split.train, split.validation, split.test), strict=True))
+
+
+def _labels(store: Store, split: Split) -> dict[str, Counter[str]]:
+    """For each part, how many of its documents have each label."""
+    parts = _parts(split).items()
+    return {name: Counter(store.count_labels(part[split.labelled[part]])) for name, part in parts}
+
+
+def _classes_line(codebook: Codebook, labels: Counter[str]) -> str:
+    if not codebook.classes:
+        return "No labels. If the file has some, name their column with data.label."
+    known = Counter({name: labels[name] for name in codebook.classes if labels[name]})
+    shown = [f"{name!r} {count:,}" for name, count in known.most_common(_CLASSES_SHOWN)]
+    several = ", several a document" if codebook.multilabel else ""
+    counted = f", with their documents in all three parts: {', '.join(shown)}" if shown else ""
+    more = ", ..." if len(known) > len(shown) else "."
+    return f"{len(codebook.classes):,} classes{several}{counted}{more}"
 
 
 def _some(names: Iterable[str]) -> str:

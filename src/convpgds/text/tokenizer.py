@@ -15,6 +15,9 @@ from convpgds.errors import UserError, check_choice, check_count
 
 T = TypeVar("T")
 
+RULES = 2
+"""The version of the rules. A model goes on reading text by those that it was trained with."""
+
 CHARACTERS_PER_TOKEN = 50
 """Only `max_tokens` times this many characters are looked at, which bounds memory."""
 
@@ -94,6 +97,7 @@ class Tokenizer:
     stop_words: tuple[str, ...] = ()
     max_tokens: int = 10_000  # in a document; the rest is cut
     max_sentence_tokens: int = 128  # a longer sentence becomes several of equal length
+    rules: int = RULES
 
     def __post_init__(self) -> None:
         check_choice("data.lowercase", self.lowercase, (True, False))
@@ -101,6 +105,7 @@ class Tokenizer:
         check_choice("data.sentences", self.sentences, tuple(_BREAKS))
         check_count("data.max_tokens", self.max_tokens, most=1_000_000)
         check_count("data.max_sentence_tokens", self.max_sentence_tokens, most=10_000)
+        check_count("data.rules", self.rules, most=RULES)
         if not isinstance(self.stop_words, list | tuple):
             raise UserError(
                 f"data.stop_words is {self.stop_words!r}; give english or a list, such as [the,a]."
