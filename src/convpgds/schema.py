@@ -1,0 +1,141 @@
+"""Settings dataclasses as configs: to and from plain data, and their fields' comments."""
+
+import inspect
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
+from functools import cache
+from pathlib import Path
+from types import UnionType
+from typing import Any, ClassVar, Literal, Self, TypeVar, Union, get_args, get_origin
+from typing import get_type_hints as type_hints
+
+from convpgds.errors import UserError
+
+Config = dict[str, Any]
+Settings = TypeVar("Settings")
+
+_KINDS = {bool: "true or false", list: "a list, such as [a,b]", Path: "a path", str: "text"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    """The base of a command's settings. A field is a key, and a dataclass field a group of keys.
+
+    A field with no default must be given. A `Path` arrives with its `~` expanded.
+    """
+
+    GROUPS: ClassVar[dict[str, str | None]] = {}  # folders of `configs/`, and the usual option
+    MULTIRUN: ClassVar[bool] = False  # whether `out` is a folder that gets a metrics.json
+
+    # What the overrides named, such as `data` or `model.filters`.
+    given: tuple[str, ...] = field(default=(), compare=False, metadata={"key": False})
+    # In any settings class, a field of this name takes the keys that were added with `+`.
+    extra: Config = field(default_factory=dict, metadata={"key": False})
+
+    @classmethod
+    def from_config(cls, config: Config, given: Sequence[str]) -> Self:
+        return from_plain(cls, config, given=tuple(given))
+
+
+@cache
+def keys_of(kind: Any) -> dict[str, Any]:
+    """The type of each key."""
+    hints = type_hints(kind)
+    return {f.name: hints[f.name] for f in fields(kind) if f.init and f.metadata.get("key", True)}
+
+
+def to_plain(value: Any) -> Any:
+    """Dictionaries, lists and scalars, as YAML and checkpoints hold them."""
+    if is_dataclass(value):
+        own = {name: getattr(value, name) for name in keys_of(type(value))}
+        return to_plain(own | getattr(value, "extra", {}))
+    if isinstance(value, dict):
+        return {name: to_plain(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_plain(each) for each in value]
+    return str(value) if isinstance(value, Path) else value
+
+
+def defaults_of(kind: Any) -> Config:
+    def default(each: Field[Any]) -> Any:
+        value = each.default if each.default_factory is MISSING else each.default_factory()
+        return "???" if value is MISSING else to_plain(value)
+
+    return {each.name: default(each) for each in fields(kind) if each.name in keys_of(kind)}
+
+
+def from_plain(
+    kind: type[Settings], config: Any, prefix: str = "", stored: bool = False, **others: Any
+) -> Settings:
+    """Checked settings. A `stored` config may lack keys, or have some that no longer exist."""
+    if not isinstance(config, dict):
+        raise UserError(f"{prefix[:-1]} is {config!r}; it must be a group of settings.")
+    keys = keys_of(kind)  # type: ignore[arg-type]
+    if not stored and (gone := [name for name in keys if name not in config]):
+        raise UserError(f"The setting {prefix}{gone[0]} cannot be removed.")
+    unknown = {name: value for name, value in config.items() if name not in keys}
+    if "extra" in kind.__dataclass_fields__:  # type: ignore[attr-defined]
+        others["extra"] = unknown
+    elif unknown and not stored:
+        raise UserError(f"There is no setting {prefix}{next(iter(unknown))}.")
+    known = (name for name in keys if name in config)
+    return kind(**{n: _typed(prefix + n, config[n], keys[n], stored) for n in known}, **others)
+
+
+def _typed(key: str, value: Any, hint: Any, stored: bool) -> Any:
+    """Numbers are left to the class, whose check knows their range."""
+    if is_dataclass(hint):
+        return from_plain(hint, value, f"{key}.", stored)  # type: ignore[arg-type]
+    kinds = kinds_of(hint)
+    if type(value) in (int, float) and kinds & {str, Path} and not kinds & {int, float}:
+        value = str(value)
+    if isinstance(value, str) and (Path in kinds or key.endswith(".path")):
+        expanded = os.path.expanduser(value)  # noqa: PTH111 (Path's raises for an unknown user)
+        if expanded.startswith("~") and not stored:
+            raise UserError(f"{key}={value} names no user's home. Write ./{value}.")
+        value = Path(expanded) if value and Path in kinds else value
+    if not kinds & {type(value), int, float, Any} and (named := kinds & _KINDS.keys()):
+        raise UserError(
+            f"{key} is {value!r}; it must be {' or '.join(sorted(map(_KINDS.get, named)))}."
+        )  # type: ignore[arg-type]
+    return (
+        tuple(value) if type(value) is list and tuple in map(get_origin, _options(hint)) else value
+    )
+
+
+def kinds_of(hint: Any, inside: bool = False) -> set[Any]:
+    """The types that `hint` allows, with `list` for any sequence; or those `inside` its lists."""
+    kinds: set[Any] = set()
+    for option in _options(hint):
+        origin = get_origin(option) or option
+        if origin in (list, tuple, Sequence):
+            kinds |= kinds_of((*get_args(option), Any)[0]) if inside else {list}
+        elif not inside:
+            kinds |= set(map(type, get_args(option))) if origin is Literal else {origin}
+    return kinds
+
+
+def _options(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+
+
+def leaves_of(kind: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Every key in full, such as `model.filters`, with its type."""
+    for name, hint in keys_of(kind).items():
+        yield from (
+            leaves_of(hint, f"{prefix}{name}.") if is_dataclass(hint) else [(prefix + name, hint)]
+        )
+
+
+def comments_in(source: str) -> dict[str, tuple[str, str]]:
+    """The comment lines above each key of a class or a YAML file, and the comment beside it."""
+    pattern = r"^((?: *#.*\n)*) {0,4}(\w+): .*?(  # .*)?$"
+    return {name: (above, beside) for above, name, beside in re.findall(pattern, source, re.M)}
+
+
+def comments_of(kind: type) -> dict[str, tuple[str, str]]:
+    """A subclass that redefines a field without a comment keeps its parent's."""
+    sources = (inspect.getsource(each) for each in reversed(kind.__mro__) if is_dataclass(each))
+    return {k: v for source in sources for k, v in comments_in(source).items() if any(v)}
