@@ -21,8 +21,11 @@ on_every_backend = pytest.mark.parametrize(
 )
 
 
-def random_model(directions, filters=3, width=3, n_words=4, mass=1.0, seed=0):
-    """Uneven filters and lopsided transitions, with about `mass` tokens a position."""
+def random_model(directions, filters=3, width=3, n_words=4, mass=1.0, seed=0, themes=0, carry=0.4):
+    """Uneven filters and lopsided transitions, with about `mass` tokens a position.
+
+    With themes, filter 0 is the background and word 0 a background word.
+    """
     settings = ModelSettings(
         directions,
         filters,
@@ -31,6 +34,10 @@ def random_model(directions, filters=3, width=3, n_words=4, mass=1.0, seed=0):
         filter_prior=0.7,
         factor_mass=2.0,
         hyperprior=3.0,
+        themes=themes,
+        background=1,
+        carry=carry,
+        theme_prior=0.8,
     )
     model, rng = Globals(settings, n_words), np.random.default_rng(seed)
     for simplex in (model.filter_matrix, *model.transitions):
@@ -39,6 +46,9 @@ def random_model(directions, filters=3, width=3, n_words=4, mass=1.0, seed=0):
     model.factor_weights *= mass * torch.from_numpy(
         rng.uniform(0.4, 1.6, (settings.layers, filters))
     )
+    if themes:
+        model.background_words[0] = True
+        model.mask_filters()
     return model
 
 

@@ -8,7 +8,7 @@ import torch
 
 from convpgds.kernels.batch import Batch, offsets_of
 from convpgds.kernels.cpu import backend as cpu
-from convpgds.kernels.records import Dynamics, Locals, left_padding
+from convpgds.kernels.records import Dynamics, Locals, Themes, left_padding
 
 WORDS = 11
 
@@ -19,9 +19,11 @@ class Shape:
     width: int
     filters: int
     documents: tuple = ((3, 1, 5), (), (4,), (2, 6, 1, 3), ())  # positions in each sentence
+    themes: int = 0
+    carry: float = 1.0
 
     def __str__(self):
-        return f"{self.chains}chains-F{self.width}-K{self.filters}"
+        return f"{self.chains}chains-F{self.width}-K{self.filters}-M{self.themes}"
 
 
 class Case(NamedTuple):
@@ -66,6 +68,11 @@ def make_case(shape, seed=0):
     transitions = torch.rand(shape.chains, n, n)
     transitions = transitions.pow_(4).div_(transitions.sum(1, keepdim=True))
     dynamics = Dynamics(transitions, (torch.rand(layers, n) + 0.1) * (2 / n), 1.5)
+    if shape.themes:
+        thetas, theta_rates = torch.rand(2, batch.n_documents, shape.themes) + 0.2
+        theta_rates[::2, -1] = torch.inf
+        themes = Themes(torch.randint(-1, shape.themes, (n,)), thetas, 0.4, theta_rates)
+        dynamics = dynamics._replace(carry=shape.carry, themes=themes)
     weights = torch.rand(layers, batch.n_positions, n) ** 4
     scales = torch.rand(batch.n_sentences) + 0.5
     assignments = cpu.allocate(batch, filters, weights, 1)
@@ -107,6 +114,11 @@ def posterior_with_gradients(kernels, case):
     return *draw, *torch.autograd.grad(draw[1:], inputs, ramps)
 
 
+def document_gammas(kernels, case):
+    shapes = case.filters[0] * 3 + 0.05
+    return kernels.document_gammas(case.batch, shapes[:1].repeat(case.batch.n_documents, 1), 3)
+
+
 def posterior_rates(kernels, case):
     return kernels.posterior_rates(case.batch, case.dynamics, case.scales)
 
@@ -140,6 +152,7 @@ CALLS = (
     token_rates,
     allocate,
     posterior_with_gradients,
+    document_gammas,
     posterior_rates,
     draw_tables,
     draw_sums,

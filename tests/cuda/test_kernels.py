@@ -24,7 +24,11 @@ SHAPES = [
     Shape(2, 5, 3, ((70, 2, 40), (1,))),  # more entries than threads
     Shape(2, 3, 4, ((), ())),
     Shape(2, 3, 4, ()),
-    pytest.param(Shape(2, 1, 1300, ((2, 1, 2),)), marks=pytest.mark.slow),  # shared memory is full
+    Shape(0, 2, 5, themes=2),
+    Shape(1, 3, 33, themes=7, carry=0.3),
+    Shape(2, 3, 70, themes=40, carry=0.6),
+    Shape(2, 1, 3, themes=1, carry=0.0),
+    pytest.param(Shape(2, 1, 1090, ((2, 1, 2),)), marks=pytest.mark.slow),  # shared memory is full
     pytest.param(Shape(2, 9, 4096, ((2, 1, 2), (1,))), marks=pytest.mark.slow),  # and too small
 ]
 
@@ -64,6 +68,8 @@ def test_each_kernel_matches_the_cpu(shape, device):
         st.integers(1, 9),
         st.integers(1, 70),
         st.lists(st.lists(st.integers(1, 6), max_size=3), min_size=1, max_size=3),
+        st.integers(0, 4),
+        st.sampled_from([0.0, 0.3, 1.0]),
     )
 )
 def test_any_small_batch_matches_the_cpu(device, shape):
@@ -72,7 +78,9 @@ def test_any_small_batch_matches_the_cpu(device, shape):
         assert_agree(*both(call, case, device))
 
 
-@pytest.mark.parametrize("shape", [Shape(2, 3, 70), Shape(1, 4, 2, ((40, 2, 3),))], ids=str)
+@pytest.mark.parametrize(
+    "shape", [Shape(2, 3, 70, themes=5, carry=0.5), Shape(1, 4, 2, ((40, 2, 3),))], ids=str
+)
 def test_the_order_of_threads_changes_no_bit(shape, emulated_cuda):
     case, results = make_case(shape), []
     for emulated_cuda.schedule in (0, 1, 2, 7):
@@ -82,7 +90,7 @@ def test_the_order_of_threads_changes_no_bit(shape, emulated_cuda):
 
 
 def test_global_workspaces_give_what_shared_memory_does(device, monkeypatch):
-    case = make_case(Shape(2, 3, 37))
+    case = make_case(Shape(2, 3, 37, themes=3, carry=0.5))
     shared = [call(cuda, moved(case, device)) for call in CALLS]
     monkeypatch.setattr(layout, "SHARED_BYTES", 0)
     assert_close([call(cuda, moved(case, device)) for call in CALLS], shared, rtol=0, atol=0)

@@ -99,8 +99,9 @@ def test_draw_tables(directions, filters, width):
     )
     back = ({"back": by_copy(tables.handed_back, COPIES, 1)} for tables in (fast, plain))
     assert not paired_mismatches(*back)
-    for a, b in zip(fast[1:], plain[1:], strict=True):  # a variance is at most its mean here
-        assert ((a - b).abs() <= 5 * (a + b).sqrt()).all()
+    assert not paired_mismatches(*({"own": by_copy(each.own, COPIES, 1)} for each in (fast, plain)))
+    a, b = fast.transitions, plain.transitions  # a variance is at most its mean here
+    assert ((a - b).abs() <= 5 * (a + b).sqrt()).all()
     for tables in (fast, plain):
         assert torch.equal(tables.transitions.sum(1), tables.handed_back.sum(1)[:directions])
 

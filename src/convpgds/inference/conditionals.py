@@ -10,9 +10,14 @@ from convpgds.kernels.records import SIMPLEX_FLOOR, Counts
 from convpgds.model.state import Globals
 
 
-def draw_globals(kernels: Kernels, model: Globals, statistics: Statistics, key: int) -> None:
+def draw_globals(
+    kernels: Kernels, model: Globals, statistics: Statistics, key: int, mean_filters: bool = False
+) -> None:
     """All of them, from the whole corpus's statistics. Pi must follow v, xi and beta."""
-    draw_filters(kernels, model, statistics.cells, derive(key, "D"))
+    if mean_filters:
+        set_mean_filters(model, statistics.cells)
+    else:
+        draw_filters(kernels, model, statistics.cells, derive(key, "D"))
     draw_shrinkage(
         kernels, model, statistics.transitions, statistics.first, statistics.exposure, key
     )
@@ -30,6 +35,14 @@ def draw_filters(kernels: Kernels, model: Globals, cells: Tensor, key: int) -> N
     kernels.cir_step(model.filter_matrix, counts, prior, 1.0, prior[0], 0.0, key)
 
 
+def set_mean_filters(model: Globals, cells: Tensor) -> None:
+    """D_k = the mean of Dir(eta + counts): an approximation, in place of the draw."""
+    matrix = model.filter_matrix.zero_()
+    matrix.view(-1).index_add_(0, cells, matrix.new_ones(len(cells)))
+    matrix.add_(model.filter_prior())
+    matrix.div_(matrix.sum(0)).clamp_min_(SIMPLEX_FLOOR)
+
+
 def draw_transitions(kernels: Kernels, model: Globals, transitions: Tensor, key: int) -> None:
     """Pi[:, k] ~ Dir(prior + Z[:, k]) (equation 26, with xi), in logs as the prior is tiny."""
     logs = kernels.log_gamma(model.transition_prior() + transitions, key)
@@ -41,7 +54,7 @@ def draw_shrinkage(
 ) -> None:
     """xi, v and beta with Pi integrated out (Schein, Zhou and Wallach 2016).
 
-    Takes Z [directions, K, K] in whole numbers, l0 [C, K] and the exposure [C].
+    Takes Z [directions, K, K] in whole numbers, l0 [C, K] and the exposure: [C], or [C, K].
     """
     settings, v = model.settings, model.factor_weights.double()
     eps0 = settings.hyperprior
@@ -55,7 +68,7 @@ def draw_shrinkage(
 
     shapes = settings.factor_mass / settings.filters + first.double()
     shapes += tables.sum(1) + tables.sum(2) - diagonal
-    base_rates = (model.factor_rate + exposure)[:, None] + r * xi[:, None]
+    base_rates = model.factor_rate[:, None] + exposure.view(len(v), -1) + r * xi[:, None]
     v = kernels.scan_factor_weights(v, gamma(shapes, "v"), base_rates, r)
 
     beta = gamma(torch.full_like(xi, eps0 + settings.factor_mass), "beta") / (eps0 + v.sum(1))

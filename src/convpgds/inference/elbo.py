@@ -7,16 +7,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from convpgds.inference.local import LocalSampler, Statistics
+from convpgds.inference.local import LocalSampler, Statistics, rows_of
 from convpgds.inference.settings import InferenceSettings
-from convpgds.kernels.batch import Batch
+from convpgds.inference.themes import theta_posterior
+from convpgds.kernels.batch import Batch, group_sums
 from convpgds.kernels.keys import derive
 from convpgds.kernels.records import WeibullDraw
 from convpgds.model.likelihood import log_likelihood, prior_shapes
 
 
 class Posterior(NamedTuple):
-    """A Weibull for each layer, position and filter; both [C, N, K]."""
+    """A Weibull for each layer, position and filter; both [C, N, K].
+
+    With themes it also sets theta's posterior, through `themes.theta_posterior`.
+    """
 
     log_means: Tensor
     shape_logits: Tensor  # 1 / shape is a sigmoid of these, scaled to `INVERSE_SHAPE_RANGE`
@@ -28,10 +32,12 @@ class Elbo(NamedTuple):
     log_likelihood: Tensor  # []
     kl: Tensor  # [C]
     draw: WeibullDraw
+    theta_kl: Tensor | None = None  # [], with themes
 
     @property
     def loss(self) -> Tensor:
-        return self.kl.sum() - self.log_likelihood
+        loss = self.kl.sum() - self.log_likelihood
+        return loss if self.theta_kl is None else loss + self.theta_kl
 
 
 def elbo(
@@ -42,17 +48,38 @@ def elbo(
     With a token weight c, each token counts c times and w and v are c times larger. The posterior
     and the draw stay on the scale of single tokens, and c enters only here.
     """
-    c, dynamics = settings.token_weight, sampler.model.dynamics
+    c, thetas, theta_kl = settings.token_weight, None, None
+    counted = c * len(batch.words)
     draw = sampler.kernels.draw_posterior(
         batch, sampler.model.filters, *posterior, derive(key, "u")
     )
     likelihood = c * log_likelihood(draw.rates, draw.mean_totals.sum(), settings.link)
 
+    if sampler.model.settings.themes:
+        thetas, theta_kl = _draw_thetas(sampler, settings, batch, posterior, derive(key, "q"))
+        theta_kl = theta_kl / counted
+    dynamics = sampler.model.dynamics_given(thetas)
     sums = draw.sums if settings.prior_gradient else draw.sums.detach()
     shapes = c * prior_shapes(batch, dynamics, sums)
     kl = weibull_gamma_kl(draw, batch.lengths, shapes, c * dynamics.concentration)
-    counted = c * len(batch.words)
-    return Elbo(likelihood / counted, kl / counted, draw)
+    return Elbo(likelihood / counted, kl / counted, draw, theta_kl)
+
+
+def _draw_thetas(
+    sampler: LocalSampler, settings: InferenceSettings, batch: Batch, posterior: Posterior, key: int
+) -> tuple[Tensor, Tensor]:
+    """[J, M] a draw from theta's posterior, and that posterior's KL from the prior."""
+    log_means = posterior.log_means if settings.prior_gradient else posterior.log_means.detach()
+    sums = group_sums(log_means.float().exp().sum(0), batch.sentence_of_position, batch.n_sentences)
+    shapes, rates = theta_posterior(sampler.model, batch, sums, settings.token_weight)
+    fixed = shapes.detach()
+    draws = sampler.kernels.document_gammas(batch, fixed, key)
+    if shapes.requires_grad:  # implicit reparameterisation (Figurnov, Mohamed and Mnih 2018)
+        draws = draws + torch._standard_gamma_grad(fixed, draws) * (shapes - fixed)
+    alpha, a, b = sampler.model.settings.theme_prior, shapes.double(), rates.double()
+    kl = (a - alpha) * a.digamma() - a.lgamma() + math.lgamma(alpha)
+    kl = kl + alpha * (b / alpha).log() + a * (alpha / b - 1)
+    return draws / rates, kl.sum().float()
 
 
 def weibull_gamma_kl(draw: WeibullDraw, lengths: Tensor, shapes: Tensor, rate: float) -> Tensor:
@@ -67,10 +94,23 @@ def weibull_gamma_kl(draw: WeibullDraw, lengths: Tensor, shapes: Tensor, rate: f
 
 
 def count_from_draw(
-    sampler: LocalSampler, settings: InferenceSettings, batch: Batch, draw: WeibullDraw, key: int
+    sampler: LocalSampler,
+    settings: InferenceSettings,
+    batch: Batch,
+    draw: WeibullDraw,
+    key: int,
+    allowed: Tensor | None = None,
 ) -> Statistics:
-    """Latent counts from the encoder's w, refined by sweeps that leave each token's own out."""
+    """Latent counts from the encoder's w, refined by sweeps that leave each token's own out.
+
+    `allowed` is as in `LocalSampler.start`.
+    """
     scales = sampler.held_scales(batch)
     state = sampler.draw_counts(batch, draw.weights, draw.sums.detach().clone(), scales, key)
+    if sampler.model.settings.themes:
+        shapes, rates = theta_posterior(sampler.model, batch, state.latents.sums.sum(0))
+        allowed = rows_of(allowed, batch)
+        thetas = shapes / rates if allowed is None else shapes / rates * allowed
+        state = state._replace(thetas=thetas.contiguous(), allowed=allowed)
     sampler.sweep(state, settings.sweeps, key)
     return sampler.collect(state, key)[0]

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 from convpgds.inference.conditionals import draw_globals
-from convpgds.inference.local import LocalSampler, LocalState, Statistics
+from convpgds.inference.local import LocalSampler, LocalState, Statistics, rows_of
 from convpgds.inference.settings import InferenceSettings
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.keys import derive
@@ -22,6 +23,7 @@ class Chunk(NamedTuple):
     assignments: Tensor
     handed_back: Tensor  # [C, T, K], sparse
     scales: Tensor
+    thetas: Tensor = torch.empty(0)  # [J, M], with themes
 
 
 def iterate(
@@ -30,28 +32,35 @@ def iterate(
     batches: Sequence[Batch],
     chunks: list[Chunk],
     key: int,
+    start_thetas: Tensor | None = None,
+    allowed: Tensor | None = None,
 ) -> Statistics:
     """One iteration, in place. `chunks` is empty before the first.
 
-    In each chunk: the sentence sums, delta, w and the counts, collapsed sweeps, then the tables.
-    After all chunks: D; xi, v and beta; Pi.
+    In each chunk: the sentence sums, delta, w and the counts, collapsed sweeps, the tables, theta.
+    After all chunks: D; xi, v and beta; Pi. `LocalSampler.start` explains the last two arguments;
+    the first iteration keeps each token in its document's `start_thetas` or the background.
     """
     parts = []
     for index, batch in enumerate(batches):
         own_key = derive(key, index)
         if index < len(chunks):
             state = restore(sampler, settings, batch, chunks[index], own_key)
+            state = state._replace(allowed=rows_of(allowed, batch))
             if settings.link == "bernoulli":
                 state = sampler.redraw_counts(batch, state, own_key)
             sampler.sweep(state, settings.sweeps, own_key)
         else:
-            state = sampler.start(batch)
-            sampler.sweep(state, max(settings.sweeps, 1), own_key)
+            state = sampler.start(batch, start_thetas, allowed)
+            if start_thetas is None:
+                sampler.sweep(state, max(settings.sweeps, 1), own_key)
+            else:
+                sampler.sweep_within_themes(state, own_key)
         statistics, chunk = collapse(sampler, state, own_key)
         chunks[index : index + 1] = [chunk]
         parts.append(statistics)
     pooled = Statistics.pool(parts)
-    draw_globals(sampler.kernels, sampler.model, pooled, key)
+    draw_globals(sampler.kernels, sampler.model, pooled, key, settings.mean_filters)
     return pooled
 
 
@@ -63,14 +72,14 @@ def restore(
         batch, words=chunk.words, columns=chunk.columns, entry_offsets=chunk.entry_offsets
     )
     handed_back = chunk.handed_back.to_dense()
-    state = sampler.draw_sums(units, chunk.assignments, handed_back, chunk.scales, key)
+    thetas = chunk.thetas if sampler.model.settings.themes else None
+    state = sampler.draw_sums(units, chunk.assignments, handed_back, chunk.scales, key, thetas)
     return sampler.draw_scales(state, key) if settings.draw_scales else state
 
 
 def collapse(sampler: LocalSampler, state: LocalState, key: int) -> tuple[Statistics, Chunk]:
-    """Draw the tables, after which w can be forgotten."""
+    """Draw the tables and theta, after which w can be forgotten."""
     statistics, handed_back = sampler.collect(state, key)
     units = state.units.words, state.units.columns, state.units.entry_offsets
-    return statistics, Chunk(
-        *units, state.latents.assignments, handed_back.to_sparse(), state.scales
-    )
+    chunk = Chunk(*units, state.latents.assignments, handed_back.to_sparse(), state.scales)
+    return statistics, chunk if state.thetas is None else chunk._replace(thetas=state.thetas)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from convpgds.inference.local import LocalSampler
+from convpgds.inference.themes import estimate_thetas, word_rates
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.interface import Kernels
 from convpgds.kernels.records import Inferred
@@ -20,6 +21,7 @@ class HeldSampler:
     def __init__(self, kernels: Kernels, model: Globals, burn_in: int, kept: int) -> None:
         self.local = LocalSampler(kernels, model)
         self.column_mass = model.filters.sum(0)
+        self.word_rates = word_rates(model) if model.settings.themes else None
         self.sweeps = burn_in, kept
 
     def infer(self, batch: Batch, hidden: Tensor | None = None) -> Inferred:
@@ -27,10 +29,13 @@ class HeldSampler:
         if hidden is None:
             hidden = torch.zeros_like(batch.words, dtype=torch.bool)
         batch = replace(batch, keys=content_keys(batch, batch.words.masked_fill(hidden, -1)))
-        model, (_, latents, scales) = self.local.model, self.local.start(batch)
-        held = model.filters, self.column_mass, model.dynamics
-        rates = self.local.rates(batch, scales)
-        return self.local.kernels.infer(batch, *held, latents, rates, hidden, *self.sweeps, 0)
+        local, model, thetas = self.local, self.local.model, None
+        if self.word_rates is not None:
+            thetas = estimate_thetas(model, batch, hidden, rates=self.word_rates)
+        state = local.start_at(batch, thetas)
+        rates = local.rates(batch, state.scales)
+        held = model.filters, self.column_mass, local.sweep_dynamics(state, rates)
+        return local.kernels.infer(batch, *held, state.latents, rates, hidden, *self.sweeps, 0)
 
 
 def content_keys(batch: Batch, words: Tensor) -> Tensor:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from convpgds.kernels.batch import Batch
+from convpgds.inference.themes import estimate_thetas
+from convpgds.kernels.batch import Batch, group_sums
 from convpgds.kernels.interface import Kernels
 from convpgds.kernels.keys import derive
-from convpgds.kernels.records import COLUMN, FILTER, Locals
+from convpgds.kernels.records import COLUMN, FILTER, Dynamics, Locals
 from convpgds.model.state import Globals
 
 
@@ -17,6 +18,8 @@ class LocalState(NamedTuple):
     units: Batch  # the batch with each entry listed M times: once, under the Poisson link
     latents: Locals  # for `units`
     scales: Tensor  # [T] delta
+    thetas: Tensor | None = None  # [J, M], with themes
+    allowed: Tensor | None = None  # [J, M] bool; theta is held at 0 elsewhere
 
 
 class Statistics(NamedTuple):
@@ -24,8 +27,8 @@ class Statistics(NamedTuple):
 
     cells: Tensor  # [units] flat indices into D
     transitions: Tensor  # [directions, K, K] Z
-    first: Tensor  # [C, K] l0
-    exposure: Tensor  # [C] tau0 zeta S, summed over the sentences that have no predecessor
+    first: Tensor  # [C, K] l0: the documents' own tables
+    exposure: Tensor  # [C] the documents' exposures summed; with themes [C, K], each times theta
     mass: Tensor  # [] w summed; the units over this is the average delta
 
     @classmethod
@@ -40,17 +43,39 @@ class LocalSampler:
     model: Globals
     link: str = "poisson"
 
-    def start(self, batch: Batch) -> LocalState:
-        """Nothing assigned, and every position at the mean of a first sentence."""
+    def start(
+        self, batch: Batch, thetas: Tensor | None = None, allowed: Tensor | None = None
+    ) -> LocalState:
+        """Nothing assigned, and every position at the mean of a first sentence.
+
+        `thetas` and `allowed` are [all documents, M], indexed by `batch.keys`. Only the proportions
+        in a row of `thetas` matter. A document with none, or with zeros, starts at an estimate.
+        """
+        if not self.model.settings.themes:
+            return self.start_at(batch, None)
+        allowed = rows_of(allowed, batch)
+        starts = estimate_thetas(self.model, batch, allowed=allowed)
+        if (given := rows_of(thetas, batch)) is not None:
+            given = given.float() if allowed is None else given.float() * allowed
+            usage = self.model.by_theme(self.model.factor_weights.sum(0))[1:]
+            level = (given * usage).sum(1, keepdim=True) / usage.sum()
+            starts = torch.where(level > 0, given / level, starts)
+        return self.start_at(batch, starts)._replace(allowed=allowed)
+
+    def start_at(self, batch: Batch, thetas: Tensor | None) -> LocalState:
+        """`start`, at the batch's own `thetas` [J, M]."""
         assignments = batch.words.new_full((len(batch.words), 3), -1, dtype=torch.int32)
-        sums = self.model.factor_weights[:, None, :] * batch.lengths[:, None]
-        return LocalState(batch, Locals(assignments, sums), self.held_scales(batch))
+        bases = self.model.dynamics_given(thetas).bases()
+        if thetas is not None:
+            bases = bases.index_select(1, batch.document_of_sentence)
+        sums = bases * batch.lengths[:, None]
+        return LocalState(batch, Locals(assignments, sums), self.held_scales(batch), thetas)
 
     def held_scales(self, batch: Batch) -> Tensor:
         return self.model.scale.repeat(batch.n_sentences)
 
     def rates(self, batch: Batch, scales: Tensor) -> Tensor:
-        """[C, T] tau0 + delta + tau0 b, with b = zeta_next S_next / S (equations 22 and 23)."""
+        """[C, T] tau0 + delta + tau0 b, with b = carry zeta_next S_next / S (22 and 23)."""
         return self.kernels.posterior_rates(batch, self.model.dynamics, scales)
 
     def draw_counts(
@@ -66,24 +91,31 @@ class LocalSampler:
 
     def draw_weights(self, state: LocalState, key: int) -> Tensor:
         """[C, N, K] w = the sentence sums times Dir(a + counts) over positions."""
-        dynamics, width = self.model.dynamics, self.model.settings.width
+        dynamics, width = self.model.dynamics_given(state.thetas), self.model.settings.width
         key = derive(key, "w")
         return self.kernels.draw_weights(state.units, dynamics, state.latents, width, key)
 
     def redraw_counts(self, batch: Batch, state: LocalState, key: int) -> LocalState:
         """The uncollapsed move: w given the counts, then the counts given w."""
         weights = self.draw_weights(state, key)
-        return self.draw_counts(batch, weights, state.latents.sums, state.scales, key)
+        drawn = self.draw_counts(batch, weights, state.latents.sums, state.scales, key)
+        return state._replace(units=drawn.units, latents=drawn.latents)
 
     def draw_sums(
-        self, units: Batch, assignments: Tensor, handed_back: Tensor, scales: Tensor, key: int
+        self,
+        units: Batch,
+        assignments: Tensor,
+        handed_back: Tensor,
+        scales: Tensor,
+        key: int,
+        thetas: Tensor | None = None,
     ) -> LocalState:
         """Sentence sums ~ Gam(S a + counts + those handed back, rate): equation 24, corrected."""
         rates, key = self.rates(units, scales), derive(key, "sums")
         sums = self.kernels.draw_sums(
-            units, self.model.dynamics, assignments, handed_back, rates, key
+            units, self.model.dynamics_given(thetas), assignments, handed_back, rates, key
         )
-        return LocalState(units, Locals(assignments, sums), scales)
+        return LocalState(units, Locals(assignments, sums), scales, thetas)
 
     def draw_scales(self, state: LocalState, key: int) -> LocalState:
         """delta_t ~ Gam(eps0 + the sentence's units, eps0 + its w summed)."""
@@ -95,23 +127,71 @@ class LocalSampler:
     def sweep(self, state: LocalState, sweeps: int, key: int) -> None:
         """Collapsed sweeps, in place. Given M they are exact under either link."""
         if sweeps:
-            units, latents, scales = state
-            held = self.model.filters, self.model.dynamics
-            rates = self.rates(units, scales)
-            self.kernels.sweep(units, *held, latents, rates, sweeps, derive(key, "sweep"))
+            rates = self.rates(state.units, state.scales)
+            held = self.model.filters, self.sweep_dynamics(state, rates)
+            self.kernels.sweep(
+                state.units, *held, state.latents, rates, sweeps, derive(key, "sweep")
+            )
+
+    def sweep_within_themes(self, state: LocalState, key: int) -> None:
+        """A first sweep with the chains cut, so that no token leaves its document's themes."""
+        units, latents, scales = state[:3]
+        cut = self.sweep_dynamics(state, self.rates(units, scales))._replace(carry=0.0)
+        rates = self.kernels.posterior_rates(units, cut, scales)
+        self.kernels.sweep(units, self.model.filters, cut, latents, rates, 1, derive(key, "start"))
+
+    def sweep_dynamics(self, state: LocalState, rates: Tensor) -> Dynamics:
+        """The prior on w, with all that sweeps need to move theta. `rates` are w's."""
+        if state.thetas is None:
+            return self.model.dynamics
+        exposures = self._document_exposures(state.units, rates)
+        return self.model.dynamics_given(state.thetas, self._theta_rates(state, exposures))
 
     def collect(self, state: LocalState, key: int) -> tuple[Statistics, Tensor]:
-        """Draw the tables (17 to 21). Returns the statistics, and the counts handed back."""
-        (units, latents, scales), settings = state, self.model.settings
+        """Draw the tables (17 to 21), then theta in place; the sums are out of date after that.
+
+        Returns the statistics, and the counts handed back.
+        """
+        model, (units, latents, scales, thetas, _) = self.model, state
+        dynamics, settings = model.dynamics_given(thetas), model.settings
         tables = self.kernels.draw_tables(
-            units, self.model.dynamics, latents, settings.width, derive(key, "tables")
+            units, dynamics, latents, settings.width, derive(key, "tables")
         )
         rows = units.words * settings.width + latents.assignments[:, COLUMN]
         cells = rows * settings.filters + latents.assignments[:, FILTER]
 
-        tau0 = settings.concentration
-        exposures = tau0 * (self.rates(units, scales) / tau0).log() * units.lengths
-        if settings.directions:
-            exposures *= units.chain_starts[: settings.directions]
-        totals = exposures.sum(1), latents.sums.sum()
-        return Statistics(cells, tables.transitions, tables.first, *totals), tables.handed_back
+        rates = self.rates(units, scales)
+        if dynamics.themes is None:
+            exposure = self._exposures(units, rates).sum(1)
+        else:
+            exposures = self._document_exposures(units, rates)
+            shapes = settings.theme_prior + model.by_theme(tables.own.sum(0))[:, 1:]
+            draws = self.kernels.document_gammas(units, shapes, derive(key, "theta"))
+            torch.div(draws, self._theta_rates(state, exposures), out=thetas)
+            exposure = (exposures[:, :, None] * dynamics.themes.by_filter()).sum(1)
+        totals = tables.own.sum(1, dtype=torch.int32), exposure, latents.sums.sum()
+        return Statistics(cells, tables.transitions, *totals), tables.handed_back
+
+    def _exposures(self, batch: Batch, rates: Tensor) -> Tensor:
+        """[C, T] tau0 zeta S, times the share of each sentence's prior that is its document's."""
+        tau0, dynamics = self.model.settings.concentration, self.model.dynamics
+        exposures = tau0 * (rates / tau0).log() * batch.lengths
+        if dynamics.n_chains:
+            exposures *= torch.where(batch.chain_starts[: len(rates)], 1.0, 1 - dynamics.carry)
+        return exposures
+
+    def _document_exposures(self, batch: Batch, rates: Tensor) -> Tensor:
+        """[C, J] E."""
+        exposures = self._exposures(batch, rates).double()  # so the order of adding hardly matters
+        return group_sums(exposures, batch.document_of_sentence, batch.n_documents, dim=1).float()
+
+    def _theta_rates(self, state: LocalState, exposures: Tensor) -> Tensor:
+        """[J, M] alpha + the sum over layers of E times the theme's v."""
+        usage = self.model.by_theme(self.model.factor_weights)[:, None, 1:]
+        rates = self.model.settings.theme_prior + (exposures[:, :, None] * usage).sum(0)
+        return rates if state.allowed is None else rates.where(state.allowed, torch.inf)
+
+
+def rows_of(table: Tensor | None, batch: Batch) -> Tensor | None:
+    """The batch's rows of a table of all documents, wherever that is kept."""
+    return None if table is None else table[batch.keys.to(table.device)].to(batch.keys.device)

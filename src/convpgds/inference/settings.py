@@ -3,32 +3,37 @@
 from dataclasses import dataclass
 
 from convpgds.errors import UserError, check_choice, check_count, check_positive
-from convpgds.model.likelihood import LINKS
+from convpgds.model.settings import LINKS
 
 
 @dataclass(frozen=True)
 class InferenceSettings:
-    """`configs/inference/hybrid.yaml` explains each field."""
+    """The method, and its steps. The defaults are the hybrid's."""
 
-    method: str = "hybrid"
-    link: str = "poisson"
-    draw_scales: bool = False
-    sweeps: int = 3
-    token_weight: float = 25.0
-    prior_gradient: bool = False
-    simplex_step: str = "tlasgr"
-    temperature: float = 0.0
-    step_size: float = 0.2
-    burn_in: int = 0
-    thinning: int = 4
-    forgetting: float = 3.0
-    chains: int = 1
+    method: str = "hybrid"  # or sgmcmc, or gibbs
+    link: str = "poisson"  # or bernoulli, the paper's X = (M > 0)
+    draw_scales: bool = False  # draw each sentence's delta; otherwise it is 1
+    sweeps: int = 3  # collapsed local sweeps in each step
+
+    token_weight: float = 25.0  # how many times each token counts in the encoder's bound
+    prior_gradient: bool = False  # differentiate that bound through the prior's shape
+
+    simplex_step: str = "tlasgr"  # the step of D and Pi; or cir, a draw with no clipping bias
+    temperature: float = 0.0  # of TLASGR's noise: 1 is the paper's sampler, and 0 follows the mean
+    step_size: float = 0.2  # e_1; step i takes e_1 ((20 + i) / 21)^-0.7
+
+    burn_in: int = 0  # steps left out of the running mean, which is what gets evaluated and used
+    thinning: int = 4  # the running mean takes every so many steps
+    forgetting: float = 3.0  # draw n weighs about n^forgetting, so 0 is the plain mean
+    chains: int = 1  # more run one after another, for R-hat and effective sample sizes
+
+    mean_filters: bool = False  # Gibbs sets D to its conditional mean: less noise, but not exact
 
     def __post_init__(self) -> None:
         check_choice("inference.method", self.method, ("hybrid", "sgmcmc", "gibbs"))
         check_choice("inference.link", self.link, LINKS)
         check_choice("inference.simplex_step", self.simplex_step, ("tlasgr", "cir"))
-        for name in ("draw_scales", "prior_gradient"):
+        for name in ("draw_scales", "prior_gradient", "mean_filters"):
             check_choice(f"inference.{name}", getattr(self, name), (True, False))
         for name, least in (("sweeps", 0), ("burn_in", 0), ("thinning", 1), ("chains", 1)):
             check_count(f"inference.{name}", getattr(self, name), least)

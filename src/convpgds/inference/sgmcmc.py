@@ -16,10 +16,21 @@ from convpgds.model.state import Globals
 
 
 def sample_batch(
-    sampler: LocalSampler, settings: InferenceSettings, batch: Batch, key: int
+    sampler: LocalSampler,
+    settings: InferenceSettings,
+    batch: Batch,
+    key: int,
+    thetas: Tensor | None = None,
+    allowed: Tensor | None = None,
 ) -> Statistics:
-    """The local half of Algorithm 1, from a fresh start."""
-    state = sampler.start(batch)
+    """The local half of Algorithm 1, from a fresh start.
+
+    `LocalSampler.start` explains the last two arguments. With `thetas`, one more sweep comes first,
+    which keeps each token in those themes or the background.
+    """
+    state = sampler.start(batch, thetas, allowed)
+    if thetas is not None:
+        sampler.sweep_within_themes(state, key)
     if settings.link == "poisson" and not settings.draw_scales:
         sampler.sweep(state, settings.sweeps, key)
     else:
@@ -76,7 +87,7 @@ class GlobalStepper(nn.Module):
             "transition_mass": model.transitions[:, 0],
             "transitions": model.transitions,
             "first": model.factor_weights,
-            "exposure": model.factor_rate,
+            "exposure": model.factor_weights if model.settings.themes else model.factor_rate,
         }.items():
             self.register_buffer(name, like.new_zeros(like.shape))
 
@@ -90,6 +101,8 @@ class GlobalStepper(nn.Module):
             step_simplex(kernels, self.settings, simplex, mass, counts, prior, rho, step, own_key)
 
         move(model.filter_matrix, self.filter_mass, *filter_posterior(model, batch.cells), "D")
+        if model.settings.themes and self.settings.temperature:  # noise takes no heed of the prior
+            model.mask_filters()
         for index, prior in enumerate(model.transition_prior().float()):
             counts = Counts.of_matrix(batch.transitions[index])
             move(model.transitions[index], self.transition_mass[index], counts, prior, f"Pi{index}")

@@ -24,6 +24,9 @@ class Kernels(Protocol):
     def truncated_poisson(self, rates: Tensor, key: int) -> Tensor:
         """Poisson draws given that each is at least 1, int64, for float64 rates."""
 
+    def document_gammas(self, batch: Batch, shapes: Tensor, key: int) -> Tensor:
+        """[J, M] Gam(shape, 1) draws, each row from its document's stream."""
+
     # Entries and positions.
 
     def token_rates(self, batch: Batch, filters: Tensor, weights: Tensor) -> Tensor:
@@ -78,7 +81,7 @@ class Kernels(Protocol):
         sweeps: int,
         key: int,
     ) -> None:
-        """Resample `state` in place, `sweeps` times."""
+        """Resample `state` in place, `sweeps` times, and between two sweeps the thetas too."""
 
     def infer(
         self,

@@ -1,8 +1,8 @@
 """What kernels take and return.
 
-Axes: V words, F filter columns, K filters, and a batch's J documents, T sentences, N positions
-and E entries. w has C layers: one for each chain (forward, then backward), or a single one where
-the model has no chain. Tensors are contiguous and float32 unless marked.
+Axes: V words, F filter columns, K filters, M themes, and a batch's J documents, T sentences,
+N positions and E entries. w has C layers: one for each chain (forward, then backward), or a single
+one where the model has no chain. Tensors are contiguous and float32 unless marked.
 """
 
 from typing import NamedTuple, Self
@@ -28,12 +28,37 @@ def left_padding(width: int) -> int:
     return (width - 1) // 2
 
 
+class Themes(NamedTuple):
+    """How much a batch's documents use each group of filters."""
+
+    of_filter: Tensor  # [K] int64; -1 is the background, whose theta is 1
+    thetas: Tensor  # [J, M]
+    prior: float  # alpha
+    rates: Tensor | None = None  # [J, M] of theta's conditional, for sweeps; infinity holds it at 0
+
+    def by_filter(self) -> Tensor:
+        """[J, K] each filter's theta."""
+        return torch.nn.functional.pad(self.thetas, (1, 0), value=1.0)[:, self.of_filter + 1]
+
+
 class Dynamics(NamedTuple):
     """The prior on w."""
 
     transitions: Tensor  # [chains, K, K] Pi, as [next, previous]: columns sum to 1
     factor_weights: Tensor  # [C, K] v
     concentration: float  # tau0
+    carry: float = 1.0  # the share of a later sentence's prior that comes from the one before
+    themes: Themes | None = None
+
+    @property
+    def n_chains(self) -> int:
+        """The layers in which a sentence depends on the one before."""
+        return len(self.transitions) if self.carry else 0
+
+    def bases(self) -> Tensor:
+        """[C, J, K] v theta, w's mean in a first sentence. Without themes, v as [C, 1, K]."""
+        v = self.factor_weights[:, None]
+        return v if self.themes is None else (v * self.themes.by_filter()).contiguous()
 
 
 class Locals(NamedTuple):
@@ -48,7 +73,7 @@ class Tables(NamedTuple):
 
     handed_back: Tensor  # [C, T, K] tables of the following sentence that chose this source
     transitions: Tensor  # [chains, K, K] Z
-    first: Tensor  # [C, K] l0: tables of sentences that have no predecessor
+    own: Tensor  # [C, J, K] L: tables that chose the document, as all of a first sentence's do
 
 
 class Inferred(NamedTuple):
@@ -57,6 +82,7 @@ class Inferred(NamedTuple):
     mean_sums: Tensor  # [T, K] posterior mean of w, summed over layers and each sentence
     probabilities: Tensor  # [E] of each hidden entry's word, given the rest; 0 elsewhere
     assignments: Tensor  # [E, 3] int32, from the last sweep
+    mean_counts: Tensor  # [T, K] expected entries of each sentence that each filter explains
 
 
 class WeibullDraw(NamedTuple):

@@ -5,8 +5,7 @@ from torch import Tensor
 
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.records import NEGLIGIBLE, Dynamics
-
-LINKS = ("poisson", "bernoulli")
+from convpgds.model.settings import LINKS as LINKS
 
 
 def log_likelihood(rates: Tensor, total_rate: Tensor, link: str) -> Tensor:
@@ -21,10 +20,14 @@ def log_likelihood(rates: Tensor, total_rate: Tensor, link: str) -> Tensor:
 
 def prior_shapes(batch: Batch, dynamics: Dynamics, sums: Tensor) -> Tensor:
     """[C, T, K] a: w's gamma shape in each sentence, given the sentence sums [C, T, K]."""
-    transitions, factor_weights, concentration = dynamics
-    means = list(factor_weights[:, None].expand_as(sums))
+    bases, carry = dynamics.bases(), dynamics.carry
+    if dynamics.themes is not None:
+        bases = bases.index_select(1, batch.document_of_sentence)
+    means = list(bases.expand_as(sums))
     sources, starts = sums / batch.lengths[:, None], batch.chain_starts[:, :, None]
-    for layer, transition in enumerate(transitions):
-        carried = (sources[layer] @ transition.T).roll(1 - 2 * layer, 0)
+    for layer in range(dynamics.n_chains):
+        carried = (sources[layer] @ dynamics.transitions[layer].T).roll(1 - 2 * layer, 0)
+        if carry < 1:
+            carried = carry * carried + (1 - carry) * means[layer]
         means[layer] = torch.where(starts[layer], means[layer], carried)
-    return (concentration * torch.stack(means)).clamp_min(NEGLIGIBLE)
+    return (dynamics.concentration * torch.stack(means)).clamp_min(NEGLIGIBLE)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from convpgds.errors import UserError, check_count, check_positive
 
+LINKS = ("poisson", "bernoulli")
 MAX_FILTERS = 4096
 MAX_WIDTH = 9
 MAX_FILTER_ENTRIES = 500_000_000  # 2 GB for D, and as much again for its running mean
@@ -11,24 +12,40 @@ MAX_FILTER_ENTRIES = 500_000_000  # 2 GB for D, and as much again for its runnin
 
 @dataclass(frozen=True)
 class ModelSettings:
-    """`configs/model/bi_conv_pgds.yaml` explains each field."""
+    """The size of the model, and its priors. `docs/model.md` has the symbols."""
 
-    directions: int = 2
-    filters: int = 200
-    width: int = 3
-    concentration: float = 1.0
-    filter_prior: float = 0.01
-    anchor: float = 0.0
-    factor_mass: float = 50.0
-    hyperprior: float = 0.1
+    directions: int = 2  # chains of sentences: 2 is forward and backward, 1 forward only, 0 none
+    filters: int = 200  # K, the number of phrase topics, the background's included
+    width: int = 3  # F, the words that a filter spans
+    concentration: float = 1.0  # tau0; more makes topics last longer, and phrases looser
+    filter_prior: float = 0.01  # eta, the Dirichlet prior of each entry of a filter
+    anchor: float = 0.0  # about 0.3 keeps related words together: better features, looser phrases
+    factor_mass: float = 50.0  # gamma0
+    hyperprior: float = 0.1  # eps0, the shape and rate of xi, beta and delta
+
+    themes: int = 0  # M, groups of filters that a document uses together; 0 is the paper's model
+    background: int = 8  # with themes: filters in none of them, for the words that have no subject
+    carry: float = 0.3  # with themes: the share of a sentence's prior that the one before sets
+    theme_prior: float = 0.1  # with themes: alpha; less gives each document fewer themes
 
     def __post_init__(self) -> None:
         check_count("model.directions", self.directions, 0, 2)
         check_count("model.filters", self.filters, 1, MAX_FILTERS)
         check_count("model.width", self.width, 1, MAX_WIDTH)
-        for name in ("concentration", "filter_prior", "factor_mass", "hyperprior"):
+        for name in ("concentration", "filter_prior", "factor_mass", "hyperprior", "theme_prior"):
             check_positive(f"model.{name}", getattr(self, name))
         check_positive("model.anchor", self.anchor, or_zero=True)
+        check_count("model.themes", self.themes, 0, MAX_FILTERS)
+        check_count("model.background", self.background, 1, MAX_FILTERS)
+        check_positive("model.carry", self.carry, or_zero=True)
+        if self.carry > 1:
+            raise UserError(f"model.carry is {self.carry}; give a share from 0 to 1.")
+        if self.themes and self.filters < self.themes + self.background:
+            raise UserError(
+                f"model.filters is {self.filters}, but {self.themes} themes and "
+                f"{self.background} background filters need at least "
+                f"{self.themes + self.background}."
+            )
 
     @property
     def layers(self) -> int:

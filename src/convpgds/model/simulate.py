@@ -16,8 +16,10 @@ Lengths = Sequence[Sequence[int]]
 """The positions in each sentence of each document."""
 
 
-def draw_prior(settings: ModelSettings, n_words: int, rng: Generator) -> Globals:
-    """All global variables, from their priors."""
+def draw_prior(
+    settings: ModelSettings, n_words: int, rng: Generator, background_words: Sequence[int] = ()
+) -> Globals:
+    """All global variables, from their priors. No theme may hold the `background_words`."""
     state = Globals(settings, n_words)
     layers, n_filters, eps0 = settings.layers, settings.filters, settings.hyperprior
     beta = rng.gamma(eps0, 1 / eps0, layers)
@@ -26,9 +28,18 @@ def draw_prior(settings: ModelSettings, n_words: int, rng: Generator) -> Globals
     state.factor_weights.copy_(torch.from_numpy(v)).clamp_min_(SIMPLEX_FLOOR)
     state.persistence.copy_(torch.from_numpy(rng.gamma(eps0, 1 / eps0, layers)))
     state.transitions.copy_(_dirichlet_columns(state.transition_prior().numpy(), rng))
-    flat = np.full(state.filter_matrix.shape, settings.filter_prior)
-    state.filter_matrix.copy_(_dirichlet_columns(flat, rng))
+    shapes = np.full(state.filters.shape, settings.filter_prior)
+    for word in background_words:
+        state.background_words[word] = True
+        shapes[word, :, state.theme_of_filter.numpy() >= 0] = SIMPLEX_FLOOR
+    state.filter_matrix.copy_(_dirichlet_columns(shapes.reshape(-1, n_filters), rng))
     return state
+
+
+def draw_thetas(settings: ModelSettings, n_documents: int, rng: Generator) -> Tensor:
+    """[J, M] theta, from its prior."""
+    alpha = settings.theme_prior
+    return torch.from_numpy(rng.gamma(alpha, 1 / alpha, (n_documents, settings.themes))).float()
 
 
 def _dirichlet_columns(shapes: np.ndarray, rng: Generator) -> Tensor:
@@ -36,17 +47,25 @@ def _dirichlet_columns(shapes: np.ndarray, rng: Generator) -> Tensor:
     return torch.from_numpy(logs).softmax(-2).clamp_min(SIMPLEX_FLOOR)
 
 
-def draw_weights(state: Globals, lengths: Lengths, rng: Generator) -> Tensor:
-    """[C, N, K] w, from its prior."""
+def draw_weights(
+    state: Globals, lengths: Lengths, rng: Generator, thetas: Tensor | None = None
+) -> Tensor:
+    """[C, N, K] w, from its prior. A model with themes needs `thetas` [J, M]."""
     tau0, layers = state.settings.concentration, []
-    for layer, first_means in enumerate(state.factor_weights.double().numpy()):
+    carry, emphases = 1.0, np.ones((len(lengths), 1))
+    if state.settings.themes:
+        assert thetas is not None
+        carry, themes = state.settings.carry, state.theme_of_filter.numpy()
+        emphases = np.where(themes < 0, 1.0, thetas.numpy()[:, themes])
+    for layer, v in enumerate(state.factor_weights.double().numpy()):
         order, blocks = -1 if layer else 1, []
-        for document in lengths:
-            means, sentences = first_means, []
+        for document, emphasis in zip(lengths, emphases, strict=True):
+            means, sentences = v * emphasis, []
             for length in document[::order]:
                 sentences.append(rng.gamma(tau0 * means, 1 / tau0, (length, len(means))))
                 if state.settings.directions:
-                    means = state.transitions[layer].numpy() @ sentences[-1].mean(0)
+                    carried = state.transitions[layer].numpy() @ sentences[-1].mean(0)
+                    means = carry * carried + (1 - carry) * v * emphasis
             blocks += sentences[::order]
         layers.append(np.concatenate(blocks))
     return torch.from_numpy(np.stack(layers)).float()

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from convpgds.kernels.records import SIMPLEX_FLOOR, Dynamics
+from convpgds.errors import UserError
+from convpgds.kernels.records import SIMPLEX_FLOOR, Dynamics, Themes
 from convpgds.model.settings import ModelSettings
 
 
@@ -18,13 +19,17 @@ class Globals(nn.Module):
     homes: Tensor  # [V] int64: the filter that each word started in
     word_counts: Tensor  # [V] int64: in training; with `homes`, what an anchored prior is made of
     scale: Tensor  # [] the delta that new sentences get: 1, or training's average if it was drawn
+    prior_counts: Tensor | None  # see `add_to_filter_prior`
+    # These two exist only with themes.
+    theme_of_filter: Tensor  # [K] int64; -1 is the background
+    background_words: Tensor  # [V] bool: words that no theme's filter may hold
 
     def __init__(self, settings: ModelSettings, n_words: int) -> None:
         """Start flat, at about one token a position, with Pi halfway from uniform to identity."""
         super().__init__()
         settings.check_size(n_words)
         self.settings = settings
-        self._anchored: Tensor | None = None
+        self._full_prior: tuple[object, Tensor] | None = None
         n_filters, layers = settings.filters, settings.layers
         flat = 1 / (n_words * settings.width)
         mixed = (torch.eye(n_filters) + 1 / n_filters) / 2
@@ -38,12 +43,34 @@ class Globals(nn.Module):
             "word_counts": torch.zeros(n_words, dtype=torch.int64),
             "scale": torch.ones(()),
         }
+        if settings.themes:
+            dealt = n_filters - settings.background
+            themes = torch.arange(-settings.background, dealt) * settings.themes // dealt
+            buffers["theme_of_filter"] = themes.clamp_min(-1)
+            buffers["background_words"] = torch.zeros(n_words, dtype=torch.bool)
         for name, value in buffers.items():
             self.register_buffer(name, value)
+        self.register_buffer("prior_counts", None, persistent=False)
 
     @property
     def dynamics(self) -> Dynamics:
-        return Dynamics(self.transitions, self.factor_weights, self.settings.concentration)
+        """The prior on w, with every theta at 1."""
+        settings = self.settings
+        carry = settings.carry if settings.themes else 1.0
+        return Dynamics(self.transitions, self.factor_weights, settings.concentration, carry)
+
+    def dynamics_given(self, thetas: Tensor | None, rates: Tensor | None = None) -> Dynamics:
+        """The prior on w in documents with these `thetas` [J, M], if any. See `Themes`."""
+        if thetas is None:
+            return self.dynamics
+        themes = Themes(self.theme_of_filter, thetas, self.settings.theme_prior, rates)
+        return self.dynamics._replace(themes=themes)
+
+    def by_theme(self, values: Tensor) -> Tensor:
+        """[..., 1 + M] `values` [..., K] summed over the background, and then over each theme."""
+        groups = torch.arange(-1, self.settings.themes, device=values.device)
+        members = self.theme_of_filter[:, None] == groups
+        return (values.double() @ members.double()).float()  # which autocast leaves alone
 
     @property
     def filter_matrix(self) -> Tensor:
@@ -51,19 +78,44 @@ class Globals(nn.Module):
         return self.filters.flatten(0, 1)
 
     def filter_prior(self) -> Tensor:
-        """D's Dirichlet parameters: eta as [1, K], or [V F, K] if words are anchored.
+        """D's Dirichlet parameters: eta as [1, K], or [V F, K] if they differ by word.
 
         An anchor adds that share of each word's count to the word's home filter, over its columns.
+        A background word has next to none in a theme's filters.
         """
         settings = self.settings
-        if not settings.anchor:
+        if not settings.anchor and not settings.themes and self.prior_counts is None:
             return torch.full_like(self.filter_matrix[:1], settings.filter_prior)
-        if self._anchored is None or self._anchored.device != self.filters.device:
+        sources = [self.homes, self.word_counts]
+        sources += [self.theme_of_filter, self.background_words] if settings.themes else []
+        stamp = [(each.device, each.data_ptr(), each._version) for each in sources]
+        if self._full_prior is None or self._full_prior[0] != stamp:
             prior = torch.full_like(self.filters, settings.filter_prior)
             extra = settings.anchor / settings.width * self.word_counts[:, None]
             prior[torch.arange(len(prior), device=prior.device), :, self.homes] += extra
-            self._anchored = prior.flatten(0, 1)
-        return self._anchored
+            if self.prior_counts is not None:
+                prior += self.prior_counts
+            self._full_prior = stamp, self._masked(prior).flatten(0, 1)
+        return self._full_prior[1]
+
+    def add_to_filter_prior(self, counts: Tensor) -> None:
+        """Add pseudo-counts [V, F, K], or [V, 1, K] for each column alike. The mask still holds.
+
+        They are not in the `state_dict`, so a run that resumes must add them again.
+        """
+        counts = counts.to(self.filters)
+        self.prior_counts = counts if self.prior_counts is None else self.prior_counts + counts
+        self._full_prior = None
+
+    def mask_filters(self) -> None:
+        """Take the background words out of the themes' filters, and make each sum to 1."""
+        self._masked(self.filters).div_(self.filters.sum((0, 1))).clamp_min_(SIMPLEX_FLOOR)
+
+    def _masked(self, values: Tensor) -> Tensor:
+        if self.settings.themes:
+            barred = self.background_words[:, None, None] & (self.theme_of_filter >= 0)
+            values.masked_fill_(barred, SIMPLEX_FLOOR)
+        return values
 
     def transition_prior(self) -> Tensor:
         """[directions, K, K] float64 Dirichlet parameters: v_j v_k, and xi v_k on the diagonal."""
@@ -84,3 +136,29 @@ class Globals(nn.Module):
             self.filters[torch.arange(len(homes)), :, homes] = 1000.0
         self.filters.mul_(word_counts[:, None, None] + 1)
         self.filters.div_(self.filters.sum((0, 1))).clamp_min_(SIMPLEX_FLOOR)
+
+    def start_themes(
+        self, theme_counts: Tensor, background_counts: Tensor, background_words: Tensor, key: int
+    ) -> None:
+        """Set the mask [V], and D, v and Pi from word counts: by theme [V, M], and outside [V].
+
+        A background word's counts in the themes go to the background. A group's filters share its
+        counts, each with noise of its own, and lead almost only to each other.
+        """
+        if background_words.all():
+            raise UserError("Every word is a background word, so the themes would have none.")
+        self.background_words.copy_(background_words)
+        barred = theme_counts * background_words[:, None]
+        outside = background_counts + barred.sum(1)
+        counts = torch.cat([outside[:, None], theme_counts - barred], 1).float()
+        groups = self.theme_of_filter + 1
+        together = (groups[:, None] == groups).float()
+        counts = counts[:, groups] / together.sum(0)
+
+        self.filters.exponential_(generator=torch.Generator().manual_seed(key))
+        self.filters.mul_(counts[:, None] / self.settings.width).add_(self.settings.filter_prior)
+        self.mask_filters()
+        shares = (counts.sum(0) + 1) / (counts.sum() + len(groups))
+        self.factor_weights.copy_(shares / self.settings.layers)
+        within = (torch.eye(len(groups)) + together / together.sum(0)) / 2
+        self.transitions.copy_(0.99 * within + 0.01 * shares[:, None])

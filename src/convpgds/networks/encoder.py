@@ -1,12 +1,14 @@
 """Encoders: from words to a Weibull posterior over w."""
 
 import math
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
 
 from convpgds.errors import UserError, check_choice, check_count, check_positive
 from convpgds.inference.elbo import Posterior
+from convpgds.inference.themes import estimate_thetas
 from convpgds.kernels.batch import Batch, group_sums
 from convpgds.kernels.interface import Kernels
 from convpgds.kernels.records import left_padding
@@ -30,7 +32,10 @@ class Encoder(nn.Module):
 
 
 class ConvRecurrentEncoder(Encoder):
-    """A convolution over each sentence's words, and a GRU over the sentences for each chain."""
+    """A convolution over each sentence's words, and a GRU over the sentences for each chain.
+
+    With themes, the mean over the whole document also raises or lowers each theme's filters.
+    """
 
     def __init__(
         self,
@@ -63,6 +68,8 @@ class ConvRecurrentEncoder(Encoder):
         )
         if directions:
             self.recurrence = nn.GRU(hidden_size, context_size, bidirectional=directions == 2)
+        if model.settings.themes:
+            self.themes = _quiet_linear(hidden_size, model.settings.themes)
         self.recur = recur
         # Start at one token a position, shared among the layers and, failing D, the filters.
         shares = model.settings.layers * (1 if filter_response else n_filters)
@@ -83,6 +90,8 @@ class ConvRecurrentEncoder(Encoder):
         log_means, shape_logits = self.local_means(hidden), self.local_shapes(hidden)
         if self.filter_response:
             log_means = log_means + filter_responses(batch, model, words, window).log_()
+        if model.settings.themes:
+            log_means = log_means + self._theme_offsets(batch, model, hidden)
         if not self.context:
             return Posterior(log_means[None], shape_logits[None])
 
@@ -97,6 +106,14 @@ class ConvRecurrentEncoder(Encoder):
             mean_offsets.index_select(1, owner).add_(log_means),
             shape_offsets.index_select(1, owner).add_(shape_logits),
         )
+
+    def _theme_offsets(self, batch: Batch, model: Globals, hidden: Tensor) -> Tensor:
+        """[N, K] the same throughout a document and a theme, and 0 for the background."""
+        owner = batch.document_of_sentence[batch.sentence_of_position]
+        lengths = batch.position_offsets[batch.document_offsets].diff().clamp_min(1)
+        offsets = self.themes(group_sums(hidden, owner, batch.n_documents) / lengths[:, None])
+        by_filter = nn.functional.pad(offsets, (1, 0)).index_select(1, model.theme_of_filter + 1)
+        return by_filter.index_select(0, owner)
 
 
 def _quiet_linear(n_inputs: int, n_outputs: int) -> nn.Linear:
@@ -119,8 +136,14 @@ def windows(batch: Batch, width: int) -> tuple[Tensor, Tensor]:
 def filter_responses(
     batch: Batch, model: Globals, words: Tensor, window: tuple[Tensor, Tensor] | None = None
 ) -> Tensor:
-    """[N, K] tokens that each position and filter would explain if w were flat at v."""
+    """[N, K] tokens that each position and filter would explain if w were flat at v.
+
+    With themes that is v times an estimate of theta, from the document's `words`.
+    """
     width, usage = model.settings.width, model.factor_weights.sum(0)
+    if model.settings.themes:
+        bases = model.dynamics_given(estimate_thetas(model, replace(batch, words=words))).bases()
+        usage = bases.sum(0)[batch.document_of_sentence[batch.sentence_of_position]]
     neighbours, inside = window or windows(batch, width)
     columns = torch.arange(width, device=words.device)
     rows = columns.add(words[:, None], alpha=width)

@@ -10,7 +10,14 @@ from convpgds.kernels.batch import Batch
 from convpgds.kernels.cpu import chains, draws, tokens, weibull
 from convpgds.kernels.cpu import simplex as simplices
 from convpgds.kernels.cpu import sweep as sweeping
-from convpgds.kernels.cpu.layout import lanes_of, prior_of, text_of, use_torch_threads, view
+from convpgds.kernels.cpu.layout import (
+    grouping_of,
+    lanes_of,
+    prior_of,
+    text_of,
+    use_torch_threads,
+    view,
+)
 from convpgds.kernels.cpu.simd import f32
 from convpgds.kernels.fused import fused_draw
 from convpgds.kernels.records import Counts, Dynamics, Inferred, Locals, Tables, WeibullDraw
@@ -27,6 +34,12 @@ def crt(customers: Tensor, concentrations: Tensor, key: int) -> Tensor:
 
 def truncated_poisson(rates: Tensor, key: int) -> Tensor:
     return _elementwise(draws.truncated_poisson, torch.int64, key, rates)
+
+
+def document_gammas(batch: Batch, shapes: Tensor, key: int) -> Tensor:
+    out = torch.empty(shapes.shape)
+    chains.document_gammas(key, *map(view, (batch.keys, shapes.contiguous(), out)))
+    return out
 
 
 def _elementwise(
@@ -76,20 +89,19 @@ def _weibull_backward(batch: Batch, filters: Tensor, *tensors: Tensor) -> tuple[
 
 def posterior_rates(batch: Batch, dynamics: Dynamics, scales: Tensor) -> Tensor:
     rates = torch.empty(len(dynamics.factor_weights), batch.n_sentences)
-    n_chains, concentration = len(dynamics.transitions), float(dynamics.concentration)
-    chains.posterior_rates(text_of(batch), n_chains, concentration, view(scales), view(rates))
+    prior = dynamics.n_chains, float(dynamics.concentration), float(dynamics.carry)
+    chains.posterior_rates(text_of(batch), *prior, view(scales), view(rates))
     return rates
 
 
 def draw_tables(batch: Batch, dynamics: Dynamics, state: Locals, width: int, key: int) -> Tables:
     lanes = lanes_of(batch)
     back = torch.zeros_like(state.sums, dtype=torch.int32)
-    pairs, first = (
-        torch.zeros(len(lanes) - 1, *like.shape, dtype=torch.int32) for like in dynamics[:2]
-    )
+    pairs = back.new_zeros(len(lanes) - 1, *dynamics.transitions.shape)
+    own = back.new_zeros(len(back), batch.n_documents, back.shape[2])
     inputs = text_of(batch), prior_of(dynamics), *map(view, state), width
-    chains.draw_tables(lanes, key, *inputs, *map(view, (back, pairs, first)))
-    return Tables(back, pairs.sum(0, dtype=torch.int32), first.sum(0, dtype=torch.int32))
+    chains.draw_tables(lanes, key, *inputs, *map(view, (back, pairs, own)))
+    return Tables(back, pairs.sum(0, dtype=torch.int32), own)
 
 
 def draw_sums(
@@ -138,7 +150,7 @@ def infer(
     kept: int,
     key: int,
 ) -> Inferred:
-    mean_sums = torch.zeros(batch.n_sentences if kept else 0, filters.shape[2])
+    mean_sums, mean_counts = torch.zeros(2, batch.n_sentences if kept else 0, filters.shape[2])
     probabilities = torch.zeros(len(hidden))
     sweeping.sweep(
         lanes_of(batch),
@@ -146,12 +158,13 @@ def infer(
         text_of(batch),
         view(filters),
         prior_of(dynamics),
+        grouping_of(dynamics),
         sweeping.State(*map(view, (*state, rates))),
-        sweeping.Record(*map(view, (column_mass, hidden, mean_sums, probabilities))),
+        sweeping.Record(*map(view, (column_mass, hidden, mean_sums, mean_counts, probabilities))),
         burn_in,
         kept,
     )
-    return Inferred(mean_sums, probabilities, state.assignments)
+    return Inferred(mean_sums, probabilities, state.assignments, mean_counts)
 
 
 def tlasgr_step(

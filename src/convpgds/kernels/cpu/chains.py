@@ -6,7 +6,15 @@ import numpy as np
 from numba import prange
 
 from convpgds.kernels.cpu.jit import inline, leaf, serial, threaded
-from convpgds.kernels.cpu.layout import Prior, Text, centre_of, length_of, sentence_stream
+from convpgds.kernels.cpu.layout import (
+    Grouping,
+    Prior,
+    Text,
+    base_row,
+    centre_of,
+    length_of,
+    sentence_stream,
+)
 from convpgds.kernels.cpu.random import Stream, fork
 from convpgds.kernels.cpu.simd import (
     ZERO,
@@ -41,12 +49,12 @@ def fill_shapes(
     text: Text, prior: Prior, sums: Array, j: int, layer: int, t: int, live: Array, shapes: Array
 ) -> None:
     """shapes [K] = a_t. Most sums are exactly 0; the others are listed in `live` [K], int32."""
-    previous, factor = predecessor(text, prior, j, layer, t), prior.concentration
+    previous, base = predecessor(text, prior, j, layer, t), prior.bases[layer, base_row(prior, j)]
     if previous < 0:
         for k in range(len(shapes)):
-            shapes[k] = prior.factor_weights[layer, k]
+            shapes[k] = max(prior.concentration * base[k], f32(NEGLIGIBLE))
     else:
-        factor /= f32(length_of(text, previous))
+        factor = prior.carried / f32(length_of(text, previous))
         sources, rows, n_live = sums[layer, previous], prior.outgoing[layer], 0
         for source in range(len(sources)):
             live[n_live] = source
@@ -60,8 +68,8 @@ def fill_shapes(
                 shapes[k] += w * p[k] + x * q[k] + y * r[k] + z * s[k]
         for i in range(n_live - n_live % 4, n_live):
             add_scaled(shapes, sources[live[i]], rows[live[i]])
-    for k in range(len(shapes)):
-        shapes[k] = max(factor * shapes[k], f32(NEGLIGIBLE))
+        for k in range(len(shapes)):
+            shapes[k] = max(factor * shapes[k] + prior.fresh * base[k], f32(NEGLIGIBLE))
 
 
 @inline
@@ -114,22 +122,72 @@ def seat_sentence(
 
 @leaf
 def hand_back(
-    stream: Stream, incoming: Array, sources: Array, tables: Array, back: Array, pairs: Array
+    stream: Stream,
+    text: Text,
+    prior: Prior,
+    sums: Array,
+    j: int,
+    layer: int,
+    previous: int,
+    tables: Array,
+    back: Array,
+    own: Array,
+    pairs: Array,
 ) -> None:
-    """Give each table to a source in proportion to Pi[k, source] sources[source].
+    """Give each table to a source in sentence `previous` or to the document, by their parts of a.
 
-    Adds to `back` [K], and to `pairs` [K, K] unless that is empty.
+    Adds to `back` [K], to `own` [K], and to `pairs` [K, K] unless that is empty.
     """
+    incoming, sources = prior.incoming[layer], sums[layer, previous]
+    base = prior.bases[layer, base_row(prior, j)]
+    odds = prior.fresh * f32(length_of(text, previous)) / prior.carried
     for k in range(len(tables)):
         if tables[k] == 0:
             continue
-        total = dot(incoming[k], sources)
+        documents_part = odds * base[k]
+        total = dot(incoming[k], sources) + documents_part
         for i in range(tables[k]):
-            source = pick(incoming[k], sources, uniform32(fork(fork(stream, 2), k), i) * total)
+            target = uniform32(fork(fork(stream, 2), k), i) * total
+            if target < documents_part:
+                own[k] += 1
+                continue
+            source = pick(incoming[k], sources, target - documents_part)
             if source >= 0:
                 back[source] += 1
                 if len(pairs):
                     pairs[k, source] += 1
+
+
+@leaf
+def fill_gammas(stream: Stream, shapes: Array, out: Array) -> None:
+    fill_log_gammas(stream, shapes, out)
+    for m in range(len(out)):
+        out[m] = exp(out[m])
+
+
+@leaf
+def draw_thetas(
+    stream: Stream, prior: Prior, themes: Grouping, j: int, own: Array, scratch: Array
+) -> None:
+    """theta ~ Gam(alpha + the document's `own` [K] tables, rate). Renews its bases to match."""
+    thetas, shapes = themes.thetas[j], scratch[: themes.thetas.shape[1]]
+    shapes[:] = themes.prior
+    for k, m in enumerate(themes.of_filter):
+        if m >= 0:
+            shapes[m] += f32(own[k])
+    fill_gammas(stream, shapes, thetas)
+    for m in range(len(thetas)):
+        thetas[m] /= themes.rates[j, m]
+    for layer in range(len(prior.bases)):
+        for k, m in enumerate(themes.of_filter):
+            if m >= 0:
+                prior.bases[layer, j, k] = themes.factor_weights[layer, k] * thetas[m]
+
+
+@serial
+def document_gammas(key: int, keys: Array, shapes: Array, out: Array) -> None:
+    for j in range(len(keys)):
+        fill_gammas(fork(key, keys[j]), shapes[j], out[j])
 
 
 @leaf
@@ -153,7 +211,9 @@ def draw_sum(
 
 
 @serial
-def posterior_rates(text: Text, n_chains: int, tau0: float, scales: Array, rates: Array) -> None:
+def posterior_rates(
+    text: Text, n_chains: int, tau0: float, carry: float, scales: Array, rates: Array
+) -> None:
     for j in range(len(text.keys)):
         for layer in range(len(rates)):
             carried = 0.0
@@ -163,7 +223,7 @@ def posterior_rates(text: Text, n_chains: int, tau0: float, scales: Array, rates
                 excess = scales[t] / tau0 + carried / length
                 rates[layer, t] = tau0 * (1.0 + excess)
                 if layer < n_chains:
-                    carried = math.log1p(excess) * length
+                    carried = carry * math.log1p(excess) * length
 
 
 @threaded
@@ -177,14 +237,12 @@ def draw_tables(
     width: int,
     back: Array,
     pairs: Array,
-    first: Array,
+    own: Array,
 ) -> None:
-    """`pairs` and `first` have one leading slice for each lane."""
+    """`pairs` has one leading slice for each lane."""
     for lane in prange(len(lanes) - 1):
         for j in range(lanes[lane], lanes[lane + 1]):
-            _document_tables(
-                key, text, prior, assignments, sums, width, j, back, pairs[lane], first[lane]
-            )
+            _document_tables(key, text, prior, assignments, sums, width, j, back, pairs[lane], own)
 
 
 @serial
@@ -198,7 +256,7 @@ def _document_tables(
     j: int,
     back: Array,
     pairs: Array,
-    first: Array,
+    own: Array,
 ) -> None:
     n_layers, _, n_filters = sums.shape
     shapes, counts = np.empty(n_filters, np.float32), np.empty(n_filters, np.float32)
@@ -215,10 +273,10 @@ def _document_tables(
             previous = predecessor(text, prior, j, layer, t)
             if previous < 0:
                 for k in range(n_filters):
-                    first[layer, k] += tables[k]
+                    own[layer, j, k] += tables[k]
             else:
-                incoming, sources = prior.incoming[layer], sums[layer, previous]
-                hand_back(stream, incoming, sources, tables, back[layer, previous], pairs[layer])
+                outputs = back[layer, previous], own[layer, j], pairs[layer]
+                hand_back(stream, text, prior, sums, j, layer, previous, tables, *outputs)
 
 
 @threaded

@@ -1,15 +1,20 @@
-"""Numba decorators that share one set of options and a cache that cannot go stale."""
+"""Numba decorators that share one set of options, and a cache that cannot go stale."""
 
 import inspect
+import os
+import threading
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, partial
+from contextlib import nullcontext, suppress
+from functools import cache, partial, wraps
 from hashlib import blake2b
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
+import torch
 
+from convpgds.kernels import records
 from convpgds.storage import cache_folder
 
 # All of fast-math except its assumption that NaN and infinity never occur: they must propagate.
@@ -33,7 +38,10 @@ def leaf(function: Callable[..., Any]) -> Any:
 
 
 def threaded(function: Callable[..., Any]) -> Any:
-    """A function whose `prange` loops, and nothing else, run on Numba's threads."""
+    """A function whose `prange` loops, and nothing else, run on Numba's threads.
+
+    Python may call it from several threads at once, and in a forked child.
+    """
     others = (
         "comprehension",
         "reduction",
@@ -44,11 +52,47 @@ def threaded(function: Callable[..., Any]) -> Any:
         "fusion",
     )
     parallel = {"prange": True} | dict.fromkeys(others, False)
-    return _cached(_njit(parallel=numba.core.cpu.ParallelOptions(parallel))(function))
+    pooled = _cached(_njit(parallel=numba.core.cpu.ParallelOptions(parallel))(function))
+    twin = FunctionType(function.__code__, function.__globals__, argdefs=function.__defaults__)
+    twin.__qualname__ += "_alone"  # Numba's cache goes by name, whatever the options
+    alone = serial(twin)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        if _Pool.lost:
+            return alone(*arguments)
+        with nullcontext() if _Pool.layer() in ("omp", "tbb") else _Pool.lock:
+            return pooled(*arguments)
+
+    return call
+
+
+class _Pool:
+    """Numba's threads. Its own work queue aborts if it is entered twice, and OpenMP in a fork."""
+
+    lock = threading.Lock()
+    lost = False
+
+    @staticmethod
+    def layer() -> str | None:
+        with suppress(ValueError):  # the threads have not started
+            return numba.threading_layer()
+        return None
+
+    @classmethod
+    def after_fork(cls) -> None:
+        cls.lock = threading.Lock()
+        if cls.layer() == "omp":
+            cls.lost = True
+            torch.set_num_threads(1)  # torch shares those threads, and would wait for them for ever
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_Pool.after_fork)
 
 
 def _cached(dispatcher: Any) -> Any:
-    # Numba checks only a function's own file, so key the folder by every file that it may call.
+    # Numba checks only a function's own file, so key the folder by all that it may call or read.
     folder = Path(inspect.getfile(dispatcher.py_func)).parent
     config: Any = numba.config
     users_choice, config.CACHE_DIR = config.CACHE_DIR, _cache_for(folder)
@@ -63,4 +107,6 @@ def _cache_for(folder: Path) -> str:
     shared = [Path(__file__).with_name(name) for name in ("jit.py", "random.py")]
     sources = [path.read_bytes() for path in sorted(folder.glob("*.py")) + shared]
     compiled = b"".join(source for source in sources if b"jit import" in source)
+    constants = {name: value for name, value in vars(records).items() if name.isupper()}
+    compiled += repr(constants).encode()
     return str(cache_folder() / "numba" / blake2b(compiled, digest_size=8).hexdigest())

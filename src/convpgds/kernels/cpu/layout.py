@@ -30,8 +30,20 @@ class Prior(NamedTuple):
 
     incoming: Array  # [chains, next, previous]
     outgoing: Array  # [chains, previous, next]
-    factor_weights: Array
+    bases: Array  # [C, J or 1, K]
     concentration: float
+    carried: float  # tau0 carry
+    fresh: float  # tau0 (1 - carry)
+
+
+class Grouping(NamedTuple):
+    """`Themes`, with the v that they multiply. Without themes, M is 0."""
+
+    of_filter: Array
+    thetas: Array
+    rates: Array
+    factor_weights: Array
+    prior: float
 
 
 def view(tensor: Tensor) -> Array:
@@ -47,9 +59,21 @@ def text_of(batch: Batch) -> Text:
 
 
 def prior_of(dynamics: Dynamics) -> Prior:
-    transitions, factor_weights, concentration = dynamics
-    outgoing = transitions.mT.contiguous()
-    return Prior(view(transitions), view(outgoing), view(factor_weights), f32(concentration))
+    tau0, carry = dynamics.concentration, dynamics.carry
+    incoming = dynamics.transitions[: dynamics.n_chains]
+    arrays = map(view, (incoming, incoming.mT.contiguous(), dynamics.bases()))
+    return Prior(*arrays, f32(tau0), f32(tau0 * carry), f32(tau0 * (1 - carry)))
+
+
+def grouping_of(dynamics: Dynamics) -> Grouping:
+    themes, v = dynamics.themes, view(dynamics.factor_weights)
+    if themes is None:
+        nothing = np.empty((0, 0), np.float32)
+        return Grouping(np.empty(0, np.int64), nothing, nothing, v, f32(0))
+    assert themes.rates is not None
+    return Grouping(
+        *map(view, (themes.of_filter, themes.thetas, themes.rates)), v, f32(themes.prior)
+    )
 
 
 def lanes_of(batch: Batch) -> Array:
@@ -74,6 +98,12 @@ def use_torch_threads() -> int:
 def sentence_stream(stream: Stream, text: Text, j: int, t: int) -> Stream:
     """The stream of sentence t, which lies in document j, wherever j stands in the batch."""
     return fork(fork(stream, text.keys[j]), t - text.sentences[j])
+
+
+@inline
+def base_row(prior: Prior, j: int) -> int:
+    """Document j's row in the bases."""
+    return min(j, prior.bases.shape[1] - 1)
 
 
 @inline

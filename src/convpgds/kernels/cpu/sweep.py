@@ -13,6 +13,7 @@ from numba import prange
 
 from convpgds.kernels.cpu.chains import (
     draw_sum,
+    draw_thetas,
     fill_counts,
     fill_shapes,
     hand_back,
@@ -21,6 +22,7 @@ from convpgds.kernels.cpu.chains import (
 )
 from convpgds.kernels.cpu.jit import inline, leaf, serial, threaded
 from convpgds.kernels.cpu.layout import (
+    Grouping,
     Prior,
     Text,
     centre_of,
@@ -29,11 +31,11 @@ from convpgds.kernels.cpu.layout import (
     sentence_stream,
 )
 from convpgds.kernels.cpu.random import Stream, fork
-from convpgds.kernels.cpu.simd import ONE, ZERO, Array, dot, f32, i64, pick, uniform32
+from convpgds.kernels.cpu.simd import ONE, ZERO, Array, add_scaled, dot, f32, i64, pick, uniform32
 from convpgds.kernels.records import COLUMN, FILTER, LAYER
 
 FORWARD, BACKWARD = 0, 1
-TOKENS, TABLES, SUMS = 0, 2, 4  # a sweep's streams; the last two add the layer
+TOKENS, THETAS, TABLES, SUMS = 0, 1, 2, 4  # a sweep's streams; the last two add the layer
 
 
 class State(NamedTuple):
@@ -48,6 +50,7 @@ class Record(NamedTuple):
     column_mass: Array
     hidden: Array
     mean_sums: Array
+    mean_counts: Array
     probabilities: Array
 
 
@@ -62,6 +65,7 @@ class Sentence(NamedTuple):
     boosts: Array  # [C, K]
     fresh: Array  # [K] a boost, summed over layers
     worth: Array  # [K] a boost / rate, likewise: what a token adds to the mean of w
+    pending: Array  # [K] D over each token's total, summed since `fresh` last changed
     masses: Array  # [F] scratch
 
 
@@ -72,6 +76,7 @@ def sweep(
     text: Text,
     filters: Array,
     prior: Prior,
+    themes: Grouping,
     state: State,
     record: Record,
     burn_in: int,
@@ -79,7 +84,7 @@ def sweep(
 ) -> None:
     for lane in prange(len(lanes) - 1):
         for j in range(lanes[lane], lanes[lane + 1]):
-            _sweep_document(key, text, filters, prior, state, record, burn_in, kept, j)
+            _sweep_document(key, text, filters, prior, themes, state, record, burn_in, kept, j)
 
 
 @serial
@@ -88,6 +93,7 @@ def _sweep_document(
     text: Text,
     filters: Array,
     prior: Prior,
+    themes: Grouping,
     state: State,
     record: Record,
     burn_in: int,
@@ -97,7 +103,8 @@ def _sweep_document(
     """All sweeps of one document, while its rows of D are in the cache.
 
     The order is what makes the sweep exact: at sentence t, the forward sums from t on and the
-    backward sums up to t are integrated out.
+    backward sums up to t are integrated out. Between two sweeps there is a moment when all sums
+    are, and every table is drawn; theta moves then, and needs no pass of its own.
     """
     assignments, sums, rates = state
     n_layers, _, n_filters = sums.shape
@@ -105,22 +112,26 @@ def _sweep_document(
     shapes = np.empty((stop - first, n_layers, n_filters), np.float32)
     back = np.empty((stop - first, n_layers, n_filters), np.int32)
     layered = np.empty((2, n_layers, n_filters), np.float32)
-    flat = np.empty((3, n_filters), np.float32)
+    flat = np.empty((4, n_filters), np.float32)
     counts, scratch, tables = layered[0], flat[0], np.empty(n_filters, np.int32)
     masses, own_rates = np.empty(width, np.float32), np.empty(n_layers, np.float32)
-    live, no_pairs = np.empty_like(tables), np.empty((0, 0), np.int32)
+    live, own, no_pairs = np.empty_like(tables), np.zeros_like(tables), np.empty((0, 0), np.int32)
+    moves_thetas = themes.thetas.shape[1] > 0 and burn_in + kept > 1
 
     def pass_counts(root: Stream, layer: int, t: int) -> None:
         previous = predecessor(text, prior, j, layer, t)
-        if previous >= 0:
+        if previous >= 0 or moves_thetas:
             stream = sentence_stream(fork(root, TABLES + layer), text, j, t)
             a, returned = shapes[t - first, layer], back[t - first, layer]
             seat_sentence(
                 stream, text, assignments, width, layer, t, a, counts[layer], returned, tables
             )
-            incoming, sources = prior.incoming[layer], sums[layer, previous]
-            out = back[previous - first, layer]
-            hand_back(stream, incoming, sources, tables, out, no_pairs)
+            if previous >= 0:
+                out = back[previous - first, layer]
+                hand_back(stream, text, prior, sums, j, layer, previous, tables, out, own, no_pairs)
+            else:
+                for k in range(n_filters):
+                    own[k] += tables[k]
 
     def redraw_sum(root: Stream, layer: int, t: int) -> None:
         stream = sentence_stream(fork(root, SUMS + layer), text, j, t)
@@ -133,14 +144,26 @@ def _sweep_document(
             fill_shapes(text, prior, sums, j, i64(layer), t, live, shapes[t - first, layer])
     # Plain integers, not literals: Numba would compile each callee again for each literal.
     forward, backward = i64(FORWARD), i64(BACKWARD)
-    for index in range(burn_in + kept):
-        root = fork(key, index)
-        share = ZERO if index < burn_in else ONE / f32(kept)
-        back[:] = 0
-        if n_layers == 2:
+    for index in range(burn_in + kept + 1):
+        root, finished = fork(key, index), index == burn_in + kept
+        if n_layers == 2 and not finished:
+            back[:, backward] = 0
             for t in range(first, stop):
                 fill_counts(text, assignments, backward, t, counts[backward])
                 pass_counts(root, backward, t)
+        if index and moves_thetas and not finished:
+            draw_thetas(fork(fork(root, THETAS), text.keys[j]), prior, themes, j, own, scratch)
+        if index:  # end the sweep before
+            for t in range(first, stop):
+                fill_shapes(text, prior, sums, j, forward, t, live, shapes[t - first, forward])
+                if len(prior.incoming) or finished:  # without a chain, no sweep reads the sums
+                    fill_counts(text, assignments, forward, t, counts[forward])
+                    redraw_sum(fork(key, index - 1), forward, t)
+        if finished:
+            break
+        share = ZERO if index < burn_in else ONE / f32(kept)
+        back[:, forward] = 0
+        own[:] = 0
         for t in range(stop - 1, first - 1, -1):
             if n_layers == 2:
                 fill_shapes(text, prior, sums, j, backward, t, live, shapes[t - first, backward])
@@ -148,19 +171,22 @@ def _sweep_document(
                 own_rates[layer] = rates[layer, t]
             length, a, returned = f32(length_of(text, t)), shapes[t - first], back[t - first]
             sentence = Sentence(
-                length, a, returned, own_rates, counts, layered[1], flat[1], flat[2], masses
+                length,
+                a,
+                returned,
+                own_rates,
+                counts,
+                layered[1],
+                flat[1],
+                flat[2],
+                flat[3],
+                masses,
             )
             stream = sentence_stream(fork(root, TOKENS), text, j, t)
             _resample_tokens(stream, text, filters, assignments, record, share, t, sentence)
             pass_counts(root, forward, t)
             if n_layers == 2:
                 redraw_sum(root, backward, t)
-        if not len(prior.incoming) and index + 1 < burn_in + kept:
-            continue  # without a chain, no later sweep reads the sums
-        for t in range(first, stop):
-            fill_shapes(text, prior, sums, j, forward, t, live, shapes[t - first, forward])
-            fill_counts(text, assignments, forward, t, counts[forward])
-            redraw_sum(root, forward, t)
 
 
 @leaf
@@ -175,10 +201,11 @@ def _resample_tokens(
     sentence: Sentence,
 ) -> None:
     """Redraw each token of sentence t, adding `share` of its expectations to the record."""
-    length, shapes, back, rates, counts, boosts, fresh, worth, masses = sentence
+    length, shapes, back, rates, counts, boosts, fresh, worth, pending, masses = sentence
     first, stop, width = text.entries[t], text.entries[t + 1], filters.shape[1]
     fresh[:] = ZERO
     worth[:] = ZERO
+    pending[:] = ZERO
     for layer in range(len(rates)):
         fill_counts(text, assignments, layer, t, counts[layer])
         inverse_rate = ONE / rates[layer]
@@ -193,8 +220,17 @@ def _resample_tokens(
                 unseen = length * shapes[layer, k] + f32(back[layer, k])
                 record.mean_sums[t, k] += share * unseen * inverse_rate
 
+    def settle(k: int) -> None:
+        record.mean_sums[t, k] += pending[k] * worth[k]
+        record.mean_counts[t, k] += pending[k] * fresh[k]
+        pending[k] = ZERO
+
     def change_count(layer: int, k: int, change: float) -> None:
         counts[layer, k] += change
+        if back[layer, k] == 0:  # then n is in no boost
+            return
+        if share:
+            settle(k)
         pooled = length * shapes[layer, k] + counts[layer, k]
         boosts[layer, k] = (ONE + f32(back[layer, k]) / pooled) / rates[layer]
         fresh[k] = worth[k] = ZERO
@@ -224,15 +260,15 @@ def _resample_tokens(
             total += masses[f]
 
         if share:
-            scale, means = share / total, record.mean_sums[t]
+            scale = share / total
             for f in columns:
-                for k in range(len(means)):
-                    means[k] += scale * block[f, k] * worth[k]
+                add_scaled(pending, scale, block[f])
             for other in range(low, high):
                 if assignments[other, LAYER] >= 0:
-                    weight = _joining_weight(text, assignments, boosts, block, e, other)
-                    gain = scale * weight / rates[assignments[other, LAYER]]
-                    means[assignments[other, FILTER]] += gain
+                    chance = scale * _joining_weight(text, assignments, boosts, block, e, other)
+                    joined = assignments[other, FILTER]
+                    record.mean_sums[t, joined] += chance / rates[assignments[other, LAYER]]
+                    record.mean_counts[t, joined] += chance
             if hidden:
                 truth, mass = filters[text.words[e]], ZERO
                 for f in columns:
@@ -262,6 +298,9 @@ def _resample_tokens(
             layer = i64(len(rates) == 2 and u * fresh[k] > shapes[0, k] * boosts[0, k])
         assignments[e, LAYER], assignments[e, COLUMN], assignments[e, FILTER] = layer, column, k
         change_count(layer, k, ONE)
+    if share:
+        for each in range(len(pending)):
+            settle(each)
 
 
 @inline

@@ -12,6 +12,7 @@ from convpgds.kernels.cuda.layout import (
     WARP,
     blocks_for,
     filters_of,
+    grouping_of,
     integers_like,
     posterior_of,
     prior_of,
@@ -41,6 +42,13 @@ def crt(customers: Tensor, concentrations: Tensor, key: int) -> Tensor:
 
 def truncated_poisson(rates: Tensor, key: int) -> Tensor:
     return _elementwise("draw_truncated_poisson", torch.int64, key, rates)
+
+
+def document_gammas(batch: Batch, shapes: Tensor, key: int) -> Tensor:
+    out = shapes.new_empty(shapes.shape)
+    inputs = key, out.numel(), shapes.contiguous(), batch.keys, out.shape[1]
+    launch("document_gammas", (blocks_for(out.numel()),), THREADS, *inputs, out)
+    return out
 
 
 def _elementwise(kernel: str, dtype: torch.dtype, key: int, *inputs: Tensor) -> Tensor:
@@ -94,7 +102,7 @@ def _weibull_backward(batch: Batch, filters: Tensor, *tensors: Tensor) -> tuple[
 
 def posterior_rates(batch: Batch, dynamics: Dynamics, scales: Tensor) -> Tensor:
     rates = scales.new_empty(len(dynamics.factor_weights), batch.n_sentences)
-    inputs = text_of(batch), len(dynamics.transitions), dynamics.concentration, scales
+    inputs = text_of(batch), dynamics.n_chains, dynamics.concentration, dynamics.carry, scales
     grid = blocks_for(batch.n_documents, WARP), len(rates)
     launch("posterior_rates", grid, WARP, *inputs, rates)
     return rates
@@ -111,13 +119,14 @@ def _prior_shapes(text: Argument, prior: Argument, sums: Tensor) -> Tensor:
 
 def draw_tables(batch: Batch, dynamics: Dynamics, state: Locals, width: int, key: int) -> Tables:
     text, prior, (n_layers, _, n_filters) = text_of(batch), prior_of(dynamics), state.sums.shape
-    back, pairs, first = map(integers_like, (state.sums, *dynamics[:2]))
+    back, pairs = map(integers_like, (state.sums, dynamics.transitions))
+    own = back.new_zeros(n_layers, batch.n_documents, n_filters)
     overflow, shared_bytes = workspace(batch.n_documents * n_layers, state.sums)
     chains = *state, _prior_shapes(text, prior, state.sums), back, overflow
     grid, threads = (batch.n_documents, n_layers), threads_for(n_filters)
-    arguments = key, text, prior, chains, width, pairs, first
+    arguments = key, text, prior, chains, width, pairs, own
     launch("draw_tables", grid, threads, *arguments, shared_bytes=shared_bytes)
-    return Tables(back, pairs, first)
+    return Tables(back, pairs, own)
 
 
 def draw_sums(
@@ -155,7 +164,7 @@ def sweep(
     sweeps: int,
     key: int,
 ) -> None:
-    _sweep(batch, filters, dynamics, state, rates, (None,) * 4, sweeps, 0, key)
+    _sweep(batch, filters, dynamics, state, rates, (None,) * 5, sweeps, 0, key)
 
 
 def infer(
@@ -170,11 +179,13 @@ def infer(
     kept: int,
     key: int,
 ) -> Inferred:
-    mean_sums = filters.new_zeros(batch.n_sentences if kept else 0, filters.shape[2])
+    mean_sums, mean_counts = filters.new_zeros(
+        2, batch.n_sentences if kept else 0, filters.shape[2]
+    )
     probabilities = filters.new_zeros(len(hidden))
-    record = column_mass, hidden, mean_sums, probabilities
+    record = column_mass, hidden, mean_sums, mean_counts, probabilities
     _sweep(batch, filters, dynamics, state, rates, record, burn_in, kept, key)
-    return Inferred(mean_sums, probabilities, state.assignments)
+    return Inferred(mean_sums, probabilities, state.assignments, mean_counts)
 
 
 def _sweep(
@@ -192,7 +203,8 @@ def _sweep(
     overflow, shared_bytes = workspace(batch.n_documents, state.sums)
     back = torch.empty_like(state.sums, dtype=torch.int32)
     chains = *state, _prior_shapes(text, prior, state.sums), back, overflow
-    arguments = key, text, filters_of(filters), prior, chains, rates, record, burn_in, kept
+    model = filters_of(filters), prior, grouping_of(dynamics)
+    arguments = key, text, *model, chains, rates, record, burn_in, kept
     launch("sweep", (batch.n_documents,), threads, *arguments, shared_bytes=shared_bytes)
 
 

@@ -2,7 +2,7 @@
 #include "document.cuh"
 
 // One thread a document.
-extern "C" __global__ void posterior_rates(Text text, int n_chains, double tau0,
+extern "C" __global__ void posterior_rates(Text text, int n_chains, double tau0, double carry,
                                            const float* scales, float* rates) {
   const i64 j = thread_in_grid();
   if (j >= text.n_documents) return;
@@ -13,7 +13,7 @@ extern "C" __global__ void posterior_rates(Text text, int n_chains, double tau0,
     const i64 t = layer == 0 ? stop - 1 - step : first + step;
     const double length = length_of(text, t), excess = scales[t] / tau0 + carried / length;
     rates[layer * text.n_sentences + t] = float(tau0 * (1 + excess));
-    if (layer < n_chains) carried = log1p(excess) * length;
+    if (layer < n_chains) carried = carry * log1p(excess) * length;
   }
 }
 
@@ -25,22 +25,16 @@ extern "C" __global__ void prior_shapes(Text text, Prior prior, State state) {
 
 // One block a document. The shapes must be filled, and the three kinds of count zero.
 extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
-    draw_tables(i64 key, Text text, Prior prior, State state, int width, int* pairs, int* first) {
+    draw_tables(i64 key, Text text, Prior prior, State state, int width, int* pairs, int* own) {
   const Document document(text, prior, state, blockIdx.x);
   const int layer = blockIdx.y;
+  own += (layer * text.n_documents + document.j) * prior.n_filters;
   for (i64 step = document.stop - document.first - 1; step >= 0; step--) {
     const i64 t = document.in_chain_order(layer, step), previous = document.predecessor(layer, t);
     const Stream stream = document.stream(child(key, layer), t);
     document.count_entries(t);
     document.seat(stream, width, layer, t);
-    if (previous >= 0) {
-      document.hand_back(stream, layer, previous, pairs);
-      continue;
-    }
-    for (int k = threadIdx.x; k < prior.n_filters; k += blockDim.x) {
-      const int tables = document.work.tables[k];
-      if (tables) atomicAdd(first + layer * prior.n_filters + k, tables);
-    }
+    document.hand_back(stream, layer, previous, own, pairs);
   }
 }
 

@@ -8,11 +8,25 @@
 struct Prior {
   const float* incoming;  // [chains, next, previous]
   const float* outgoing;  // [chains, previous, next]
-  const float* factor_weights;
+  float* bases;           // [C, n_bases, K]; sweeps renew them with theta
+  i64 n_bases;            // J, or 1
   float concentration;
+  float carried;  // tau0 carry
+  float fresh;    // tau0 (1 - carry)
   int n_chains;
   int n_layers;
   int n_filters;
+};
+
+// `Themes`, with the v that they multiply. Without themes, all are null or 0.
+struct Grouping {
+  const i64* of_filter;
+  float* thetas;
+  const float* rates;
+  const float* factor_weights;
+  int* own;  // [J, K] scratch: each document's own tables, of both layers
+  float prior;
+  int n_themes;
 };
 
 struct State {
@@ -29,18 +43,18 @@ struct Workspace {
   int* tables;    // [K]
   float* boosts;  // [C, K]; this and the next three serve resample.cuh
   float* fresh;   // [K]
-  float* means;   // [K]
-  float* joined;  // [K]
+  float* means;   // [2, K] expected w and entries, from new positions
+  float* joined;  // [2, K] the same, from joining a neighbour
   int* list;      // [1 + K]
 
   DEVICE Workspace(float* overflow, int n_filters) {
-    static_assert(WORKSPACE_ROWS == 9, "program.py must allow for each array below");
+    static_assert(WORKSPACE_ROWS == 11, "program.py must allow for each array below");
     const i64 block = i64(blockIdx.y) * gridDim.x + blockIdx.x;
     boosts = overflow ? overflow + block * (WORKSPACE_ROWS * n_filters + 1) : shared_memory;
     fresh = boosts + 2 * n_filters;
     means = fresh + n_filters;
-    joined = means + n_filters;
-    counts = reinterpret_cast<int*>(joined + n_filters);
+    joined = means + 2 * n_filters;
+    counts = reinterpret_cast<int*>(joined + 2 * n_filters);
     tables = counts + 2 * n_filters;
     list = tables + n_filters;
   }
@@ -91,19 +105,23 @@ struct Document {
     return first <= previous && previous < stop && layer < prior.n_chains ? previous : -1;
   }
 
+  // [K] v theta.
+  DEVICE float* base(int layer) const {
+    return prior.bases + (layer * prior.n_bases + min(j, prior.n_bases - 1)) * n_filters;
+  }
+
   // Fill sentence t's shapes. Most sums are exactly 0, so only the other sources are read.
   DEVICE void fill_shapes(int layer, i64 t, int* list) const {
     const i64 previous = predecessor(layer, t);
     float* shapes = state.shapes + row(layer, t);
     if (previous < 0) {
-      const float* factor_weights = prior.factor_weights + layer * n_filters;
       for (int k = threadIdx.x; k < n_filters; k += blockDim.x) {
-        shapes[k] = at_least(prior.concentration * factor_weights[k], NEGLIGIBLE);
+        shapes[k] = at_least(prior.concentration * base(layer)[k], NEGLIGIBLE);
       }
     } else {
       const float* sources = state.sums + row(layer, previous);
       const float* outgoing = prior.outgoing + layer * n_filters * n_filters;
-      const float factor = prior.concentration / length_of(text, previous);
+      const float factor = prior.carried / length_of(text, previous);
       list_nonzero(sources, n_filters, list);
       for (int k = threadIdx.x; k < n_filters; k += blockDim.x) {
         float total = 0;
@@ -111,7 +129,7 @@ struct Document {
         for (int i = 1; i <= list[0]; i++) {
           total += sources[list[i]] * outgoing[list[i] * n_filters + k];
         }
-        shapes[k] = at_least(factor * total, NEGLIGIBLE);
+        shapes[k] = at_least(factor * total + prior.fresh * base(layer)[k], NEGLIGIBLE);
       }
     }
     __syncthreads();
@@ -158,19 +176,50 @@ struct Document {
     __syncthreads();
   }
 
-  // Give each table to a source in proportion to Pi[k, source] times its sum, one warp a filter.
-  // Adds to the counts of sentence `previous`, and to `pairs` [chains, K, K] unless that is null.
-  DEVICE void hand_back(Stream sentence, int layer, i64 previous, int* pairs) const {
+  // Give each table to a source in sentence `previous` or to the document, by their parts of a,
+  // one warp a filter. Adds to that sentence's counts, and to `own` [K] and `pairs` [chains, K, K]
+  // unless they are null. With no sentence before, the document takes all.
+  DEVICE void hand_back(Stream sentence, int layer, i64 previous, int* own, int* pairs) const {
+    if (previous < 0) {
+      for (int k = threadIdx.x; k < n_filters; k += blockDim.x) own[k] += work.tables[k];
+      __syncthreads();
+      return;
+    }
+    const float odds = prior.fresh * length_of(text, previous) / prior.carried;
     list_nonzero(work.tables, n_filters, work.list);
     for (int listed = 1 + warp_index(); listed <= work.list[0]; listed += n_warps()) {
       const int k = work.list[listed], cell = (layer * n_filters + k) * n_filters;
       const Products weights(prior.incoming + cell, state.sums + row(layer, previous), n_filters);
-      const Stream own = child(child(sentence, 2), k);
+      const float documents_part = odds * base(layer)[k];
+      const Stream stream = child(child(sentence, 2), k);
       for (int i = 0; i < work.tables[k]; i++) {
-        const int source = weights.at(uniform32(own, i) * weights.scan.total);
+        const float target = uniform32(stream, i) * (weights.scan.total + documents_part);
+        if (target < documents_part) {
+          if (own && lane_index() == 0) own[k]++;
+          continue;
+        }
+        const int source = weights.at(target - documents_part);
         if (source < 0 || lane_index() != 0) continue;
         atomicAdd(state.back + row(layer, previous) + source, 1);
         if (pairs) atomicAdd(pairs + cell + source, 1);
+      }
+    }
+    __syncthreads();
+  }
+
+  // Draw theta from Gam(alpha + the document's `own` [K] tables, rate), and renew its bases.
+  DEVICE void draw_thetas(Stream stream, const Grouping& themes, const int* own) const {
+    float* thetas = themes.thetas + j * themes.n_themes;
+    for (int m = threadIdx.x; m < themes.n_themes; m += blockDim.x) {
+      int tables = 0;
+      for (int k = 0; k < n_filters; k++) tables += themes.of_filter[k] == m ? own[k] : 0;
+      thetas[m] = gamma32(stream, m, themes.prior + tables) / themes.rates[j * themes.n_themes + m];
+    }
+    __syncthreads();
+    for (int k = threadIdx.x; k < n_filters; k += blockDim.x) {
+      const i64 m = themes.of_filter[k];
+      for (int layer = 0; m >= 0 && layer < prior.n_layers; layer++) {
+        base(layer)[k] = themes.factor_weights[layer * n_filters + k] * thetas[m];
       }
     }
     __syncthreads();

@@ -65,10 +65,21 @@ def filters_of(filters: Tensor) -> Argument:
 
 
 def prior_of(dynamics: Dynamics) -> Argument:
-    transitions, factor_weights, concentration = dynamics
-    _check_limit("the number of filters", factor_weights.shape[1], MOST_FILTERS)
-    outgoing, sizes = transitions.mT.contiguous(), (len(transitions), *factor_weights.shape)
-    return transitions, outgoing, factor_weights, concentration, *sizes
+    n_layers, n_filters = dynamics.factor_weights.shape
+    _check_limit("the number of filters", n_filters, MOST_FILTERS)
+    incoming, bases = dynamics.transitions, dynamics.bases()
+    tau0, carry = dynamics.concentration, dynamics.carry
+    factors, sizes = (tau0, tau0 * carry, tau0 * (1 - carry)), (n_layers, n_filters)
+    matrices = incoming, incoming.mT.contiguous()
+    return *matrices, bases, bases.shape[1], *factors, dynamics.n_chains, *sizes
+
+
+def grouping_of(dynamics: Dynamics) -> Argument:
+    if dynamics.themes is None:
+        return None, None, None, None, None, 0.0, 0
+    of_filter, thetas, prior, rates = dynamics.themes
+    own = thetas.new_zeros((len(thetas), len(of_filter)), dtype=torch.int32)
+    return of_filter, thetas, rates, dynamics.factor_weights, own, prior, thetas.shape[1]
 
 
 def workspace(n_blocks: int, sums: Tensor) -> tuple[Tensor | None, int]:

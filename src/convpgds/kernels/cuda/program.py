@@ -15,7 +15,7 @@ FOLDER = Path(__file__).parent
 MOST_THREADS = 512
 """The largest block. It leaves each thread 128 registers."""
 
-WORKSPACE_ROWS = 9
+WORKSPACE_ROWS = 11
 """Arrays of K words in the workspace of document.cuh."""
 
 _CONSTANTS = {

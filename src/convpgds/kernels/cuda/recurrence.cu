@@ -21,13 +21,14 @@ DEVICE float strided_dot(const float* __restrict__ weights, int stride, const fl
   return total;
 }
 
-// Takes weights [directions, H, 3 H] and 4 H words of shared memory. `saved` [.., 5, H] gets the
-// three gates, the candidate's recurrent part and the state before.
+// Takes weights [directions, H, 3 H] and 4 H + 3 words of shared memory. `saved` [.., 5, H] gets
+// the three gates, the candidate's recurrent part and the state before.
 extern "C" __global__ void recur_forward(const i64* sentences, int size, const float* inputs,
                                          const float* weights,
                                          const float* biases, float* states, float* saved) {
   const Walk walk(sentences);
-  float *state = shared_memory, *parts = shared_memory + size;
+  // The compiler may read `state` four words at a time, so `parts` starts clear of the last four.
+  float *state = shared_memory, *parts = shared_memory + (size + 3) / 4 * 4;
   weights += blockIdx.y * 3 * size * size;
   biases += blockIdx.y * 3 * size;
   for (int i = threadIdx.x; i < size; i += blockDim.x) state[i] = 0;

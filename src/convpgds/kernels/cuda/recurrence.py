@@ -37,7 +37,7 @@ class _Recurrence(torch.autograd.Function):
         saved = inputs.new_empty(n_sentences, n_directions, 5, size)
         ctx.layout = (offsets.shape[0] - 1, n_directions), threads_for(3 * size), offsets, size
         tensors = inputs, weights.mT.contiguous(), biases, states, saved
-        launch("recur_forward", *ctx.layout, *tensors, shared_bytes=4 * 4 * size)
+        launch("recur_forward", *ctx.layout, *tensors, shared_bytes=4 * (4 * size + 3))
         ctx.save_for_backward(saved, weights)
         return states
 

@@ -12,6 +12,7 @@ struct Record {
   const float* column_mass;
   const bool* hidden;
   float* mean_sums;
+  float* mean_counts;
   float* probabilities;
 };
 
@@ -97,6 +98,8 @@ class Resampler {
     if (!share) return;
     for (int k = threadIdx.x; k < n_filters; k += blockDim.x) {
       record.mean_sums[t * n_filters + k] += work.means[k] + work.joined[k];
+      const int second = n_filters + k;
+      record.mean_counts[t * n_filters + k] += work.means[second] + work.joined[second];
     }
   }
 
@@ -127,7 +130,7 @@ class Resampler {
         unseen += (length * shape(layer, k) + handed_back(layer, k)) * scale(layer);
       }
       work.means[k] = share * unseen;
-      work.joined[k] = 0;
+      work.means[n_filters + k] = work.joined[k] = work.joined[n_filters + k] = 0;
     }
     __syncthreads();
   }
@@ -175,13 +178,14 @@ class Resampler {
     return {n_layers == 2 && u * work.fresh[i] > shape(0, i) * boost(0, i), column, i};
   }
 
-  // Add what the token is expected to give to w, and a hidden word's probability, times `factor`.
+  // Add the token's expected w and count, and a hidden word's probability, times `factor`.
   DEVICE void expect(const Token& token, Scan scan, const float* warp_truths, float factor) const {
     const Run covering = covering_columns(token.centre, length, filters.width);
     for (int k = threadIdx.x; k < n_filters; k += blockDim.x) {
       const auto worth = [&](int c) { return shape(c, k) * boost(c, k) * scale(c); };
       const float mass = sum_over(covering, [&](int f) { return token.block[f * n_filters + k]; });
       work.means[k] += factor * mass * sum_over({0, n_layers}, worth);
+      work.means[n_filters + k] += factor * mass * work.fresh[k];
     }
     if (joins()) {  // one lane after another, since neighbours may share a filter
       for (unsigned left = __ballot_sync(ALL_LANES, scan.own > 0); left; left &= left - 1) {
@@ -200,7 +204,9 @@ class Resampler {
     for (int other = run.begin; other < run.end; other++) {
       const float weight = weight_of(token, token.block, other);
       const Assignment given = assignments[other];
-      if (weight > 0) work.joined[given.filter] += factor * weight * scale(given.layer);
+      if (!(weight > 0)) continue;
+      work.joined[given.filter] += factor * weight * scale(given.layer);
+      work.joined[n_filters + given.filter] += factor * weight;
     }
   }
 };

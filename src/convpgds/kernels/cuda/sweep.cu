@@ -2,51 +2,63 @@
 #include "resample.cuh"
 
 constexpr int FORWARD = 0, BACKWARD = 1;
-constexpr int TOKENS = 0, TABLES = 2, SUMS = 4;  // a sweep's streams; the last two add the layer
+// A sweep's streams; the last two add the layer.
+constexpr int TOKENS = 0, THETAS = 1, TABLES = 2, SUMS = 4;
 
 // One block does all of a document's sweeps, with a warp for the neighbours and at least one more
 // thread for each filter column. The shapes must be filled.
 extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
-    sweep(i64 key, Text text, Filters filters, Prior prior, State state, const float* rates,
-          Record record, int burn_in, int kept) {
+    sweep(i64 key, Text text, Filters filters, Prior prior, Grouping themes, State state,
+          const float* rates, Record record, int burn_in, int kept) {
   const Document document(text, prior, state, blockIdx.x);
   const i64 first = document.first, stop = document.stop;
-  const bool both_ways = prior.n_layers == 2;
-  for (int index = 0; index < burn_in + kept; index++) {
-    const Stream root = child(key, index);
-    const auto pass_counts = [&](int layer, i64 t) {
-      const i64 previous = document.predecessor(layer, t);
-      if (previous < 0) return;
-      const Stream stream = document.stream(child(root, TABLES + layer), t);
-      document.seat(stream, filters.width, layer, t);
-      document.hand_back(stream, layer, previous, nullptr);
-    };
-    const auto redraw_sum = [&](int layer, i64 t) {
-      document.draw_sum(document.stream(child(root, SUMS + layer), t), rates, layer, t);
-    };
+  const bool both_ways = prior.n_layers == 2, moves_thetas = themes.n_themes && burn_in + kept > 1;
+  int* const own = moves_thetas ? themes.own + document.j * prior.n_filters : nullptr;
+  const auto pass_counts = [&](Stream root, int layer, i64 t) {
+    const i64 previous = document.predecessor(layer, t);
+    if (previous < 0 && !own) return;
+    const Stream stream = document.stream(child(root, TABLES + layer), t);
+    document.seat(stream, filters.width, layer, t);
+    document.hand_back(stream, layer, previous, own, nullptr);
+  };
+  const auto redraw_sum = [&](Stream root, int layer, i64 t) {
+    document.draw_sum(document.stream(child(root, SUMS + layer), t), rates, layer, t);
+  };
+  const auto clear = [&](int* counts, i64 n) {
+    for (i64 i = threadIdx.x; i < n; i += blockDim.x) counts[i] = 0;
+    __syncthreads();
+  };
+  const auto clear_back = [&](int layer) {
+    clear(state.back + document.row(layer, first), (stop - first) * prior.n_filters);
+  };
 
-    for (int layer = 0; layer < prior.n_layers; layer++) {
-      const i64 end = document.row(layer, stop);
-      for (i64 i = document.row(layer, first) + threadIdx.x; i < end; i += blockDim.x) {
-        state.back[i] = 0;
+  for (int index = 0;; index++) {
+    const Stream root = child(key, index);
+    const bool finished = index == burn_in + kept;
+    if (both_ways && !finished) {
+      clear_back(BACKWARD);
+      for (i64 t = first; t < stop; t++) {
+        document.count_entries(t);
+        pass_counts(root, BACKWARD, t);
       }
     }
-    __syncthreads();
-    for (i64 t = first; both_ways && t < stop; t++) {
-      document.count_entries(t);
-      pass_counts(BACKWARD, t);
+    if (index && own && !finished) {
+      document.draw_thetas(child(child(root, THETAS), text.keys[document.j]), themes, own);
     }
+    for (i64 t = first; index && t < stop; t++) {  // end the sweep before
+      document.fill_shapes(FORWARD, t, document.work.list);
+      document.count_entries(t);
+      redraw_sum(child(key, index - 1), FORWARD, t);
+    }
+    if (finished) return;
+    clear_back(FORWARD);
+    if (own) clear(own, prior.n_filters);
     for (i64 t = stop - 1; t >= first; t--) {
       if (both_ways) document.fill_shapes(BACKWARD, t, document.work.list);
       const Resampler tokens(document, filters, record, rates, t);
       tokens.redraw(document.stream(child(root, TOKENS), t), index < burn_in ? 0 : 1.f / kept);
-      pass_counts(FORWARD, t);
-      if (both_ways) redraw_sum(BACKWARD, t);
-    }
-    for (i64 t = first; t < stop; t++) {
-      document.fill_shapes(FORWARD, t, document.work.list);
-      document.count_entries(t);
-      redraw_sum(FORWARD, t);
+      pass_counts(root, FORWARD, t);
+      if (both_ways) redraw_sum(root, BACKWARD, t);
     }
   }
 }

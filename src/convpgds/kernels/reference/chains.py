@@ -12,7 +12,7 @@ from convpgds.kernels.reference.draws import generator_for
 
 
 class Chains:
-    """A batch's counts and sums, with the two moves that pass along a chain.
+    """A batch's counts and sums, with the moves that pass along a chain.
 
     Methods take `t` [n], at most one sentence from each document.
     """
@@ -21,23 +21,23 @@ class Chains:
         self.batch, self.dynamics, self.sums = batch, dynamics, state.sums
         self.generator: Generator = generator_for(key, state.sums)
         self.totals = _count(state.assignments, batch.sentence_of_entry, state.sums.shape)
-        self.tables = Tables(
-            *(torch.zeros_like(like, dtype=torch.int32) for like in (state.sums, *dynamics[:2]))
-        )
+        self.bases = dynamics.bases().expand(-1, batch.n_documents, -1)
+        likes = state.sums, dynamics.transitions, self.bases
+        self.tables = Tables(*(like.new_zeros(like.shape, dtype=torch.int32) for like in likes))
 
     def shapes(self, layer: int, t: Tensor) -> Tensor:
         """[n, K] a."""
-        transitions, factor_weights, concentration = self.dynamics
-        means = factor_weights[layer].expand(len(t), -1)
-        if layer < len(transitions):
+        dynamics, means = self.dynamics, self.bases[layer, self.batch.document_of_sentence[t]]
+        if layer < dynamics.n_chains:
             previous, exists = predecessors(self.batch, layer, t)
             sources = self.sums[layer, previous] / self.batch.lengths[previous, None]
-            means = torch.where(exists[:, None], sources @ transitions[layer].T, means)
-        return (concentration * means).clamp_min(NEGLIGIBLE)
+            carried = dynamics.carry * sources @ dynamics.transitions[layer].T
+            means = torch.where(exists[:, None], carried + (1 - dynamics.carry) * means, means)
+        return (dynamics.concentration * means).clamp_min(NEGLIGIBLE)
 
     def pass_counts(self, layer: int, t: Tensor, counts: Tensor) -> None:
-        """Seat `counts` [C, N, K] in sentences `t`; give each table to a source before them."""
-        batch, (back, pairs, first) = self.batch, self.tables
+        """Seat `counts` [C, N, K] in sentences `t`; give each table a source, or the document."""
+        batch, (back, pairs, documents_own), carry = self.batch, self.tables, self.dynamics.carry
         shapes, lengths = self.shapes(layer, t), batch.lengths[t]
         row = torch.repeat_interleave(lengths)
         positions = torch.arange(len(row), device=t.device)
@@ -49,15 +49,29 @@ class Chains:
         tables += draws.seat(back[layer, t], pooled, self.totals[layer, t], self.generator)
 
         previous, exists = predecessors(batch, layer, t)
-        exists &= layer < len(pairs)
-        first[layer] += tables[~exists].sum(0)
+        exists &= layer < self.dynamics.n_chains
+        documents = batch.document_of_sentence[t]
+        documents_own[layer, documents] += (tables * ~exists[:, None]).int()
         if exists.any():
             cells = torch.repeat_interleave((tables * exists[:, None]).flatten())
-            giver, k = previous[cells // shapes.shape[1]], cells % shapes.shape[1]
-            weights = self.dynamics.transitions[layer, k] * self.sums[layer, giver]
-            source, found = draws.categorical(weights, self.generator), (weights.sum(1) > 0).int()
+            row, k = cells // shapes.shape[1], cells % shapes.shape[1]
+            giver, j = previous[row], documents[row]
+            carried = carry * self.dynamics.transitions[layer, k] * self.sums[layer, giver]
+            fresh = (1 - carry) * self.bases[layer, j, k] * batch.lengths[giver]
+            source = draws.categorical(torch.cat([fresh[:, None], carried], 1), self.generator) - 1
+            documents_own[layer].index_put_((j, k), ((source < 0) & (fresh > 0)).int(), True)
+            found = (source >= 0).int()
             back[layer].index_put_((giver, source), found, accumulate=True)
             pairs[layer].index_put_((k, source), found, accumulate=True)
+
+    def draw_thetas(self) -> None:
+        """Given the documents' own tables of every layer, with all sums integrated out."""
+        if (themes := self.dynamics.themes) is not None:
+            assert themes.rates is not None
+            own, n_groups = self.tables.own.sum(0), themes.thetas.shape[1] + 1
+            tables = group_sums(own, themes.of_filter + 1, n_groups, dim=1)[:, 1:]
+            themes.thetas.copy_(draws.gamma(themes.prior + tables, self.generator) / themes.rates)
+            self.bases = self.dynamics.bases()
 
     def pseudo_counts(self, layer: int, t: Tensor) -> Tensor:
         """[n, K] S a + the counts handed back."""
@@ -103,11 +117,11 @@ def _count(assignments: Tensor, places: Tensor, shape: tuple[int, ...]) -> Tenso
 def posterior_rates(batch: Batch, dynamics: Dynamics, scales: Tensor) -> Tensor:
     tau0 = dynamics.concentration
     rates = (tau0 + scales).repeat(len(dynamics.factor_weights), 1)
-    for layer in range(len(dynamics.transitions)):
+    for layer in range(dynamics.n_chains):
         for t in walk(batch, backward=layer == 0):
             previous, exists = predecessors(batch, layer, t)
             zeta = (rates[layer, t] / tau0).log()
-            carried = tau0 * zeta * batch.lengths[t] / batch.lengths[previous]
+            carried = dynamics.carry * tau0 * zeta * batch.lengths[t] / batch.lengths[previous]
             rates[layer, previous[exists]] += carried[exists]
     return rates
 

@@ -3,6 +3,8 @@
 import torch
 from torch import Generator, Tensor
 
+from convpgds.kernels.batch import Batch
+
 
 def generator_for(key: int, like: Tensor) -> Generator:
     return Generator(like.device).manual_seed(key)
@@ -42,6 +44,10 @@ def seat(customers: Tensor, concentrations: Tensor, seated: Tensor, generator: G
 
 def log_gamma(shapes: Tensor, key: int) -> Tensor:
     return draw_log_gamma(shapes, generator_for(key, shapes))
+
+
+def document_gammas(batch: Batch, shapes: Tensor, key: int) -> Tensor:
+    return gamma(shapes, generator_for(key, shapes))
 
 
 def crt(customers: Tensor, concentrations: Tensor, key: int) -> Tensor:

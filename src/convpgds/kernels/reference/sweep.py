@@ -37,9 +37,10 @@ def infer(
 ) -> Inferred:
     assignments, (_, width, n_filters) = state.assignments, filters.shape
     chains, counts = Chains(batch, dynamics, state, key), position_counts(batch, state, width)
-    layers, back = range(len(state.sums)), chains.tables.handed_back
+    layers, (back, _, own) = range(len(state.sums)), chains.tables
     positions, exists = covering_positions(batch, width)
-    result = Inferred(torch.zeros_like(state.sums[0]), rates.new_zeros(len(hidden)), assignments)
+    mean_sums, mean_counts = (torch.zeros_like(state.sums[0]) for _ in range(2))
+    result = Inferred(mean_sums, rates.new_zeros(len(hidden)), assignments, mean_counts)
 
     def change_counts(e: Tensor, change: int) -> None:
         e = e[assignments[e, 0] >= 0]
@@ -59,17 +60,23 @@ def infer(
         if share:
             scale = share / terms.sum((0, 2, 3))
             result.mean_sums[t] += scale[:, None] * (terms.sum(2) / rates[:, t, None]).sum(0)
+            result.mean_counts[t] += scale[:, None] * terms.sum((0, 2))
             result.probabilities[e] += hidden[e] * scale * (expected * truth).sum((0, 2, 3))
         choices = categorical(terms.transpose(0, 1).flatten(1), chains.generator)
         assignments[e] = as_assignments(choices, width, n_filters)
         change_counts(e, 1)
 
+    def pass_backward_counts() -> None:
+        back[1:] = own[1:] = 0
+        for t in walk(batch, backward=False) if len(layers) == 2 else ():
+            chains.pass_counts(1, t, counts)
+
+    pass_backward_counts()
     for index in range(burn_in + kept):
         share = 0.0 if index < burn_in else 1 / kept
-        back.zero_()
-        if len(layers) == 2:
-            for t in walk(batch, backward=False):
-                chains.pass_counts(1, t, counts)
+        if index and dynamics.themes is None:
+            pass_backward_counts()
+        back[0] = own[0] = 0
         for t in walk(batch, backward=True):
             shapes = torch.stack([chains.shapes(layer, t) for layer in layers])
             if share:
@@ -82,6 +89,9 @@ def infer(
             chains.pass_counts(0, t, counts)
             if len(layers) == 2:
                 chains.draw_sum(1, t, rates)
+        if index + 1 < burn_in + kept and dynamics.themes is not None:
+            pass_backward_counts()  # now no layer's sums are held
+            chains.draw_thetas()
         for t in walk(batch, backward=False):
             chains.draw_sum(0, t, rates)
     return result

@@ -1,0 +1,60 @@
+"""Quick estimates of each document's theta, which start the samplers and guide the encoder."""
+
+import torch
+from torch import Tensor, nn
+
+from convpgds.kernels.batch import Batch, group_sums, owners
+from convpgds.model.state import Globals
+
+EM_STEPS = 6
+
+
+def word_rates(model: Globals) -> Tensor:
+    """[V, 1 + M] each word's rate at a position, from the background and each theme at theta 1."""
+    return model.by_theme(model.filters.sum(1) * (model.scale * model.factor_weights.sum(0)))
+
+
+@torch.no_grad()
+def estimate_thetas(
+    model: Globals,
+    batch: Batch,
+    hidden: Tensor | None = None,
+    allowed: Tensor | None = None,
+    rates: Tensor | None = None,
+) -> Tensor:
+    """[J, M] by a few steps of EM on each document's bag of words, less those `hidden` [E].
+
+    A step takes theta's conditional mean and not its mode, so it shuts out no theme that is
+    `allowed` [J, M]. `rates` are `word_rates`, for a caller that keeps them.
+    """
+    rates = word_rates(model) if rates is None else rates
+    bounds, alpha = batch.entry_offsets[batch.document_offsets], model.settings.theme_prior
+    documents, own_rates = owners(bounds, len(batch.words)), rates.index_select(0, batch.words)
+    seen = rates.new_ones(len(batch.words)) if hidden is None else (~hidden).float()
+    exposures = group_sums(seen, documents, batch.n_documents)[:, None] * rates.sum(0)
+    thetas = rates.new_ones(exposures.shape)
+    if allowed is not None:
+        thetas[:, 1:] = allowed
+    possible = thetas.clone()
+    for _ in range(EM_STEPS):
+        weights = seen / thetas.index_select(0, documents).mul_(own_rates).sum(1).clamp_min(1e-30)
+        claims = nn.functional.embedding_bag(
+            batch.words, rates, bounds[:-1], mode="sum", per_sample_weights=weights
+        )
+        thetas = possible * (alpha + thetas * claims) / (alpha + exposures)
+        thetas[:, 0] = 1
+    return thetas[:, 1:].contiguous()
+
+
+def theta_posterior(
+    model: Globals, batch: Batch, sums: Tensor, token_weight: float = 1.0
+) -> tuple[Tensor, Tensor]:
+    """The shapes and rates [J, M] of a gamma over theta, from w's sentence sums [T, K].
+
+    It weighs the w that a document has in a theme against what it would have at a theta of 1.
+    """
+    totals = group_sums(sums, batch.document_of_sentence, batch.n_documents)
+    lengths = batch.position_offsets[batch.document_offsets].diff()
+    usual = lengths[:, None] * model.by_theme(model.factor_weights.sum(0))[1:]
+    alpha = model.settings.theme_prior
+    return alpha + token_weight * model.by_theme(totals)[:, 1:], alpha + token_weight * usual
