@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from tempfile import TemporaryDirectory
 
-from convpgds.config import load_config
+from convpgds.config import load_settings
 from convpgds.predict.predictor import Predictor
-from convpgds.text import Corpus, DataSettings, prepare
+from convpgds.settings import RunSettings
+from convpgds.text import Corpus, prepare
 from convpgds.training.run import train
 
 MODELS = ("cpfa", "conv_pgds", "bi_conv_pgds")
@@ -18,10 +19,10 @@ def run_quietly(
     """Train as `convpgds train` would, and keep no files."""
     with TemporaryDirectory() as out:
         quiet = [f"out='{out}'", "trainer.enable_progress_bar=false"]
-        config = load_config("train", [*overrides, *quiet])
+        settings = load_settings(RunSettings, [*overrides, *quiet])
         if corpus is None:
-            corpus = prepare(DataSettings(**config["data"]), config["seed"])
-        predictor, metrics = train(config, corpus, say=lambda _: None)
+            corpus = prepare(settings.data, settings.seed)
+        predictor, metrics = train(settings, corpus, say=lambda _: None)
     return predictor, corpus, metrics
 
 

@@ -14,7 +14,8 @@ import pandas as pd
 
 from convpgds.analysis.explanation import explain
 from convpgds.cli.inputs import open_corpus, open_predictor
-from convpgds.config import load_config, overridden_keys
+from convpgds.cli.settings import Evaluate
+from convpgds.config import load_settings
 from convpgds.predict.predictor import Predictor
 from convpgds.text import Corpus, Document, encode
 from convpgds.text.batches import sample_documents
@@ -47,10 +48,10 @@ def deletion_drops(
 
 
 def main(overrides: list[str]) -> None:
-    config = load_config("evaluate", overrides) | {"given": overridden_keys(overrides)}
-    predictor = open_predictor(config)
-    corpus = open_corpus(config, predictor)
-    indices = getattr(corpus, predictor.config["evaluation"]["part"])
+    settings = load_settings(Evaluate, overrides)
+    predictor = open_predictor(settings)
+    corpus = open_corpus(settings, predictor)
+    indices = getattr(corpus, predictor.settings.evaluation.part)
     drops = deletion_drops(predictor, corpus, sample_documents(indices, DOCUMENTS), DELETED)
     print(f"Deleting {DELETED:.0%} of the sentences of {len(drops)} held-out documents:\n")
     print("| Sentences ranked by | Fall in probability | Standard error |\n|---|---|---|")

@@ -12,12 +12,13 @@ from common import print_table
 from sklearn.svm import LinearSVC
 from torch import Tensor
 
-from convpgds.config import load_config
+from convpgds.config import load_settings
 from convpgds.evaluation.baseline import baseline_scores
 from convpgds.evaluation.classification import classification_scores, correct
 from convpgds.evaluation.probe import fit_probe, probe_inputs
 from convpgds.evaluation.tfidf import TfIdf
-from convpgds.text import Corpus, DataSettings, prepare
+from convpgds.settings import RunSettings
+from convpgds.text import Corpus, prepare
 from convpgds.text.batches import labelled_part, targets_of
 
 
@@ -88,8 +89,8 @@ def main() -> None:
     parser.add_argument("overrides", nargs="*", help="as for `convpgds train`")
     parser.add_argument("--peers", nargs="+", choices=list(PEERS), default=["svm", "nbsvm", "lda"])
     options = parser.parse_args()
-    config = load_config("train", options.overrides)
-    corpus = prepare(DataSettings(**config["data"]), config["seed"])
+    settings = load_settings(RunSettings, options.overrides)
+    corpus = prepare(settings.data, settings.seed)
     test = labelled_part(corpus, corpus.test)
 
     def row(name: str) -> list[str]:

@@ -1,4 +1,2 @@
 # IMDB, 25,000 / 25,000 reviews. Downloaded, unless data.path is the archive, its folder or a table.
-defaults: [file, _self_]
-
 name: imdb

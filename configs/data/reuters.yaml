@@ -1,5 +1,3 @@
 # Reuters-21578 (ApteMod), articles with one label; data.multilabel=true gives all 90 classes.
 # Downloaded, unless data.path is the archive, its folder or a Parquet file.
-defaults: [file, _self_]
-
 name: reuters

@@ -1,5 +1,3 @@
-defaults: [hybrid, _self_]
-
 method: gibbs
 link: bernoulli
 draw_scales: true

@@ -1,5 +1,3 @@
-defaults: [hybrid, _self_]
-
 method: sgmcmc
 sweeps: 5
 step_size: 0.5

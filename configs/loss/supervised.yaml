@@ -1,4 +1,2 @@
 # Only the labelled documents are used.
-defaults: [semi_supervised, _self_]
-
 name: supervised

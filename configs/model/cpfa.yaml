@@ -1,3 +1,1 @@
-defaults: [bi_conv_pgds, _self_]
-
 directions: 0

@@ -1,4 +1,2 @@
-defaults: [auto, _self_]
-
 strategy: ddp
 devices: auto  # every GPU; on a CPU, give the number of processes

@@ -19,8 +19,8 @@ Stages = dict[str, tuple[Callable[[], object], int]]
 
 def stages(setting: Setting, kernels: Kernels) -> Stages:
     learner = setting.variant().to(setting.device)
-    model, stepper, settings = learner.model.globals, learner.stepper, learner.settings
-    step = learner.stream.at(learner.steps_done).to(setting.device)
+    model, stepper, settings = learner.model.globals, learner.stepper, learner.inference
+    step = setting.step_at(learner.steps_done)
     batch, sampler = step.random.batch, LocalSampler(kernels, model)
     posterior = [part.detach().requires_grad_() for part in learner.model.encoder(batch, model)]
 

@@ -12,7 +12,6 @@ from convpgds.networks.assembly import Model
 from convpgds.networks.heads import AttentionHead
 from convpgds.text import Document, encode
 from convpgds.text.batches import sample_documents
-from convpgds.training.validation import validate
 
 BERT = "distilbert/distilbert-base-uncased"
 
@@ -45,7 +44,7 @@ def _sweep_speed(setting: Setting, indices: np.ndarray, directions: int) -> floa
     model.factor_weights = model.factor_weights[: max(directions, 1)]
     sampler = LocalSampler(setting.learner.sampler.kernels, model)
     batch = setting.corpus.batch(indices).to(setting.device)
-    state, sweeps = sampler.start(batch), setting.learner.settings.sweeps
+    state, sweeps = sampler.start(batch), setting.learner.inference.sweeps
     time = milliseconds(lambda: sampler.sweep(state, sweeps, 0), 3)
     return 1e3 * sweeps * batch.n_positions / time
 
@@ -63,7 +62,7 @@ def _lda_speed(setting: Setting, indices: np.ndarray) -> float:
 
 def _prediction_speed(setting: Setting, texts: list[str]) -> float:
     """With an untrained attention head, which costs what a trained one does."""
-    predictor, _ = validate(setting.learner)
+    predictor, _ = setting.learner.checked()
     head = AttentionHead(predictor.n_filters, 2).to(setting.device)
     predictor.model = Model(predictor.model.globals, predictor.model.encoder, head)
 

@@ -5,7 +5,6 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,11 +14,14 @@ import pytorch_lightning as pl
 import torch
 
 from bench.generated import generated_documents
-from convpgds.config import Config, load_config
-from convpgds.text import Corpus, DataSettings, prepare, prepare_documents
-from convpgds.training.modules import Learner
-from convpgds.training.preparation import build_learner
-from convpgds.training.trainer import build_trainer, quiet_lightning, run_trainer
+from convpgds.config import load_settings
+from convpgds.settings import RunSettings
+from convpgds.text import Corpus, prepare, prepare_documents
+from convpgds.training.data import TextDataModule
+from convpgds.training.learner import Learner
+from convpgds.training.preparation import build
+from convpgds.training.stream import Step
+from convpgds.training.trainer import build_trainer, quiet_lightning
 
 
 def now() -> float:
@@ -66,14 +68,15 @@ class Setting:
     device: str
     quick: bool
 
-    def config(self, *overrides: str) -> Config:
+    def settings(self, *overrides: str) -> RunSettings:
         fixed = "loss=unsupervised", "data.batch_size=25", f"trainer.accelerator={self.device}"
         data = ["data=imdb", f"data.path='{self.imdb}'"] if self.imdb else ["data=file"]
-        return load_config("train", [*data, *fixed, *overrides])
+        endless = "trainer.max_steps=1000000", "+trainer.limit_val_batches=0"
+        return load_settings(RunSettings, [*data, *fixed, *endless, *overrides])
 
     @cached_property
     def corpus(self) -> Corpus:
-        settings = DataSettings(**self.config()["data"])
+        settings = self.settings().data
         if self.imdb:
             return prepare(settings, 0)
         return prepare_documents(generated_documents(6_000 if self.quick else 25_000), settings, 0)
@@ -81,25 +84,29 @@ class Setting:
     @cached_property
     def learner(self) -> Learner:
         """Trained a little, since an untrained model's sums are denser than a real one's."""
-        learner = build_learner(self.config(), self.corpus)
+        learner, _ = build(self.settings(), self.corpus)
         self.time_steps(learner, 30 if self.quick else 150)
         return learner.to(self.device)
 
     def variant(self, *overrides: str) -> Learner:
         """A copy of `learner` under other settings."""
-        resumed = {
-            "config": self.learner.config,
-            "fingerprint": self.corpus.fingerprint,
-            "model": self.learner.average.state_dict(),
-            "progress": deepcopy(self.learner.get_progress()),
-        }
-        return build_learner(self.config(*overrides), self.corpus, resumed=resumed)
+        learner, _ = build(self.settings(*overrides), self.corpus, start=False)
+        learner.load_state_dict(self.learner.state_dict())
+        learner.steps_done = self.learner.steps_done
+        return learner
+
+    def step_at(self, step: int) -> Step:
+        return _data_of(self.learner).stream().at(step).to(self.learner.device)
 
     def time_steps(self, learner: Learner, n_steps: int, skipped: int = 2) -> tuple[float, float]:
         """Milliseconds and tokens in each whole step of Lightning's loop."""
-        watch = _Stopwatch(n_steps, skipped)
+        watch, data = _Stopwatch(n_steps, skipped), _data_of(learner)
         with TemporaryDirectory() as out, quiet_lightning():
-            trainer = build_trainer(learner.config, self.device, Path(out), 0)
+            trainer = build_trainer(data, self.device, Path(out), [])
             trainer.callbacks.append(watch)
-            run_trainer(trainer, learner, self.device)
+            trainer.fit(learner, datamodule=data)
         return 1e3 * watch.seconds / n_steps, watch.n_tokens / n_steps
+
+
+def _data_of(learner: Learner) -> TextDataModule:
+    return TextDataModule(learner.settings, learner.corpus, learner.key)

@@ -1,7 +1,6 @@
 """Whole training steps, inference, and how a step's cost grows."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 import torch
@@ -10,8 +9,7 @@ from common import print_table
 from bench.generated import generated_documents
 from bench.setting import Setting, milliseconds, peak_gigabytes
 from convpgds.text import DataSettings, prepare_documents
-from convpgds.training.preparation import build_learner
-from convpgds.training.validation import validate
+from convpgds.training.preparation import build
 
 FEW_STEPS = 3
 
@@ -36,15 +34,11 @@ def run_steps(setting: Setting) -> None:
         plain = "inference.sweeps=0", "backend=reference"
         yield "Hybrid step, no sweeps, `backend=reference`", scaled(*plain, n_steps=FEW_STEPS)
         yield "Hybrid step, `bf16-mixed`", scaled("trainer.precision=bf16-mixed", n_steps=FEW_STEPS)
-        predictor, _ = validate(setting.learner)
-        batch = setting.learner.stream.at(0).random.batch.to(setting.device)
-        sampling = predictor.config | {
-            "evaluation": predictor.config["evaluation"] | {"sample": True}
-        }
-        for name, reader in (
-            ("encoder", predictor),
-            ("sampler", replace(predictor, config=sampling)),
-        ):
+        predictor, batch = setting.learner.checked()[0], setting.step_at(0).random.batch
+        for name, reader in {
+            "encoder": predictor,
+            "sampler": predictor.evaluating(sample=True),
+        }.items():
             time = milliseconds(partial(reader.read, batch))
             yield f"Inference by the {name}", time * tokens / batch.n_positions
 
@@ -54,7 +48,7 @@ def run_steps(setting: Setting) -> None:
 
 def _encoder_alone(setting: Setting, tokens: float) -> float:
     learner, first = setting.learner, setting.learner.steps_done + 2
-    batches = [learner.stream.at(first + i).random.batch.to(setting.device) for i in range(8)]
+    batches = [setting.step_at(first + i).random.batch for i in range(8)]
     encoder, state = learner.model.encoder, learner.model.globals
     gradients = [[torch.ones_like(part) for part in encoder(batch, state)] for batch in batches]
 
@@ -74,8 +68,10 @@ def run_growth(setting: Setting) -> None:
     def row(n_filters: int, n_words: int, sentences: int) -> list[object]:
         data = DataSettings(vocabulary_size=n_words, min_count=1)
         corpus = prepare_documents(generated_documents(150_000 // sentences, sentences), data, 0)
-        config = setting.config(f"model.filters={n_filters}", "start=random", "word_vectors=null")
-        time, tokens = setting.time_steps(build_learner(config, corpus), 12, skipped=4)
+        settings = setting.settings(
+            f"model.filters={n_filters}", "start=random", "word_vectors=null"
+        )
+        time, tokens = setting.time_steps(build(settings, corpus)[0], 12, skipped=4)
         sizes = n_filters, len(corpus.codebook.words), round(tokens / 25)
         return [*(f"{size:,}" for size in sizes), f"{time:.0f}", f"{1e3 * time / tokens:.1f}"]
 

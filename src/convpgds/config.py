@@ -1,95 +1,129 @@
-"""Hydra's part: overrides in, plain settings out."""
+"""Hydra's part: overrides in, typed settings out."""
 
-from collections.abc import Sequence
-from copy import deepcopy
-from functools import cache
+import logging
+import re
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import yaml
-from hydra import compose, initialize_config_dir
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.utils import setup_globals
 from hydra.errors import HydraException
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from convpgds.errors import UserError
+from convpgds.schema import Command, Config, defaults_of, keys_of, kinds_of, leaves_of
 from convpgds.storage import atomic
 
-Config = dict[str, Any]
+Settings = TypeVar("Settings", bound=Command)
 
 _PACKAGED = Path(__file__).with_name("configs")
 CONFIG_FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "configs"
 
-_PATH_KEYS = ("out", "ckpt", "resume", "data.path")
-_KINDS = {dict: "a group of settings", list: "a list, such as [a,b]", bool: "true or false"}
+_HINT = "(--help lists the settings)"
+_ONE_AT_A_TIME = threading.RLock()  # Hydra's parsers and its store are shared by all threads
 
 
-def load_config(name: str, overrides: Sequence[str] = ()) -> Config:
-    """`configs/<name>.yaml` with Hydra overrides applied, resolved into plain values."""
-    hint = f"(`convpgds {name} --help` lists the settings)"
-    if any(key.startswith("hydra") for key in overridden_keys(overrides)):
-        raise UserError(f"Hydra's own settings have no effect here; out= names the output {hint}")
+def load_settings(kind: type[Settings], overrides: Sequence[str] = ()) -> Settings:
+    """The defaults of `kind`, under its presets, under Hydra's overrides."""
+    with _ONE_AT_A_TIME:
+        return to_settings(kind, compose(kind, overrides), overrides)
+
+
+def compose(kind: type[Command], overrides: Sequence[str]) -> DictConfig:
+    """Hydra's `compose` needs its one global instance, which the caller's program may be using."""
+    with _ONE_AT_A_TIME, explained():
+        setup_globals()
+        loader = ConfigLoaderImpl(create_config_search_path(str(CONFIG_FOLDER)))
+        typed = [as_typed(kind, override) for override in overrides]
+        return loader.load_configuration(register(kind, overrides), typed, RunMode.RUN, False)
+
+
+def register(kind: type[Command], overrides: Sequence[str], **others: Any) -> str:
+    """Store the defaults as a primary config, under a name that no other program's will have."""
+    groups = kind.GROUPS.copy()
+    if groups.get("data") == "demo" and "data.path" in overridden_keys(overrides):
+        groups["data"] = "file"
+    choices = [{group: option} for group, option in groups.items()] + others.pop("defaults", [])
+    name = f"convpgds_{kind.__name__}"
+    node = {"defaults": ["_self_", *choices], **defaults_of(kind), **others}
+    ConfigStore.instance().store(name, node)
+    return name
+
+
+def to_settings(kind: type[Settings], composed: DictConfig, overrides: Sequence[str]) -> Settings:
+    with explained():
+        own = OmegaConf.masked_copy(composed, [key for key in composed if key != "hydra"])  # type: ignore[misc]
+        if missing := sorted(OmegaConf.missing_keys(own)):
+            raise UserError(f"Give {' and '.join(f'{key}=...' for key in missing)} {_HINT}")
+        config = cast(Config, OmegaConf.to_container(own, resolve=True))
+    settings = kind.from_config(config, overridden_keys(overrides))
+    for group, part in {"": settings, **vars(settings)}.items():
+        for name in getattr(part, "extra", ()) if group != "trainer" else ():
+            if name in config.get(group, config) and name != "optimized_metric":
+                key = f"{group}.{name}".lstrip(".")
+                logging.getLogger(__name__).warning(f"{key} is not a setting, and has no effect.")
+    return settings
+
+
+@contextmanager
+def explained() -> Iterator[None]:
     try:
-        composed = _compose(name, [as_typed(override) for override in overrides])
-        missing = sorted(OmegaConf.missing_keys(composed))
-        config = cast(Config, OmegaConf.to_container(composed, resolve=True))
-    except (HydraException, OmegaConfBaseException, ValueError) as error:
-        cause = str(error).split("Config search path")[0].split("To append")[0].split("See http")[0]
-        raise UserError(f"Bad override: {' '.join(cause.split())} {hint}") from error
-    if missing:
-        raise UserError(f"Give {' and '.join(f'{key}=...' for key in missing)} {hint}")
-    _check_kinds(config, _defaults(name))
-    return config
+        yield
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
+        cause = re.split(
+            "Config search path|To append|See http", str(error) or str(error.__cause__)
+        )
+        raise UserError(f"Bad override: {' '.join(cause[0].split())} {_HINT}") from error
 
 
-def as_typed(override: str) -> str:
-    """Quote what Hydra would refuse or misread, such as `avis (été).csv` or `out=1.10`."""
+def as_typed(kind: type[Command], override: str, sweeping: bool = False) -> str:
+    """Quote the value of a setting that takes text, so that Hydra neither refuses nor reads it."""
     key, equals, text = override.partition("=")
+    hint = dict(leaves_of(kind)).get(key.lstrip("+"))
+    if not equals or hint is None:
+        return override
+    kinds, inside = kinds_of(hint), kinds_of(hint, inside=True)
+    if str in inside and re.fullmatch(r"\[[^][\\'\"]+]", text):
+        items = (_literal(kind, item.strip(), inside, False) for item in text[1:-1].split(","))
+        return f"{key}=[{','.join(items)}]"
+    kinds |= inside  # one item may stand for a list
+    return f"{key}={_literal(kind, text, kinds, sweeping)}" if kinds & {str, Path} else override
+
+
+def _literal(kind: type[Command], text: str, kinds: set[Any], sweeping: bool) -> str:
+    """Hydra still reads its quotes and escapes, and a null, number or list where one is allowed."""
     try:
-        value = OverridesParser.create().parse_override(override).value()
-        is_text = key in _PATH_KEYS and isinstance(value, int | float)
+        parsed = OverridesParser.create().parse_override(f"key={text}")
     except HydraException:
-        is_text = bool(equals) and not text.startswith(("[", "{", "'", '"'))
-    return f"{key}={quoted(text)}" if is_text else override
+        pass
+    else:
+        is_sweep = parsed.is_sweep_override()
+        value = text if is_sweep else parsed.value()
+        if sweeping if is_sweep else value is None or type(value) in kinds - {str}:
+            return text
+        if text.startswith(("'", '"')) or ("\\" in text and "\\\\" not in text):
+            text = str(value)
+
+    def escaped(match: re.Match[str]) -> str:
+        """`${seed}` and `${oc.env:HOME}` interpolate, and `${usd}` is text."""
+        is_known = match[1].partition(".")[0] in keys_of(kind) or OmegaConf.has_resolver(match[1])
+        return match[0] if is_known or match[1] in ("now", "hydra") else f"\\{match[0]}"
+
+    return quoted(re.sub(r"(?<!\\)\$\{([\w.]*)", escaped, text))
 
 
 def quoted(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
-
-
-def _compose(name: str, overrides: list[str]) -> DictConfig:
-    with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
-        return compose(name, overrides)
-
-
-@cache
-def _defaults(name: str) -> Config:
-    return cast(Config, OmegaConf.to_container(_compose(name, [])))
-
-
-def _check_kinds(config: Config, defaults: Config, prefix: str = "") -> None:
-    """No key is gone, and groups, lists and switches are still that: `overwrite=no` is not true."""
-    for key in ["_target_"] if "_target_" in defaults else defaults:  # a class checks its own
-        if key not in config:
-            raise UserError(f"The setting {prefix}{key} cannot be removed.")
-        value, kind = config[key], type(defaults[key])
-        if kind in _KINDS and not isinstance(value, kind):
-            raise UserError(f"{prefix}{key} is {value!r}; it must be {_KINDS[kind]}.")
-        if prefix + key in _PATH_KEYS and not (value is None and defaults[key] is None):
-            _check_path(prefix + key, value)
-        if kind is dict:
-            _check_kinds(value, defaults[key], f"{prefix}{key}.")
-
-
-def _check_path(key: str, value: object) -> None:
-    if not (value and isinstance(value, str)):
-        raise UserError(f"{key} is {value!r}; it must be a path.")
-    try:
-        Path(value).expanduser()
-    except RuntimeError as error:
-        raise UserError(f"{key}={value} names no user's home. Write ./{value}.") from error
 
 
 def overridden_keys(overrides: Sequence[str]) -> list[str]:
@@ -97,22 +131,12 @@ def overridden_keys(overrides: Sequence[str]) -> list[str]:
     return [override.partition("=")[0].lstrip("+~") for override in overrides]
 
 
-def inherit(stored: Config, given: Config, keys: Sequence[str]) -> Config:
-    """A checkpoint's config, with what the user named in `keys` taken from `given` instead.
-
-    Stored values never pass through OmegaConf, whose interpolations would run.
-    """
-    merged = deepcopy(stored)
-    for key in keys:
-        *groups, name = key.split(".")
-        source, target = given, merged
-        for group in groups:
-            source, target = source[group], target.setdefault(group, {})
-        if name in source:
-            target[name] = deepcopy(source[name])
-    return merged
-
-
 def save_config(path: Path, config: Config) -> None:
     with atomic(path) as partial:
         partial.write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), "utf-8")
+
+
+def load_config(name: str, overrides: Sequence[str] = ()) -> Config:  # LEGACY
+    loader = ConfigLoaderImpl(create_config_search_path(str(CONFIG_FOLDER)))
+    composed = loader.load_configuration(name, list(overrides), RunMode.RUN, False)
+    return {k: v for k, v in cast(Config, OmegaConf.to_container(composed)).items() if k != "hydra"}

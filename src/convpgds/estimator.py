@@ -1,29 +1,33 @@
 """`ConvPGDS`: the text model as a scikit-learn estimator. The commands run the same code."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from convpgds.analysis import frames
 from convpgds.analysis.explanation import Explanation, explain
-from convpgds.config import Config, load_config, overridden_keys, quoted
+from convpgds.config import load_settings, overridden_keys, quoted
+from convpgds.devices import choose_device
 from convpgds.errors import UserError, check_choice
 from convpgds.predict.checkpoint import read_checkpoint, save_checkpoint, to_predictor
 from convpgds.predict.predictor import Predictor
+from convpgds.settings import RunSettings
 from convpgds.text import Corpus, prepare_documents
 from convpgds.text.objects import as_documents, name_labels
-from convpgds.training.settings import choose_device
 
-Texts = Iterable[str | None]
+Texts = Iterable[str | Sequence[str] | None]  # each a string, or a list of its tokens
+Result = TypeVar("Result")
 
 _MODELS = ("cpfa", "conv_pgds", "bi_conv_pgds")  # by their number of chains
 _KEYS = {
@@ -35,6 +39,17 @@ _KEYS = {
     "max_steps": "trainer.max_steps",
     "seed": "seed",
 }
+
+
+def _also_x_and_y(method: Callable[..., Result]) -> Callable[..., Result]:
+    """Accept scikit-learn's names for the texts and the labels."""
+
+    @wraps(method)
+    def renamed(*arguments: Any, **named: Any) -> Result:
+        ours = {"X": "texts", "y": "labels"}
+        return method(*arguments, **{ours.get(name, name): each for name, each in named.items()})
+
+    return renamed
 
 
 class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
@@ -68,31 +83,44 @@ class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
         self.max_steps, self.seed = max_steps, seed
         self.overrides, self.verbose = overrides, verbose
 
+    @_also_x_and_y
     def fit(self, texts: Texts, labels: Iterable[Any] | None = None) -> Self:
         """A label of None or NaN means unlabelled, and lists give several labels a document."""
-        from convpgds.training.run import check_config, train  # Lightning is slow to import
+        from convpgds.training.run import train  # Lightning is slow to import
 
         named = name_labels(() if labels is None else labels)
         documents = as_documents(texts, None if labels is None else named.rows)
         with TemporaryDirectory(prefix="convpgds-") as folder:
-            config = self._config(folder)
-            config["data"]["multilabel"] |= named.several
-            corpus = prepare_documents(documents, check_config(config), config["seed"])
-            result = train(config, corpus, print if self.verbose else lambda _: None)
+            settings = self._settings(folder, named.several)
+            corpus = prepare_documents(documents, settings.data, settings.seed)
+            result = train(settings, corpus, print if self.verbose else lambda _: None)
         assert result is not None
         self._adopt(result[0], [named.values[name] for name in corpus.codebook.classes])
         return self
 
-    def transform(self, texts: Texts) -> np.ndarray:
+    def transform(self, texts: Texts) -> Any:
         """[n, filters] topic proportions. Rows sum to 1, and an empty text's is flat."""
         chunks = self._chunks(texts)
-        return np.concatenate([self.predictor_.summarise(c, c.test)[0].numpy() for c in chunks])
+        rows = np.concatenate([self.predictor_.summarise(c, c.test)[0].numpy() for c in chunks])
+        chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
+        if (
+            isinstance(texts, pd.Series)
+            and (chosen or get_config()["transform_output"]) == "pandas"
+        ):
+            return pd.DataFrame(rows, texts.index)  # scikit-learn 1.6 would drop a Series' index
+        return rows
 
+    def fit_transform(self, texts: Texts, y: Any = None, labels: Any = None) -> Any:
+        texts = list(texts) if isinstance(texts, Iterator) else texts  # it is read twice
+        return self.fit(texts, labels if y is None else y).transform(texts)
+
+    @_also_x_and_y
     def predict_proba(self, texts: Texts) -> np.ndarray:
         """[n, classes] calibrated probabilities, in the order of `classes_`."""
         parts = [self.predictor_.probabilities(chunk, chunk.test) for chunk in self._chunks(texts)]
         return np.concatenate(parts)[:, self._order]
 
+    @_also_x_and_y
     def predict(self, texts: Texts) -> Any:
         """An array of labels; or, with several labels a document, a list of lists."""
         probabilities = self.predict_proba(texts)
@@ -100,6 +128,7 @@ class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
             return [self.classes_[row > 0.5].tolist() for row in probabilities]
         return self.classes_[probabilities.argmax(1)]
 
+    @_also_x_and_y
     def score(self, texts: Texts, labels: Iterable[Any], sample_weight: Any = None) -> float:
         """Accuracy on the texts that have a label. With several labels, all must be right."""
         pairs = zip(name_labels(labels).rows, name_labels(self.predict(texts)).rows, strict=True)
@@ -139,10 +168,10 @@ class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
     def save(self, path: Path | str) -> None:
         """Write a checkpoint that `load` and the commands open. It cannot be resumed."""
         check_is_fitted(self)
-        config = self.predictor_.config
+        settings = self.predictor_.settings
         if all(type(value) in (bool, int, float, str) for value in self._values):
-            config = config | {"class_values": self._values}
-        save_checkpoint(Path(path).expanduser(), replace(self.predictor_, config=config), None)
+            settings = replace(settings, extra=settings.extra | {"class_values": self._values})
+        save_checkpoint(Path(path).expanduser(), replace(self.predictor_, settings=settings), None)
 
     @classmethod
     def load(cls, checkpoint: Path | str, backend: str = "auto") -> Self:
@@ -151,20 +180,20 @@ class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
         Only those that are named arguments here carry over to `clone` and a new `fit`.
         """
         predictor = to_predictor(read_checkpoint(checkpoint), None, backend, choose_device(backend))
-        config = predictor.config
+        settings = predictor.settings
         estimator = cls(
-            config["model"]["filters"],
-            width=config["model"]["width"],
-            model=_MODELS[config["model"]["directions"]],
-            inference=config["inference"]["method"],
-            loss=config["loss"]["name"],
-            max_steps=config["trainer"]["max_steps"],
-            seed=config["seed"],
+            settings.model.filters,
+            width=settings.model.width,
+            model=_MODELS[settings.model.directions],
+            inference=settings.inference.method,
+            loss=settings.loss.name,
+            max_steps=settings.trainer.max_steps,
+            seed=settings.seed,
         )
-        estimator._adopt(predictor, config.get("class_values", predictor.codebook.classes))
+        estimator._adopt(predictor, settings.extra.get("class_values", predictor.codebook.classes))
         return estimator
 
-    def _config(self, scratch: str) -> Config:
+    def _settings(self, scratch: str, several_labels: bool) -> RunSettings:
         own = [self.overrides] if isinstance(self.overrides, str) else list(self.overrides or ())
         values = {key: getattr(self, name) for name, key in _KEYS.items()}
         values |= {"data": "file", "data.test_share": 0}
@@ -172,10 +201,12 @@ class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
         if "out" not in overridden_keys(own):
             values |= {"out": quoted(scratch), "+trainer.logger": False}
         ours = [f"{key}={value}" for key, value in values.items() if value is not None]
-        config = load_config("train", ours + own)
-        if config["trainer"]["strategy"] == "ddp":
+        settings = load_settings(
+            RunSettings, ours + own + ["data.multilabel=true"] * several_labels
+        )
+        if settings.trainer.strategy == "ddp":
             raise UserError("ConvPGDS runs in one process. For trainer=ddp, use `convpgds train`.")
-        return config
+        return settings
 
     def _adopt(self, predictor: Predictor, values: list[Any]) -> None:
         """`values` are the user's labels, in the model's order. scikit-learn wants them sorted."""

@@ -1,13 +1,12 @@
-"""Settings dataclasses as configs: to and from plain data, and their fields' comments."""
+"""Settings dataclasses as configs: to and from plain data."""
 
-import inspect
 import os
-import re
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
 from functools import cache
 from pathlib import Path
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Any, ClassVar, Literal, Self, TypeVar, Union, get_args, get_origin
 from typing import get_type_hints as type_hints
 
@@ -17,6 +16,12 @@ Config = dict[str, Any]
 Settings = TypeVar("Settings")
 
 _KINDS = {bool: "true or false", list: "a list, such as [a,b]", Path: "a path", str: "text"}
+_KINDS |= {dict: "a group of settings"}
+
+
+def extra_keys() -> Any:
+    """A field named `extra`, which takes the keys that were added to its group with `+`."""
+    return field(default_factory=dict, metadata={"key": False})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,8 +36,7 @@ class Command:
 
     # What the overrides named, such as `data` or `model.filters`.
     given: tuple[str, ...] = field(default=(), compare=False, metadata={"key": False})
-    # In any settings class, a field of this name takes the keys that were added with `+`.
-    extra: Config = field(default_factory=dict, metadata={"key": False})
+    extra: Config = extra_keys()
 
     @classmethod
     def from_config(cls, config: Config, given: Sequence[str]) -> Self:
@@ -89,6 +93,8 @@ def _typed(key: str, value: Any, hint: Any, stored: bool) -> Any:
     if is_dataclass(hint):
         return from_plain(hint, value, f"{key}.", stored)  # type: ignore[arg-type]
     kinds = kinds_of(hint)
+    if type(value) in (str, int) and kinds - {NoneType} == {list}:
+        value = [value]
     if type(value) in (int, float) and kinds & {str, Path} and not kinds & {int, float}:
         value = str(value)
     if isinstance(value, str) and (Path in kinds or key.endswith(".path")):
@@ -96,13 +102,11 @@ def _typed(key: str, value: Any, hint: Any, stored: bool) -> Any:
         if expanded.startswith("~") and not stored:
             raise UserError(f"{key}={value} names no user's home. Write ./{value}.")
         value = Path(expanded) if value and Path in kinds else value
-    if not kinds & {type(value), int, float, Any} and (named := kinds & _KINDS.keys()):
-        raise UserError(
-            f"{key} is {value!r}; it must be {' or '.join(sorted(map(_KINDS.get, named)))}."
-        )  # type: ignore[arg-type]
-    return (
-        tuple(value) if type(value) is list and tuple in map(get_origin, _options(hint)) else value
-    )
+    named = [name for kind, name in _KINDS.items() if kind in kinds]
+    if named and not kinds & {int, float, Any} and not isinstance(value, tuple(kinds)):
+        raise UserError(f"{key} is {value!r}; it must be {' or '.join(named)}.")
+    is_tuple = type(value) is list and tuple in map(get_origin, _options(hint))
+    return tuple(value) if is_tuple else value
 
 
 def kinds_of(hint: Any, inside: bool = False) -> set[Any]:
@@ -129,13 +133,14 @@ def leaves_of(kind: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
         )
 
 
-def comments_in(source: str) -> dict[str, tuple[str, str]]:
-    """The comment lines above each key of a class or a YAML file, and the comment beside it."""
-    pattern = r"^((?: *#.*\n)*) {0,4}(\w+): .*?(  # .*)?$"
-    return {name: (above, beside) for above, name, beside in re.findall(pattern, source, re.M)}
-
-
-def comments_of(kind: type) -> dict[str, tuple[str, str]]:
-    """A subclass that redefines a field without a comment keeps its parent's."""
-    sources = (inspect.getsource(each) for each in reversed(kind.__mro__) if is_dataclass(each))
-    return {k: v for source in sources for k, v in comments_in(source).items() if any(v)}
+def inherit(stored: Config, given: Config, keys: Sequence[str]) -> Config:
+    """A checkpoint's config, with what the user named in `keys` taken from `given` instead."""
+    merged = deepcopy(stored)
+    for key in keys:
+        *groups, name = key.split(".")
+        source, target = given, merged
+        for group in groups:
+            source, target = source[group], target.setdefault(group, {})
+        if name in source:
+            target[name] = source[name]
+    return merged

@@ -5,7 +5,7 @@ import torch
 from convpgds.predict.checkpoint import read_checkpoint, to_predictor
 from convpgds.text import Document, batches, encode
 from convpgds.training.run import train
-from tests.training.tiny import best_of, corpus_of, planted, tiny_config
+from tests.training.tiny import best_of, corpus_of, planted, tiny_settings
 
 TEXTS = [planted()[0][0], "", "zxqv blorp", "Oil", planted()[1][0], "..."]
 
@@ -16,7 +16,7 @@ TEXTS = [planted()[0][0], "", "zxqv blorp", "Oil", planted()[1][0], "..."]
 def test_a_document_scores_the_same_alone_in_a_batch_and_after_loading(
     setting, tmp_path, monkeypatch
 ):
-    fresh, _ = train(tiny_config(f"out={tmp_path}", setting), corpus_of(planted()))
+    fresh, _ = train(tiny_settings(f"out={tmp_path}", setting), corpus_of(planted()))
     loaded = to_predictor(read_checkpoint(best_of(tmp_path)))
 
     def scores(predictor, texts):
@@ -32,7 +32,7 @@ def test_a_document_scores_the_same_alone_in_a_batch_and_after_loading(
 
 def test_few_filters_do_not_make_batches_huge(tmp_path, monkeypatch):
     corpus = corpus_of(planted())
-    predictor, _ = train(tiny_config(f"out={tmp_path}", "model.filters=1"), corpus)
+    predictor, _ = train(tiny_settings(f"out={tmp_path}", "model.filters=1"), corpus)
     monkeypatch.setattr(batches, "CELLS", 6_400)
     sizes = [batch.n_positions for batch, _ in predictor.read_all(corpus, corpus.train)]
     assert max(sizes) <= 100 + corpus.token_counts.max() < sum(sizes)

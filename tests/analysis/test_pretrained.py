@@ -9,8 +9,7 @@ from sklearn.preprocessing import normalize
 from convpgds.errors import UserError
 from convpgds.initialise.pretrained import pretrained_vectors
 from convpgds.initialise.word_vectors import cluster_words, corpus_vectors
-from convpgds.training.preparation import build_learner
-from tests.training.tiny import corpus_of, planted, tiny_config
+from tests.training.tiny import corpus_of, learner_for, planted
 
 WORDS = ["<unk>", "oil", "absent", "sails", "café", "rice"]
 SPELLINGS = ["Oil", "oil", "OIL", "Sails", "other", "café", "rice"]  # as the file has them
@@ -65,7 +64,7 @@ def test_a_bad_file_is_explained(name, content, cause, tmp_path):
 def test_the_encoder_starts_from_the_vectors(tmp_path):
     (tmp_path / "glove.txt").write_bytes(FILES["glove.txt"])
     corpus = corpus_of(planted())
-    learner = build_learner(tiny_config(f"word_vectors={tmp_path}/glove.txt"), corpus)
+    learner = learner_for(corpus, f"word_vectors={tmp_path}/glove.txt")
     rows = corpus.codebook.word_numbers(["oil", "sails", "rice"]).tolist()
     start = learner.model.encoder.word_table.weight.detach()[rows, :3].numpy()
     assert_same_angles(normalize(start), VECTORS[[1, 3, 6]])

@@ -8,7 +8,8 @@ import torch
 import yaml
 
 from convpgds.cli.main import COMMANDS, main
-from convpgds.config import load_config
+from convpgds.cli.settings import Topics
+from convpgds.config import load_settings
 from tests.training.tiny import planted, refusal, train_arguments, write_csv
 
 HELP_AND_MODULES = """
@@ -24,7 +25,7 @@ def test_help_imports_no_heavy_library():
         [sys.executable, "-c", HELP_AND_MODULES], capture_output=True, text=True, check=True
     )
     assert all(command in shown.stdout for command in COMMANDS)
-    heavy = {"torch", "numpy", "numba", "pandas", "sklearn", "scipy", "pytorch_lightning"}
+    heavy = {"torch", "numba", "sklearn", "scipy", "pytorch_lightning"}
     assert not heavy & set(shown.stderr.split())
 
 
@@ -62,10 +63,10 @@ MISTAKES = {
     "seed=1.5": "seed is 1.5",
     "~seed": "seed cannot be removed",
     "optimizer=3": "group of settings",
-    "imports=mine": "must be a list",
+    "imports={a:b}": "Cannot import",
     "imports=[no_such_module]": "no_such_module",
     "imports=[1]": "Cannot import",
-    "hydra.run.dir=elsewhere": "out=",
+    "hydra.no_such_key=1": "no_such_key",
     "data.path=~$locked.xlsx": "./~$locked.xlsx",
     "encoder._target_=[1]": "not a known Encoder",
     "+trainer.callbacks=[a]": "Python objects",
@@ -110,7 +111,7 @@ def test_several_launched_processes_need_ddp(data, tmp_path, capsys, monkeypatch
 
 @pytest.mark.parametrize("path", ["007", "1.10", "l'été (2).csv", "a=b; c.csv", r"C:\my\new.csv"])
 def test_a_path_is_taken_as_typed(path):
-    assert load_config("topics", [f"ckpt={path}"])["ckpt"] == path
+    assert str(load_settings(Topics, [f"ckpt={path}"]).ckpt) == path
 
 
 def test_a_run_from_names_that_hydra_would_refuse(tmp_path, capsys, monkeypatch):

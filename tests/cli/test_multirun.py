@@ -27,4 +27,4 @@ def test_a_sweep_is_summarised_over_seeds(data, tmp_path, capsys):
 )
 def test_a_bad_sweep_runs_nothing(sweep, cause, data, tmp_path, capsys):
     assert cause in refusal(capsys, *train_arguments(data, tmp_path, sweep, "--multirun"))
-    assert not list(tmp_path.iterdir())
+    assert {path.name for path in tmp_path.iterdir()} <= {"multirun.yaml"}

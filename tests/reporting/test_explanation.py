@@ -72,7 +72,7 @@ def test_phrases_cut_the_text_into_pieces(predictor, table, kind):
     for each in explained(predictor(kind), table["text"][:10]):
         pieces = each.phrases.sort_values("start")["text"].str.split()
         assert pieces.explode().tolist() == each.words["text"].tolist()
-        assert pieces.str.len().max() == predictor(kind).config["model"]["width"]
+        assert pieces.str.len().max() == predictor(kind).settings.model.width
         assert each.phrases["share"].is_monotonic_decreasing
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from convpgds import estimator
-from convpgds.config import load_config
+from convpgds.config import load_settings
 from tests.reporting.conftest import run
 
 GUIDE = Path(__file__).parents[2] / "docs" / "guide.md"
@@ -31,7 +31,9 @@ def run_shell(code, monkeypatch):
 @pytest.mark.slow
 def test_the_guide_runs(table, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(estimator, "load_config", lambda name, own: load_config(name, own + STEPS))
+    monkeypatch.setattr(
+        estimator, "load_settings", lambda kind, own: load_settings(kind, own + STEPS)
+    )
     ids = [f"r{number + 1}" for number in table.index]
     reviews = pd.DataFrame({"review_id": ids, "review": table["text"], "sentiment": table["label"]})
     reviews.to_csv("reviews.csv", index=False)

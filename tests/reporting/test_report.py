@@ -14,7 +14,7 @@ import pytest
 
 from convpgds.report.contents import gather
 from convpgds.report.scores import Outcomes, stored_metrics
-from convpgds.text import DataSettings, prepare
+from convpgds.text import prepare
 from tests.reporting.conftest import FILTERS, MARKUP, refusal, run
 
 
@@ -109,7 +109,7 @@ def test_chosen_documents_and_figures(report, checkpoint, marked, tmp_path):
 
 def test_topics_show_what_the_model_and_the_text_hold(predictor, table):
     model = predictor("head")
-    corpus = prepare(DataSettings(**model.config["data"]), 0, model.codebook)
+    corpus = prepare(model.settings.data, 0, model.codebook)
     contents, texts = gather(model, corpus, {}, 0), table.set_index("id")["text"]
     forward, backward = model.model.globals.transitions
     for topic in contents.topics:

@@ -8,10 +8,9 @@ from torch.testing import assert_close
 from convpgds.errors import UserError
 from convpgds.predict.checkpoint import read_checkpoint
 from convpgds.training.adversarial import hardest_vectors, recording, replacing
-from convpgds.training.preparation import build_learner
 from convpgds.training.run import train
 from tests.networks.test_encoder import DOCUMENTS, N_WORDS, batch_of
-from tests.training.tiny import corpus_of, last_of, planted, tiny_config
+from tests.training.tiny import corpus_of, last_of, learner_for, planted, tiny_settings
 
 
 @settings(max_examples=25)
@@ -52,17 +51,18 @@ def test_an_encoder_with_no_frozen_or_other_lookups_is_refused(looked_up):
         hardest_vectors(batch_of([[[1, 2]]]), looked_up, torch.zeros(()), 1.0)
 
 
-def test_both_passes_drop_the_same_words():
-    learner = build_learner(tiny_config("encoder.word_dropout=0.5"), corpus_of(planted()))
-    batch = learner.stream.at(0).random.batch
+def test_both_passes_drop_the_same_words_and_the_labelled_batch_others():
+    corpus = corpus_of(planted())
+    learner, batch = learner_for(corpus, "encoder.word_dropout=0.5"), corpus.batch(corpus.train[:8])
     assert_close(learner._encode(batch), learner._encode(batch), rtol=0, atol=0)
+    assert not torch.equal(*(learner._encode(batch, *name)[1][0] for name in ([], ["labelled"])))
 
 
 def test_it_changes_the_first_steps_gradient(tmp_path):
     moments = []
     for radius in (0, 1):
         settings = f"out={tmp_path}/{radius}", f"loss.adversarial={radius}", "trainer.max_steps=1"
-        train(tiny_config(*settings), corpus_of(planted()), say=lambda _: None)
+        train(tiny_settings(*settings), corpus_of(planted()), say=lambda _: None)
         state = read_checkpoint(last_of(tmp_path / str(radius)))["progress"]["optimizer"]
         moments.append(torch.cat([each["exp_avg"].flatten() for each in state.values()]))
     assert moments[1].isfinite().all()

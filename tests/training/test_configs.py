@@ -1,32 +1,31 @@
 """Every shipped config, and every model under every method, takes a step."""
 
 import os
+from dataclasses import replace
 from unittest.mock import patch
 
 import pytest
 import torch
 
-from convpgds.config import CONFIG_FOLDER, load_config
-from convpgds.text import DataSettings
-from convpgds.training import modules
-from convpgds.training.preparation import build_learner
-from convpgds.training.run import check_config
-from convpgds.training.trainer import build_trainer, quiet_lightning, run_trainer
-from tests.training.tiny import QUICK, SMALL_MODEL, corpus_of, planted, tiny_config
+from convpgds.config import CONFIG_FOLDER, load_settings
+from convpgds.settings import RunSettings
+from convpgds.training import methods
+from convpgds.training.preparation import build
+from convpgds.training.trainer import build_trainer, quiet_lightning
+from tests.training.tiny import QUICK, SMALL_MODEL, corpus_of, planted, tiny_settings
 
 OPTIONS = sorted(f"{path.parent.name}={path.stem}" for path in CONFIG_FOLDER.glob("*/*.yaml"))
 
 
-def take_step(config, corpus, out):
+def take_step(settings, corpus, out):
     """One step under Lightning, which must move the filters and keep them on the simplex."""
-    check_config(config)
-    config["trainer"] |= {"limit_train_batches": 1, "logger": False}
-    device = "cuda" if config["trainer"]["accelerator"] == "gpu" else "cpu"
+    unscored = {"logger": False, "limit_val_batches": 0}
+    trainer = replace(settings.trainer, max_steps=1, extra=unscored)
+    learner, data = build(replace(settings, trainer=trainer), corpus)
+    before = learner.model.globals.filters.clone()
     with quiet_lightning():
-        trainer, learner = build_trainer(config, device, out, 0), build_learner(config, corpus)
-        before = learner.model.globals.filters.clone()
-        trainer.fit_loop.max_epochs = 1
-        run_trainer(trainer, learner, device)
+        device = "cuda" if trainer.accelerator == "gpu" else "cpu"
+        build_trainer(data, device, out, []).fit(learner, datamodule=data)
     filters = learner.model.globals.filters.cpu()
     assert learner.steps_done == 1
     assert not torch.equal(filters, before)
@@ -56,10 +55,9 @@ def process_group():
 )
 def test_a_shipped_config_takes_a_step(option, tmp_path):
     small = [*SMALL_MODEL, *QUICK, "data.path=replaced.csv", "trainer.devices=1"]
-    config = load_config("train", [option, *small, *["backend=auto"] * (option == "trainer=gpu")])
-    if config["word_vectors"] not in (None, "corpus"):
-        config["word_vectors"] = "corpus"
-    data = DataSettings(**config["data"])
+    small += ["backend=auto"] * (option == "trainer=gpu")
+    config = load_settings(RunSettings, [option, *small])
+    data = config.data
     rows = [
         (text, (label, "long") if data.several_labels and len(text) > 300 else label)
         for text, label in planted()
@@ -71,9 +69,8 @@ def test_a_shipped_config_takes_a_step(option, tmp_path):
 @pytest.mark.parametrize("model", ["cpfa", "conv_pgds", "bi_conv_pgds"])
 @pytest.mark.parametrize("method", ["hybrid", "sgmcmc", "gibbs"])
 def test_each_model_takes_a_step_by_each_method(model, method, corpus, tmp_path):
-    config = tiny_config(f"model={model}", f"inference={method}", "head=attention")
     for width in (1, 2, 4):
-        config["model"]["width"] = width
+        config = tiny_settings(f"model={model}", f"inference={method}", f"model.width={width}")
         learner = take_step(config, corpus, tmp_path)
         assert learner.model.globals.filters.shape[1:] == (width, 6)
     directions = ["cpfa", "conv_pgds", "bi_conv_pgds"].index(model)
@@ -84,7 +81,7 @@ def test_each_model_takes_a_step_by_each_method(model, method, corpus, tmp_path)
 
 @pytest.mark.parametrize("backend", ["cpu", "reference"])
 def test_mixed_precision_reaches_only_the_networks(backend, corpus, tmp_path):
-    real_elbo, types, terms = modules.elbo, set(), {}
+    real_elbo, types, terms = methods.elbo, set(), {}
 
     def checked_elbo(sampler, settings, batch, posterior, key):
         assert not torch.is_autocast_enabled("cpu")
@@ -97,9 +94,9 @@ def test_mixed_precision_reaches_only_the_networks(backend, corpus, tmp_path):
 
     for precision, expected in {"32-true": torch.float32, "bf16-mixed": torch.bfloat16}.items():
         types.clear()
-        config = tiny_config(f"trainer.precision={precision}", f"backend={backend}")
+        config = tiny_settings(f"trainer.precision={precision}", f"backend={backend}")
         with (
-            patch.object(modules, "elbo", checked_elbo),
+            patch.object(methods, "elbo", checked_elbo),
             torch.nn.modules.module.register_module_forward_hook(note_type),
         ):
             learner = take_step(config, corpus, tmp_path)

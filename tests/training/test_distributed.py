@@ -32,6 +32,7 @@ DDP = ["trainer=ddp", "trainer.devices=2", "trainer.accelerator=cpu"]
 LENGTH = f"trainer.max_steps={STEPS}"
 CASES = {
     "hybrid": ["data.labelled=12", "encoder.word_dropout=0.2", "inference.temperature=1"],
+    "themes": ["inference=sgmcmc", "model.themes=2", "model.background=2"],
     "sgmcmc": ["inference=sgmcmc", "inference.temperature=1"],
     # An encoder that stands still gives each document the same w, whichever process reads it.
     "still": [
@@ -50,7 +51,7 @@ def folder(tmp_path_factory):
     for name, case in CASES.items():
         settings = [*case, *DDP, "data.batch_size=4"]
         commands[name] = train_arguments(data, folder / name, *settings, LENGTH)
-        if name != "still":
+        if name in ("hybrid", "sgmcmc"):
             parts = folder / f"{name}-parts"
             commands[f"{name}-begun"] = train_arguments(data, parts, *settings)
             commands[f"{name}-resumed"] = ["train", f"resume={last_of(parts)}", *DDP, LENGTH]
@@ -68,7 +69,7 @@ def test_ranks_stay_identical(name, folder):
     assert_close(*(torch.load(folder / f"{name}-{rank}.pt") for rank in (0, 1)), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("name", ["sgmcmc", "still"])
+@pytest.mark.parametrize("name", ["sgmcmc", "themes", "still"])
 def test_two_processes_match_one_with_the_joint_batch(name, folder, tmp_path):
     alone = {}
     with after_step(STEPS, lambda learner: alone.update(learner.model.globals.state_dict())):

@@ -13,10 +13,10 @@ from convpgds.initialise import teacher
 from convpgds.initialise.teacher import guess_labels
 from convpgds.predict.checkpoint import read_checkpoint, to_predictor
 from convpgds.text import Document, encode
-from convpgds.training.objective import class_weights, classification_losses
-from convpgds.training.preparation import build_learner
+from convpgds.training.objective import balance_classes, classification_losses
+from convpgds.training.preparation import build
 from convpgds.training.run import train
-from tests.training.tiny import best_of, corpus_of, planted, tiny_config
+from tests.training.tiny import best_of, corpus_of, learner_for, planted, tiny_settings
 
 LEARNING = ["model.filters=8", "trainer.max_steps=40", "optimizer.learning_rate=0.03"]
 LEARNING += ["inference.thinning=1", "inference.burn_in=0", "inference.forgetting=8"]
@@ -26,7 +26,7 @@ COOKING, SAILING = "Heat olive oil. Chop fresh onions.", "Raise both sails. Drop
 
 def fitted(corpus, out, *overrides):
     """The predictor as it comes back from its checkpoint, and the metrics."""
-    _, metrics = train(tiny_config(f"out={out}", *overrides), corpus, say=lambda _: None)
+    _, metrics = train(tiny_settings(f"out={out}", *overrides), corpus, say=lambda _: None)
     assert np.isfinite(list(metrics.values())).all()
     return to_predictor(read_checkpoint(best_of(out))), metrics
 
@@ -54,7 +54,7 @@ def test_one_label_in_a_hundred_is_enough(scarce, tmp_path):
 
 
 def test_every_step_has_labels_and_the_teacher_guesses_the_rest(scarce):
-    stream = build_learner(tiny_config("loss.self_training=0"), scarce).stream
+    stream = build(tiny_settings("loss.self_training=0"), scarce)[1].stream()
     steps = [stream.at(step) for step in range(20)]
     assert any(not step.random.weights.any() for step in steps)
     assert all(step.labelled.weights.all() for step in steps)
@@ -109,11 +109,11 @@ def test_several_labels_a_document(tmp_path):
 
 def test_balanced_weights_match_scikit_learn_and_reach_the_loss():
     corpus = corpus_of([("a b", label) for label in "xxxxxxyyz"], test_share=0, validation_share=0)
-    weights = class_weights(corpus, "balanced")
+    weights = balance_classes(corpus, "balanced").weights
     targets = corpus.targets(corpus.train)
     expected = compute_class_weight("balanced", classes=np.arange(3), y=targets)
     np.testing.assert_allclose(weights, expected, rtol=1e-6)
-    learner = build_learner(tiny_config("loss.class_weights=balanced"), corpus)
+    learner = learner_for(corpus, "loss.class_weights=balanced")
     assert torch.equal(learner.class_weights, weights)
 
     losses = classification_losses(torch.zeros(9, 3), torch.eye(3)[targets], weights, False)
@@ -131,7 +131,7 @@ def test_balanced_weights_match_scikit_learn_and_reach_the_loss():
 )
 def test_the_head_starts_at_the_frequencies_of_the_classes(labels, weighting, expected):
     corpus = corpus_of([("a b", label) for label in labels], test_share=0, validation_share=0)
-    head = build_learner(tiny_config(f"loss.class_weights={weighting}"), corpus).model.head
+    head = learner_for(corpus, f"loss.class_weights={weighting}").model.head
     batch = corpus.batch([0])
     logits = head(batch, torch.zeros(batch.n_positions, head.output.in_features)).detach()
     probabilities = to_probabilities(logits, corpus.codebook.multilabel)

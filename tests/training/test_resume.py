@@ -13,7 +13,7 @@ import torch
 
 from convpgds.cli.main import main
 from convpgds.predict.checkpoint import read_checkpoint
-from convpgds.training import supervisor
+from convpgds.training.learner import Learner
 from tests.training.tiny import (
     after_step,
     assert_same_runs,
@@ -35,7 +35,7 @@ MEAN = ["inference.burn_in=1", "inference.thinning=2"]
 
 def scripted_losses(losses, errors=None):
     """Give each step's validation this loss, and standard error."""
-    validate = supervisor.validate
+    validate = Learner.checked
 
     def scripted(learner):
         predictor, metrics = validate(learner)
@@ -44,7 +44,7 @@ def scripted_losses(losses, errors=None):
         given = {"validation/loss": losses[step], "validation/loss_error": error}
         return predictor, metrics | given
 
-    return patch.object(supervisor, "validate", scripted)
+    return patch.object(Learner, "checked", scripted)
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,18 @@ from functools import cache, reduce
 from unittest.mock import patch
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from pytorch_lightning import Trainer
 from torch.testing import assert_close
 
 from convpgds.cli.main import main
-from convpgds.config import CONFIG_FOLDER, as_typed, load_config
+from convpgds.config import CONFIG_FOLDER, as_typed, load_settings
 from convpgds.model.planted import planted_documents
 from convpgds.predict.checkpoint import read_checkpoint
+from convpgds.schema import from_plain, to_plain
+from convpgds.settings import RunSettings
 from convpgds.text import DataSettings, Document, prepare_documents
-from convpgds.training.modules import Learner
+from convpgds.training.learner import Learner
+from convpgds.training.preparation import build
 from convpgds.training.run import train
 
 SMALL_MODEL = [
@@ -59,20 +63,30 @@ def corpus_of(rows, **settings):
 
 @cache
 def _composed(*groups):
-    return load_config("train", ["data=file", *groups, *SMALL_MODEL, *QUICK])
+    return to_plain(load_settings(RunSettings, ["data=file", *groups, *SMALL_MODEL, *QUICK]))
 
 
-def tiny_config(*overrides):
+def tiny_settings(*overrides):
     """Composing takes as long as a tiny run, so it is done once for each choice of groups."""
     groups = [each for each in overrides if (CONFIG_FOLDER / each.partition("=")[0]).is_dir()]
     config = deepcopy(_composed(*groups))
-    for override in (as_typed(each) for each in overrides if each not in groups):
+    for override in (as_typed(RunSettings, each) for each in overrides if each not in groups):
         parsed = OverridesParser.create().parse_override(override)
         *parents, key = parsed.key_or_group.split(".")
         group = reduce(dict.get, parents, config)
-        assert key in group, override
+        assert key in group or parsed.is_add(), override
         group[key] = parsed.value()
-    return config
+    return from_plain(RunSettings, config)
+
+
+def learner_for(corpus, *overrides):
+    return build(tiny_settings(*overrides), corpus)[0]
+
+
+def stock_trainer(**options):
+    quiet = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar"], False)
+    quiet |= {"enable_model_summary": False, "num_sanity_val_steps": 0, "accelerator": "cpu"}
+    return Trainer(**quiet | options)
 
 
 def train_arguments(data, out, *overrides):
@@ -81,7 +95,7 @@ def train_arguments(data, out, *overrides):
 
 def run_train(data, out, *overrides):
     """The run that `train_arguments` describes. Returns its metrics."""
-    train(tiny_config(f"data.path={data}", f"out={out}", *overrides))
+    train(tiny_settings(f"data.path={data}", f"out={out}", *overrides))
     return metrics_in(out)
 
 

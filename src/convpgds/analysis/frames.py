@@ -35,7 +35,7 @@ def predictions(predictor: Predictor, corpus: Corpus) -> pd.DataFrame:
     """id, label, p_<class>.., status. Several labels are joined as the training data's were."""
     probabilities = predictor.probabilities(corpus, np.arange(len(corpus)))
     table = pd.DataFrame(probabilities, columns=[f"p_{c}" for c in predictor.codebook.classes])
-    separator = str(predictor.config["data"]["label_separator"] or ";")
+    separator = predictor.settings.data.label_separator or ";"
     labels = [separator.join(names) for names in predictor.labels(probabilities)]
     table.insert(0, "label", pd.Series(labels, dtype=str))
     return _with_id_and_status(table, corpus)

@@ -1,14 +1,27 @@
 """A model's scores on held-out documents, under the flat names of `metrics.json`."""
 
+from pathlib import Path
+from textwrap import shorten
+
 import numpy as np
 
+from convpgds.errors import printable
 from convpgds.evaluation.baseline import baseline_scores
-from convpgds.evaluation.classification import calibration_error, classification_scores, correct
+from convpgds.evaluation.classification import (
+    calibration_error,
+    classification_scores,
+    correct,
+    fit_temperature,
+    log_losses,
+    standard_error,
+)
 from convpgds.evaluation.coherence import coherence_scores
 from convpgds.evaluation.perplexity import masked_perplexity
 from convpgds.evaluation.probe import probe_inputs
+from convpgds.predict.finishing import with_phrases
 from convpgds.predict.predictor import Predictor
 from convpgds.predict.topics import shape_scores
+from convpgds.storage import write_json
 from convpgds.text import Corpus
 from convpgds.text.batches import (
     labelled_part,
@@ -18,20 +31,21 @@ from convpgds.text.batches import (
 )
 
 COHERENCE_DOCUMENTS = 5_000
+QUICK_TOKENS = 25_000  # for the phrases and the perplexity of a check during training
 
 Metrics = dict[str, float]
 
 
 def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
     """Scores on the test part; or on the validation part, if `evaluation.part` says so."""
-    settings, filters = predictor.config["evaluation"], predictor.model.globals.filters
-    part = settings["part"]
+    settings, filters = predictor.settings.evaluation, predictor.model.globals.filters
+    part = settings.part
     indices = getattr(corpus, part)
     reference = sample_documents(
         corpus.train if len(corpus.train) else indices, COHERENCE_DOCUMENTS
     )
     metrics = shape_scores(filters, predictor.usage) | coherence_scores(filters, corpus, reference)
-    metrics |= perplexity_scores(predictor, corpus, part, settings["perplexity_tokens"])
+    metrics |= perplexity_scores(predictor, corpus, part, settings.perplexity_tokens)
 
     labelled = labelled_part(corpus, indices)
     if not len(labelled) or not predictor.can_classify:
@@ -43,10 +57,47 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
     if predictor.probe is not None:
         scores = predictor.probe.scores(probe_inputs(proportions).numpy())
         metrics[f"{part}/probe_accuracy"] = float(correct(scores, targets).double().mean())
-    if settings["baseline"] and np.any(corpus.labelled[corpus.train]):
-        scores = baseline_scores(corpus, labelled, predictor.config["loss"]["class_weights"])
+    if settings.baseline and np.any(corpus.labelled[corpus.train]):
+        scores = baseline_scores(corpus, labelled, predictor.settings.loss.class_weights)
         metrics |= prefixed("baseline/tfidf_", classification_scores(scores, targets))
     return metrics
+
+
+def validate(predictor: Predictor, corpus: Corpus) -> tuple[Predictor, Metrics]:
+    """A quick check during training, which also counts phrases and calibrates the head."""
+    predictor = with_phrases(predictor, corpus, QUICK_TOKENS)
+    metrics = shape_scores(predictor.model.globals.filters, predictor.usage)
+    metrics |= perplexity_scores(predictor, corpus, "validation", QUICK_TOKENS)
+    labelled = labelled_part(corpus, corpus.validation)
+    if predictor.model.head is not None and len(labelled):
+        logits, targets = predictor.summarise(corpus, labelled)[1], targets_of(corpus, labelled)
+        predictor.temperature = fit_temperature(logits, targets)
+        scores = classification_scores(logits, targets)
+        losses = log_losses(logits / predictor.temperature, targets)
+        scores |= {"loss": float(losses.mean()), "loss_error": standard_error(losses)}
+        metrics |= prefixed("validation/", scores)
+    return predictor, metrics
+
+
+def unscored(predictor: Predictor, corpus: Corpus) -> list[str]:
+    """A warning, if the scored part has no document of some class."""
+    part, classes = predictor.settings.evaluation.part, np.array(corpus.codebook.classes)
+    targets = corpus.targets(labelled_part(corpus, getattr(corpus, part)))
+    seen = targets.any(0) if targets.ndim == 2 else np.isin(range(len(classes)), targets)
+    if seen.all() or not len(targets) or not predictor.can_classify:
+        return []
+    names = shorten(printable(", ".join(classes[~seen])), 200)
+    return [
+        f"The {part} part has no document of {(~seen).sum():,} of the {len(classes):,} classes, so "
+        f"these went unscored, in macro-F1 too: {names}"
+    ]
+
+
+def save_metrics(out: Path, metrics: Metrics, corpus: Corpus, warnings: list[str]) -> None:
+    """Write metrics.json: the scores, what was read, and any warnings."""
+    counts, of_the_data = corpus.account()
+    listed = {"warnings": [*of_the_data, *warnings]} if of_the_data or warnings else {}
+    write_json(out / "metrics.json", metrics | prefixed("data/", dict(counts)) | listed)
 
 
 def perplexity_scores(predictor: Predictor, corpus: Corpus, part: str, n_tokens: int) -> Metrics:

@@ -1,10 +1,17 @@
 """Results as the terminal shows them."""
 
+import sys
+
 import numpy as np
 
+from convpgds.errors import printable
 from convpgds.predict.phrases import Usage
 
 _SHOWN_ELSEWHERE = ("_low", "_high")
+
+
+def warn(message: str) -> None:
+    print(printable(message), file=sys.stderr)
 
 
 def format_metrics(metrics: dict[str, float]) -> str:
@@ -24,5 +31,5 @@ def format_topics(usage: Usage, top: int) -> str:
     lines = ["  topic  weight  phrases"]
     for k in np.argsort(-np.array(usage.weights), kind="stable")[:top]:
         phrases = " | ".join(phrase["text"] for phrase in usage.phrases[k][:4])
-        lines.append(f"  {k:>5}  {usage.weights[k]:>6.1%}  {phrases}")
+        lines.append(f"  {k:>5}  {usage.weights[k]:>6.1%}  {printable(phrases)}")
     return "\n".join(lines)

@@ -3,8 +3,8 @@
 from convpgds.analysis.frames import embeddings
 from convpgds.cli.inputs import open_predictor
 from convpgds.cli.outputs import write_rows
-from convpgds.config import Config
+from convpgds.cli.settings import Embed
 
 
-def run(config: Config) -> None:
-    write_rows(config, open_predictor(config), embeddings)
+def run(settings: Embed) -> None:
+    write_rows(settings.out, settings, open_predictor(settings), embeddings)

@@ -9,10 +9,10 @@ import pandas as pd
 from tqdm import tqdm
 
 from convpgds.analysis import frames
-from convpgds.cli.inputs import open_predictor
-from convpgds.cli.outputs import corpus_if_any
-from convpgds.config import Config
-from convpgds.errors import UserError, check_choice, check_count
+from convpgds.cli.inputs import corpus_if_any, open_predictor, refuse_unused, with_own_probe
+from convpgds.cli.outputs import OF_SCORING
+from convpgds.cli.settings import FORMATS, Export
+from convpgds.errors import UserError
 from convpgds.predict.predictor import Predictor
 from convpgds.storage import atomic, write_json
 from convpgds.tables import write_table
@@ -20,28 +20,25 @@ from convpgds.text import Corpus
 from convpgds.text.batches import sample_documents
 
 _TABLES = ("words", "factor_weights", "transitions_forward", "transitions_backward")
-_FORMATS = ("csv", "parquet")
 _FILES = (
     *("filters.npy", "topics.json", "sentences.parquet"),
-    *(f"{name}.{suffix}" for name in (*_TABLES, "filter_pairs") for suffix in _FORMATS),
+    *(f"{name}.{suffix}" for name in (*_TABLES, "filter_pairs") for suffix in FORMATS),
 )
 
 
-def run(config: Config) -> None:
-    out, suffix = Path(str(config["out"])).expanduser(), config["format"]
-    check_choice("format", suffix, _FORMATS)
-    check_choice("overwrite", config["overwrite"], (True, False))
-    if config["documents"] is not None:
-        check_count("documents", config["documents"], least=0)
+def run(settings: Export) -> None:
+    out, suffix = settings.out, settings.format
     old = {out / name for name in _FILES if (out / name).is_file()}
-    if old and not config["overwrite"]:
+    if old and not settings.overwrite:
         raise UserError(f"{min(old)} exists. Give another out=, or overwrite=true to replace it.")
-    predictor = open_predictor(config)
-    corpus = None if config["documents"] == 0 else corpus_if_any(config, predictor)
+    predictor = open_predictor(settings, old)
+    refuse_unused(settings, predictor, "evaluation", OF_SCORING, "nothing is scored")
+    corpus = None if settings.documents == 0 else corpus_if_any(settings, predictor)
 
     written = _export_model(predictor, out, suffix)
     if corpus is not None:
-        rows = sample_documents(np.arange(len(corpus)), config["documents"] or len(corpus))
+        rows = sample_documents(np.arange(len(corpus)), settings.documents or len(corpus))
+        predictor = with_own_probe(settings, predictor, corpus)
         written += _export_documents(predictor, corpus, rows, out, suffix)
     print(f"Wrote to {out}: {', '.join(path.name for path in written)}.")
     if stale := old - set(written):

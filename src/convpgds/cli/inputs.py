@@ -1,68 +1,143 @@
 """What commands that take a checkpoint share: opening it, and choosing the data to go with it."""
 
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import fields, replace
+from pathlib import Path
 
-from convpgds.config import Config, inherit
+from convpgds.cli.display import warn
+from convpgds.cli.settings import WithCheckpoint, WithData
+from convpgds.devices import choose_device
 from convpgds.errors import UserError
+from convpgds.networks.assembly import import_modules
 from convpgds.predict.checkpoint import read_checkpoint, to_predictor
+from convpgds.predict.finishing import with_probe
 from convpgds.predict.predictor import Predictor
-from convpgds.text import Corpus, DataSettings, prepare
-from convpgds.training.settings import build, check_evaluation, choose_device, import_modules
+from convpgds.runs import protect_inputs
+from convpgds.tables import MissingColumnError
+from convpgds.text import Corpus, DataSettings, Tokenizer, prepare, read_documents
 
-_FILE_FORMAT = ("encoding", "text", "label", "id", "split", "multilabel", "label_separator")
+FILE_FORMAT = (
+    "encoding",
+    "text",
+    "label",
+    "id",
+    "split",
+    "multilabel",
+    "label_separator",
+    "paragraphs",
+)
+_OF_TRAINING = (*(f.name for f in fields(Tokenizer)), "vocabulary_size", "min_count", "batch_size")
 
 
-def open_predictor(config: Config) -> Predictor:
-    """`config["ckpt"]`, with the evaluation settings that the user gave."""
-    backend = config.get("backend", "cpu")
+def open_predictor(settings: WithCheckpoint, outputs: Iterable[Path] = ()) -> Predictor:
+    """The checkpoint, with the evaluation settings that the user gave.
+
+    Neither `settings.out` nor any of `outputs` may replace it, its training data or the new data.
+    """
+    backend = getattr(settings, "backend", "cpu")
     device = choose_device(backend)
-    import_modules(config["imports"])
-    content = read_checkpoint(config["ckpt"])
-    settings = inherit(content["config"], config, _given(config, "evaluation"))
-    check_evaluation(settings)
-    return to_predictor(content, settings, backend, device)
+    import_modules(settings.imports)
+    predictor = to_predictor(read_checkpoint(settings.ckpt), None, backend, device)
+    data = predictor.settings.data.path, settings.named("data").get("path")
+    protect_inputs(filter(None, [getattr(settings, "out", None), *outputs]), [settings.ckpt, *data])
+    refuse_unused(settings, predictor, "data", _OF_TRAINING, "the checkpoint decides the tokens")
+    if "evaluation" in settings.given:
+        return replace(
+            predictor, settings=replace(predictor.settings, evaluation=settings.evaluation)
+        )  # type: ignore[attr-defined]
+    return predictor.evaluating(**settings.named("evaluation"))
 
 
-def new_data(config: Config, predictor: Predictor) -> DataSettings:
+def refuse_unused(
+    settings: WithCheckpoint, predictor: Predictor, group: str, keys: Sequence[str], reason: str
+) -> None:
+    """Repeating training's value is harmless. Any other would be silently ignored."""
+    for key, value in settings.named(group).items():
+        if key in keys and value != getattr(getattr(predictor.settings, group), key):
+            raise UserError(f"{group}.{key}={value} would have no effect: {reason}.")
+
+
+def new_data(
+    settings: WithData, predictor: Predictor, optional: Sequence[str] = ()
+) -> DataSettings:
     """Settings for a file that training did not see: its columns are named as training's were.
 
-    Every row is a test row, unless a split column or the user says otherwise.
+    It need not have the `optional` ones. Every row is a test row, unless a split column or the
+    user says otherwise.
     """
-    stored, given = predictor.config["data"], _given(config, "data")
-    data = config["data"] | {"test_share": 1}
-    if "data" not in given and stored["name"] == "file":
-        data |= {key: stored[key] for key in (*_FILE_FORMAT, "paragraphs")}
-    elif predictor.codebook.multilabel and data["name"] == "file":
-        data["multilabel"] = True
-    keys = [key for key in given if key != "data"]
-    return build(DataSettings, inherit({"data": data}, config, keys), "data")
+    stored, named = predictor.settings.data, settings.named("data")
+    inherited: dict[str, object] = {"test_share": 1}
+    if "data" not in settings.given and stored.name == "file":
+        inherited |= {key: getattr(stored, key) for key in FILE_FORMAT}
+    elif predictor.codebook.multilabel and settings.data.name == "file":
+        inherited["multilabel"] = True
+    data = replace(settings.data, **inherited | named)
+    for role in optional if data.path else ():
+        if role not in named and (column := getattr(data, role)) not in (role, None):
+            bare = replace(data, **{"label": None, "id": None, "split": None, role: column})
+            if _lacks_a_column(bare) and not _lacks_a_column(replace(bare, **{role: None})):
+                warn(f"{data.path} has no {column!r}; using data.{role}=null.")
+                data = replace(data, **{role: None})
+    return data
 
 
-def open_corpus(config: Config, predictor: Predictor) -> Corpus:
+def _lacks_a_column(data: DataSettings) -> bool:
+    try:
+        next(read_documents(data), None)
+    except UserError as error:
+        return isinstance(error.__cause__, MissingColumnError)
+    return False
+
+
+def open_corpus(settings: WithData, predictor: Predictor, optional: Sequence[str] = ()) -> Corpus:
     """Training's own corpus and split, even from a file that has moved; or else the new data."""
-    stored, given = predictor.config, _given(config, "data")
-    keys = [key for key in given if key != "data"]
-    reading = [key for key in keys if key.removeprefix("data.") in ("path", *_FILE_FORMAT)]
+    stored, named = predictor.settings, settings.named("data")
+    reading = {key: value for key, value in named.items() if key in ("path", *FILE_FORMAT)}
 
-    def as_trained(changed: list[str]) -> Corpus:
-        settings = build(DataSettings, inherit(stored, config, changed), "data")
-        return prepare(settings, stored["seed"], predictor.codebook)
+    def as_trained(changes: dict[str, object]) -> Corpus:
+        return prepare(replace(stored.data, **changes), stored.seed, predictor.codebook)
 
-    if not {"data", "data.path"} & set(given):
-        corpus = as_trained(keys)
-        if not given and corpus.fingerprint != predictor.fingerprint:
+    if "data" not in settings.given and "path" not in named:
+        corpus = as_trained(named)
+        if not named and corpus.fingerprint != predictor.fingerprint:
             raise UserError(
-                f"{stored['data']['path'] or 'The data'} has changed since training, so its test "
+                f"{stored.data.path or 'The data'} has changed since training, so its test "
                 "part is lost. To score every row of a file, give data.path=FILE."
             )
         return corpus
     with suppress(UserError):  # another file need not be readable in training's way
-        if "data" not in given or config["data"]["name"] == stored["data"]["name"]:
+        if "data" not in settings.given or settings.data.name == stored.data.name:
             corpus = as_trained(reading)
             if corpus.fingerprint == predictor.fingerprint:
-                return corpus if keys == reading else as_trained(keys)
-    return prepare(new_data(config, predictor), stored["seed"], predictor.codebook)
+                return corpus if named == reading else as_trained(named)
+    return prepare(new_data(settings, predictor, optional), stored.seed, predictor.codebook)
 
 
-def _given(config: Config, group: str) -> list[str]:
-    return [key for key in config.get("given", ()) if key.partition(".")[0] == group]
+def corpus_if_any(settings: WithData, predictor: Predictor) -> Corpus | None:
+    """The data that the user named; or else training's, unless that has gone or changed."""
+    try:
+        return open_corpus(settings, predictor, ("label", "id", "split"))
+    except UserError as error:
+        if "data" in settings.given or settings.named("data"):
+            raise
+        warn(f"Going without documents, since the training data cannot be used: {error}")
+        return None
+
+
+def with_own_probe(settings: WithData, predictor: Predictor, corpus: Corpus) -> Predictor:
+    """Sampled features need another probe than the encoder's, and it needs the training data."""
+    if "sample" not in settings.named("evaluation") or not predictor.probe:
+        return predictor
+    stored = predictor.settings
+    with suppress(UserError):
+        if corpus.fingerprint != predictor.fingerprint:
+            corpus = prepare(stored.data, stored.seed, predictor.codebook)
+        if corpus.fingerprint == predictor.fingerprint:
+            return with_probe(predictor, corpus)
+    if predictor.model.encoder is not None:
+        warn(
+            "The probe was fitted to training's features, and the training data is not at hand "
+            "to fit it again, so under another evaluation.sample its results can be too poor."
+        )
+    return predictor

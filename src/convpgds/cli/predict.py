@@ -3,10 +3,10 @@
 from convpgds.analysis.frames import predictions
 from convpgds.cli.inputs import open_predictor
 from convpgds.cli.outputs import write_rows
-from convpgds.config import Config
+from convpgds.cli.settings import Predict
 
 
-def run(config: Config) -> None:
-    predictor = open_predictor(config)
+def run(settings: Predict) -> None:
+    predictor = open_predictor(settings)
     predictor.require_classifier()
-    write_rows(config, predictor, predictions)
+    write_rows(settings.out, settings, predictor, predictions)

@@ -3,8 +3,6 @@
 import math
 
 import torch
-from scipy.optimize import minimize_scalar
-from scipy.stats import binomtest
 from torch import Tensor
 from torch.nn import functional
 
@@ -41,6 +39,7 @@ def fit_temperature(logits: Tensor, targets: Tensor) -> float:
 
     A standard normal prior on its log keeps it sensible when there are only a few documents.
     """
+    from scipy.optimize import minimize_scalar
 
     def cost(log_temperature: float) -> float:
         loss = log_loss(logits / math.exp(log_temperature), targets)
@@ -60,6 +59,7 @@ def correct(scores: Tensor, targets: Tensor) -> Tensor:
 
 def classification_scores(scores: Tensor, targets: Tensor) -> dict[str, float]:
     """Accuracy, its 95% Wilson interval, and F1. `scores` [n, classes] are logits or margins."""
+    from scipy.stats import binomtest
     from torchmetrics.functional.classification import multiclass_f1_score, multilabel_f1_score
 
     hits = correct(scores, targets)

@@ -6,8 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 
 from convpgds.evaluation.classification import correct, is_multilabel
@@ -15,6 +13,7 @@ from convpgds.evaluation.classification import correct, is_multilabel
 _NEVER = -20.0  # the logit of a class with no example
 
 Features = Any  # [n, features], dense or sparse
+Estimator = Any  # of scikit-learn, which predicting need not import
 
 
 class Linear(NamedTuple):
@@ -27,9 +26,11 @@ class Linear(NamedTuple):
 
 
 def fit_linear(
-    estimator: BaseEstimator, features: Features, targets: Tensor, n_classes: int, **options: Any
+    estimator: Estimator, features: Features, targets: Tensor, n_classes: int, **options: Any
 ) -> Linear:
     """One row for every class of the codebook, whether or not `targets` has an example of it."""
+    from sklearn.exceptions import ConvergenceWarning
+
     weights, bias = np.zeros((n_classes, features.shape[1])), np.full(n_classes, _NEVER)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -52,7 +53,7 @@ def fit_linear(
 
 
 def tune_linear(
-    make: Callable[[float], BaseEstimator],
+    make: Callable[[float], Estimator],
     strengths: Sequence[float],
     train: tuple[Features, Tensor],
     validation: tuple[Features, Tensor],

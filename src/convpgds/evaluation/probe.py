@@ -1,7 +1,6 @@
 """The linear probe: a logistic regression on the square roots of the topic proportions."""
 
 import torch
-from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 from convpgds.evaluation.classification import fit_temperature
@@ -19,6 +18,8 @@ def fit_probe(
     balanced: bool = False,
 ) -> Linear:
     """From pairs of proportions [n, K] and targets. Calibrated, and acting on `probe_inputs`."""
+    from sklearn.linear_model import LogisticRegression  # predicting need not import it
+
     inputs = probe_inputs(train[0])
     centre = inputs.mean(0)
     spread = (inputs - centre).square().mean().sqrt().clamp_min(1e-6)

@@ -21,7 +21,7 @@ from convpgds.evaluation.classification import (
 )
 from convpgds.evaluation.linear import Features, fit_linear
 from convpgds.evaluation.tfidf import TfIdf
-from convpgds.initialise.word_vectors import latent_directions
+from convpgds.initialise.word_vectors import VECTOR_SIZE, latent_directions
 from convpgds.text import Corpus
 from convpgds.text.batches import labelled_part, sample_documents, targets_of
 
@@ -76,7 +76,7 @@ def _features(
     """Rows for `train` and then `validation`: TF-IDF with pairs; that with latent coordinates."""
     tfidf = TfIdf(corpus, bigrams=True)
     terms = sparse.vstack([tfidf.fit_transform(train), tfidf.transform(validation)], format="csr")
-    directions, _ = latent_directions(corpus, LATENT_SIZE)
+    directions = latent_directions(corpus, VECTOR_SIZE + 1)[0][:, :LATENT_SIZE]  # the start's own
     latent = normalize(terms[:, : len(directions)]) @ directions
     latent = normalize(latent - latent[: len(train)].mean(0))
     return terms, sparse.hstack([terms, sparse.csr_array(latent)], format="csr")

@@ -1,18 +1,24 @@
-"""The whole model, put together from plain settings."""
+"""The whole model, put together from its settings."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
 from typing import Any, Self, TypeVar
 
+import torch
 from torch import Tensor, nn
 
 from convpgds.errors import UserError
 from convpgds.inference.elbo import Posterior
-from convpgds.model.settings import ModelSettings
 from convpgds.model.state import Globals
 from convpgds.networks.encoder import Encoder
 from convpgds.networks.heads import Head
+from convpgds.settings import RunSettings
 
 Part = TypeVar("Part")
+
+_GENERATOR_IN_USE = threading.RLock()
 
 
 class Model(nn.Module):
@@ -23,16 +29,45 @@ class Model(nn.Module):
         self.globals, self.encoder, self.head = state, encoder, head
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], n_words: int, n_classes: int) -> Self:
-        state = Globals(ModelSettings(**config["model"]), n_words)
-        if config["inference"]["method"] != "hybrid":
-            return cls(state, None, None)
-        encoder = build_part(Encoder, config["encoder"], state)
-        if config["loss"]["name"] == "unsupervised":
-            return cls(state, encoder, None)
-        return cls(
-            state, encoder, build_part(Head, config["head"], state.settings.filters, n_classes)
-        )
+    def from_settings(
+        cls, settings: RunSettings, n_words: int, n_classes: int, key: int = 0
+    ) -> Self:
+        """Flat filters, and networks whose random weights follow `key`."""
+        state, encoder, head = Globals(settings.model, n_words), None, None
+        if settings.inference.method == "hybrid":
+            with own_generator(torch.device("cpu")) as generator:
+                generator.manual_seed(key)
+                encoder = build_part(Encoder, settings.encoder, state)
+                if settings.loss.name != "unsupervised":
+                    head = build_part(Head, settings.head, settings.model.filters, n_classes)
+        return cls(state, encoder, head)
+
+
+def generator_of(device: torch.device) -> torch.Generator:
+    """The global generator, which layers draw from."""
+    on_gpu = device.type == "cuda"
+    return torch.cuda.default_generators[device.index] if on_gpu else torch.default_generator
+
+
+@contextmanager
+def own_generator(device: torch.device) -> Iterator[torch.Generator]:
+    """Have the global generator to ourselves, and leave it as it was."""
+    generator = generator_of(device)
+    with _GENERATOR_IN_USE:
+        state = generator.get_state()
+        try:
+            yield generator
+        finally:
+            generator.set_state(state)
+
+
+def import_modules(names: Sequence[str]) -> None:
+    """Import the modules that the user named, so that their encoders and heads can be built."""
+    for name in names:
+        try:
+            import_module(str(name))
+        except (ImportError, TypeError, ValueError) as error:
+            raise UserError(f"Cannot import {name!r}: {error}. Is it on PYTHONPATH?") from error
 
 
 def mean_weights(posterior: Posterior) -> Tensor:
@@ -46,7 +81,7 @@ def build_part(base: type[Part], settings: dict[str, Any], *arguments: Any) -> P
     Settings may come from a checkpoint, so nothing is imported here: the class must already exist.
     """
     options = dict(settings)
-    target = str(options.pop("_target_"))
+    target = str(options.pop("_target_", None))
     known = {f"{each.__module__}.{each.__qualname__}": each for each in _subclasses(base)}
     if target not in known:
         module = target.rpartition(".")[0]

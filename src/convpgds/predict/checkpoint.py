@@ -15,15 +15,17 @@ from typing import Any
 
 import torch
 
-from convpgds.config import Config
+from convpgds.devices import backend_on
 from convpgds.errors import UserError
 from convpgds.evaluation.linear import Linear
 from convpgds.kernels import load_kernels
 from convpgds.networks.assembly import Model
 from convpgds.predict.phrases import Usage
 from convpgds.predict.predictor import Predictor
+from convpgds.schema import from_plain, to_plain
+from convpgds.settings import RunSettings
 from convpgds.storage import atomic, load_versioned, save_versioned
-from convpgds.text import Codebook
+from convpgds.text import Codebook, Corpus
 
 KIND, VERSION = "convpgds text checkpoint", 1
 
@@ -31,11 +33,18 @@ Content = dict[str, Any]
 
 _FIELDS = {"config", "codebook", "word_counts", "fingerprint", "model", "usage", "temperature"}
 _FIELDS |= {"probe", "progress"}
+# With its own mark, Lightning opens the file too.
+_MARKS = {"format": KIND, "format_version": VERSION, "pytorch-lightning_version": "2.6.0"}
+
+# What a resumed run cannot change. A Gibbs chain's counts belong to one link and one delta.
+_FIXED = ["model.directions", "model.filters", "model.width", "model.anchor", "loss.name"]
+_FIXED += ["model.themes", "model.background", "inference.method", "inference.simplex_step"]
+_FIXED_FOR_GIBBS = ["inference.link", "inference.draw_scales"]
 
 
-def save_checkpoint(path: Path, predictor: Predictor, progress: dict[str, Any] | None) -> None:
-    content = {
-        "config": predictor.config,
+def to_content(predictor: Predictor, progress: dict[str, Any] | None) -> Content:
+    return _MARKS | {
+        "config": to_plain(predictor.settings),
         "codebook": predictor.codebook.to_plain(),
         "word_counts": torch.from_numpy(predictor.word_counts),
         "fingerprint": predictor.fingerprint,
@@ -45,7 +54,14 @@ def save_checkpoint(path: Path, predictor: Predictor, progress: dict[str, Any] |
         "probe": predictor.probe and predictor.probe._asdict(),
         "progress": progress,
     }
-    save_versioned(path, KIND, VERSION, content)
+
+
+def save_checkpoint(path: Path, predictor: Predictor, progress: dict[str, Any] | None) -> None:
+    write_checkpoint(path, to_content(predictor, progress))
+
+
+def write_checkpoint(path: Path, content: Content) -> None:
+    save_versioned(path, KIND, VERSION, _MARKS | {name: content[name] for name in sorted(_FIELDS)})
 
 
 def read_checkpoint(path: Path | str) -> Content:
@@ -55,6 +71,14 @@ def read_checkpoint(path: Path | str) -> Content:
     content = load_versioned(path, KIND, VERSION)
     if missing := sorted(_FIELDS - content.keys()):
         raise UserError(f"{path} is damaged: it lacks {', '.join(missing)}.")
+    return migrate(_MARKS | content)
+
+
+def migrate(content: Content) -> Content:
+    """Bring any older content up to date, in place. Other settings that it lacks get defaults."""
+    config = content["config"]
+    config["data"].setdefault("rules", content["codebook"]["tokenizer"].get("rules", 1))
+    config["optimizer"].setdefault("output_rate", None)
     return content
 
 
@@ -63,26 +87,46 @@ def copy_checkpoint(source: Path, target: Path) -> None:
         shutil.copyfile(source, partial)
 
 
+def settings_of(content: Content) -> RunSettings:
+    """Stored values never pass through OmegaConf, whose interpolations would run."""
+    return from_plain(RunSettings, content["config"], stored=True)
+
+
+def check_resumable(content: Content, settings: RunSettings, corpus: Corpus) -> None:
+    if content["progress"] is None:
+        raise UserError("The checkpoint was saved for prediction only, and cannot be resumed.")
+    if content["fingerprint"] != corpus.fingerprint:
+        raise UserError("Cannot resume: the data or its split differs from the checkpoint's.")
+    stored, given = to_plain(settings_of(content)), to_plain(settings)
+    keys = [*_FIXED, *(_FIXED_FOR_GIBBS if settings.inference.method == "gibbs" else ())]
+    keys += [f"{group}.{key}" for group in ("encoder", "head") for key in stored[group]]
+    for group, key in (each.split(".", 1) for each in keys):
+        if given[group].get(key) != stored[group][key]:
+            raise UserError(
+                f"Cannot resume with {group}.{key}={given[group].get(key)}: the checkpoint has "
+                f"{stored[group][key]}."
+            )
+
+
 def to_predictor(
-    content: Content, config: Config | None = None, backend: str = "cpu", device: str = "cpu"
+    content: Content, settings: RunSettings | None = None, backend: str = "cpu", device: str = "cpu"
 ) -> Predictor:
-    """`config` replaces the stored one, with other evaluation settings, say."""
-    config = config or content["config"]
+    """`settings` replace the stored ones."""
+    settings = settings or settings_of(content)
     codebook = Codebook.from_plain(content["codebook"])
-    with torch.random.fork_rng(devices=[]):  # building layers draws from torch's global generator
-        model = Model.from_config(config, len(codebook.words), len(codebook.classes))
+    model = Model.from_settings(settings, len(codebook.words), len(codebook.classes))
     try:
         model.load_state_dict(content["model"])
     except RuntimeError as error:  # such as after a change to the user's own encoder
         cause = " ".join(str(error).splitlines()[1].split())
         raise UserError(f"The checkpoint's tensors do not fit its model. {cause}") from error
     return Predictor(
-        config,
+        settings,
         codebook,
         content["word_counts"].numpy(),
         content["fingerprint"],
         model.requires_grad_(False).eval().to(device),
-        load_kernels(backend, device),
+        load_kernels(backend_on(backend, device), device),
         Usage(**content["usage"]),
         content["temperature"],
         content["probe"] and Linear(**content["probe"]),

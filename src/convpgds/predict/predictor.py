@@ -1,9 +1,9 @@
 """A trained model at work. Results repeat exactly on a CPU, and to rounding on a GPU."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -19,10 +19,11 @@ from convpgds.kernels.interface import Kernels
 from convpgds.networks.assembly import Model, mean_weights
 from convpgds.predict.phrases import Usage
 from convpgds.predict.topics import describe_topics
+from convpgds.settings import RunSettings
 from convpgds.text import Codebook, Corpus
 from convpgds.text.batches import in_blocks
 
-_LEAST_CELLS_A_TOKEN = 64  # the encoder's layers are wide, however few the filters
+LEAST_CELLS_A_TOKEN = 64  # the encoder's layers are wide, however few the filters
 
 
 class Reading(NamedTuple):
@@ -38,7 +39,7 @@ class Reading(NamedTuple):
 class Predictor:
     """The model's running mean, with all that is needed to use it."""
 
-    config: dict[str, Any]
+    settings: RunSettings
     codebook: Codebook
     word_counts: np.ndarray  # [V] in training
     fingerprint: str  # of the corpus and split that it was trained on
@@ -66,14 +67,17 @@ class Predictor:
 
     @cached_property
     def sampler(self) -> HeldSampler:
-        settings = self.config["evaluation"]
-        return HeldSampler(
-            self.kernels, self.model.globals, settings["burn_in"], settings["sweeps"]
-        )
+        settings = self.settings.evaluation
+        return HeldSampler(self.kernels, self.model.globals, settings.burn_in, settings.sweeps)
 
     @property
     def uses_encoder(self) -> bool:
-        return self.model.encoder is not None and not self.config["evaluation"]["sample"]
+        return self.model.encoder is not None and not self.settings.evaluation.sample
+
+    def evaluating(self, **changes: Any) -> Self:
+        """The same model under other evaluation settings."""
+        evaluation = replace(self.settings.evaluation, **changes)
+        return replace(self, settings=replace(self.settings, evaluation=evaluation))
 
     def topics(self) -> list[dict[str, Any]]:
         return describe_topics(self.model.globals.filters, self.codebook.words, self.usage)
@@ -112,7 +116,7 @@ class Predictor:
 
     def read_all(self, corpus: Corpus, indices: np.ndarray) -> Iterator[tuple[Batch, Reading]]:
         """`indices` in order, a batch at a time. `batch.keys` are the documents' indices."""
-        for block in in_blocks(corpus, indices, max(self.n_filters, _LEAST_CELLS_A_TOKEN)):
+        for block in in_blocks(corpus, indices, max(self.n_filters, LEAST_CELLS_A_TOKEN)):
             batch = corpus.batch(block).to(self.device)
             yield batch, self.read(batch)
 

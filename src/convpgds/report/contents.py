@@ -60,7 +60,7 @@ def gather(
     chosen: int | None = None,
 ) -> Contents:
     """`stored` are training's metrics. `rows` are documents to show, in place of our choice."""
-    part, metrics, n_scored = predictor.config["evaluation"]["part"], stored or {}, None
+    part, metrics, n_scored = predictor.settings.evaluation.part, stored or {}, None
     outcomes, passages = None, []
     if corpus is None:
         found = survey_without_data(predictor)

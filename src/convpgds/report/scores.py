@@ -3,7 +3,6 @@
 import json
 import math
 from copy import copy
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,7 +50,7 @@ def stored_metrics(checkpoint: Path, predictor: Predictor) -> Metrics | None:
     own = shape_scores(predictor.model.globals.filters, predictor.usage)
     try:
         stored = json.loads((checkpoint.resolve().parent.parent / "metrics.json").read_bytes())
-        metrics = {name: float(value) for name, value in stored.items()}
+        metrics = {name: float(value) for name, value in stored.items() if name != "warnings"}
         same = all(math.isclose(metrics[name], own[name], rel_tol=1e-6) for name in own)
     except (OSError, ValueError, TypeError, KeyError, AttributeError):
         return None
@@ -62,9 +61,6 @@ def sample_metrics(predictor: Predictor, corpus: Corpus, part: str, indices: np.
     """`evaluate` with `indices` for the held-out part. The baseline keeps all its labels."""
     sample = copy(corpus)
     sample.test = indices
-    settings = predictor.config["evaluation"] | {"part": "test"}
-    settings["perplexity_tokens"] = min(settings["perplexity_tokens"], _PERPLEXITY_TOKENS)
-    metrics = evaluate(
-        replace(predictor, config=predictor.config | {"evaluation": settings}), sample
-    )
+    tokens = min(predictor.settings.evaluation.perplexity_tokens, _PERPLEXITY_TOKENS)
+    metrics = evaluate(predictor.evaluating(part="test", perplexity_tokens=tokens), sample)
     return {name.replace("test/", f"{part}/"): value for name, value in metrics.items()}

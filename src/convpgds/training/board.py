@@ -1,16 +1,25 @@
-"""Topics and transitions for TensorBoard."""
+"""Curves, topics and transitions for TensorBoard."""
 
 import html
 import re
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from pytorch_lightning.loggers import TensorBoardLogger
 from torch.utils.tensorboard import SummaryWriter
 
 from convpgds.predict.predictor import Predictor
 
 TOPICS_SHOWN = 50
 _MARKDOWN = re.compile(r"[\\`*_{}\[\]()!|~]")
+
+
+class Board(TensorBoardLogger):
+    """Lightning numbers a step from 0, and our checkpoints and messages count the steps done."""
+
+    def log_metrics(self, metrics: Any, step: int | None = None) -> None:
+        super().log_metrics({k: v for k, v in metrics.items() if k != "epoch"}, (step or 0) + 1)
 
 
 def as_plain_text(text: str) -> str:

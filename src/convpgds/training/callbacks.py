@@ -1,122 +1,139 @@
-"""Callbacks that watch single steps: the progress bar and logs, and the guard against NaN."""
+"""The callbacks of our own commands: checkpoints, the end of a run, and its progress."""
 
 import math
 import sys
 import time
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import pytorch_lightning as pl
 import torch
+from pytorch_lightning.callbacks import ModelCheckpoint
 from tqdm.auto import tqdm
 
-from convpgds.errors import UserError
-from convpgds.training.modules import Learner
+from convpgds.predict.checkpoint import copy_checkpoint
+from convpgds.signals import deferred_signals
+from convpgds.training.board import show_topics
+from convpgds.training.learner import Learner
 
 WARM_UP_STEPS = 2  # these compile kernels, so speeds leave them out
-GPU_CHECK_INTERVAL = 10
 
 
-def is_check_step(learner: Learner) -> bool:
-    """Looking at a value makes a GPU wait, so there we look only every few steps."""
-    return learner.device.type == "cpu" or learner.steps_done % GPU_CHECK_INTERVAL == 0
-
-
-class FiniteGuard(pl.Callback):
-    """Stops the run at a loss term that is not finite, before a checkpoint can record it."""
+class Stopper(pl.Callback):
+    """Ends a run with a check, at its last step or a signal. Lightning's own handlers just exit."""
 
     def __init__(self) -> None:
-        self.totals: dict[str, torch.Tensor] = {}
+        self.signal, self._handlers = 0, ExitStack()
+
+    def on_train_start(self, trainer: pl.Trainer, learner: Any) -> None:
+        self._received = self._handlers.enter_context(deferred_signals())
 
     def on_train_batch_end(self, trainer: pl.Trainer, learner: Any, *_: Any) -> None:
-        for name, term in learner.terms.items():
-            self.totals[name] = self.totals.get(name, 0) + 0 * term  # NaN from then on
-        if is_check_step(learner):
-            self._check(learner, self.totals)
+        if learner.may_wait:
+            number = torch.tensor(max(self._received, default=0), device=learner.device)
+            self.signal = int(trainer.strategy.reduce(number, reduce_op="max"))
+        if self.signal or trainer.global_step >= trainer.max_steps:
+            trainer.should_stop, trainer.fit_loop.epoch_loop.min_steps = True, None
 
-    def check_everything(self, learner: Learner) -> None:
-        state = learner.state_dict()
-        self._check(learner, self.totals | {name: value.sum() for name, value in state.items()})
+    def on_train_end(self, *_: Any) -> None:
+        self._handlers.close()
+        self.signal = self.signal or max(self._received, default=0)
 
-    @staticmethod
-    def _check(learner: Learner, values: dict[str, torch.Tensor]) -> None:
-        if values:  # summed over the processes, so that all of them stop together
-            joint = torch.stack([value.float() for value in values.values()])
-            joint = learner.trainer.strategy.reduce(joint, reduce_op="sum")
-            refuse_non_finite(learner, dict(zip(values, joint.tolist(), strict=True)))
+    def on_exception(self, *_: Any) -> None:
+        self._handlers.close()
 
 
-def refuse_non_finite(learner: Learner, values: dict[str, float]) -> None:
-    if broken := [name for name, value in values.items() if not math.isfinite(value)]:
-        hybrid = learner.settings.method == "hybrid"
-        advice = "a lower optimizer.learning_rate" if hybrid else "less extreme priors"
-        raise UserError(
-            f"Training stopped by step {learner.steps_done}: {', '.join(broken[:4])} became "
-            f"non-finite. Checkpoints written so far are intact. Try {advice}."
+class Keeper(ModelCheckpoint):
+    """Saves last.ckpt at each check, copies it to best.ckpt, and stops early.
+
+    The best is the last check within a standard error of the lowest validation loss: phrases keep
+    improving after that loss levels off, so noise must not decide. A stock `monitor` has no such
+    margin. `EarlyStopping` would count the check of a pause, and restore the old `patience`.
+    """
+
+    def __init__(self, folder: Path, stopper: Stopper) -> None:
+        super().__init__(
+            folder, "last", save_on_train_epoch_end=False, enable_version_counter=False
         )
+        self.last, self.best, self.stopper = folder / "last.ckpt", folder / "best.ckpt", stopper
+
+    def on_validation_end(self, trainer: pl.Trainer, learner: Any) -> None:
+        if self._should_skip_saving_checkpoint(trainer):
+            return
+        self._judge(trainer, learner)
+        learner.history = history = trainer.strategy.broadcast(learner.history)
+        super().on_validation_end(trainer, learner)
+        if history.best_step == learner.steps_done and trainer.is_global_zero:
+            copy_checkpoint(self.last, self.best)
+        trainer.should_stop |= history.stale_checks >= (learner.settings.patience or math.inf)
+
+    on_train_end = on_validation_end  # in case the user has switched validation off
+
+    def _judge(self, trainer: pl.Trainer, learner: Learner) -> None:
+        """A check off the schedule must not sway a resumed run."""
+        metrics, history, step = learner.checked()[1], learner.history, learner.steps_done
+        loss = metrics.get("validation/loss", math.inf), metrics.get("validation/loss_error", 0.0)
+        best = history.best_loss, history.best_error
+        is_best = loss[0] <= sum(best)
+        if step % trainer.val_check_interval == 0:  # type: ignore[operator]
+            history.stale_checks = 0 if loss[0] <= best[0] else history.stale_checks + 1
+            history.best_loss, history.best_error = min(loss, best)
+        elif self.stopper.signal and step < trainer.max_steps:
+            is_best = best[0] == math.inf  # only a pause, so a scheduled best stays
+        if is_best:
+            history.best_step = step
 
 
 class Reporter(pl.Callback):
-    """The progress bar, the step's scalars in TensorBoard, and the speed."""
+    """The speed, the topics in TensorBoard, and one bar: Lightning's starts anew in each epoch."""
 
-    def __init__(self, n_steps: int, interval: int, show_bar: bool) -> None:
-        self.n_steps, self.interval, self.show_bar = n_steps, interval, show_bar
+    def __init__(self, show_bar: bool) -> None:
+        self.show_bar, self.bar = show_bar, tqdm(disable=True)
         self.n_tokens, self.seconds, self.steps_seen = 0, 0.0, 0
         self.started: float | None = None
-        self.bar = tqdm(disable=True)
 
     def on_train_start(self, trainer: pl.Trainer, learner: Any) -> None:
-        hidden = not (self.show_bar and trainer.is_global_zero)
         self.bar = tqdm(
             desc="Training",
-            total=self.n_steps,
+            total=trainer.max_steps,
             initial=learner.steps_done,
             unit="step",
             postfix="the first run on a machine compiles the kernels",
-            disable=hidden,
+            disable=not (self.show_bar and trainer.is_global_zero),
             mininterval=0.2 if sys.stderr.isatty() else 10,
         )
 
-    def on_train_batch_end(
-        self, trainer: pl.Trainer, learner: Any, _: Any, step: Any, *__: Any
-    ) -> None:
+    def on_train_batch_start(self, trainer: pl.Trainer, learner: Any, step: Any, _: int) -> None:
+        if self.steps_seen >= WARM_UP_STEPS:
+            self.started = self.started or _now(learner)
+            self.n_tokens += step.n_tokens
+
+    def on_train_batch_end(self, *_: Any) -> None:
         self.steps_seen += 1
         if self.steps_seen == 1:  # keep compilation out of the estimated time
             self.bar.set_postfix_str("", refresh=False)
             self.bar.unpause()
-        if self.started is not None:
-            self.n_tokens += getattr(step, "n_tokens", learner.stream.n_tokens)
-        elif self.steps_seen >= WARM_UP_STEPS:
-            self.start_clock(learner)
-        if learner.steps_done % self.interval == 0 or learner.steps_done == self.n_steps:
-            values = {
-                f"train/{k}": float(v) for k, v in (learner.terms | learner.summaries()).items()
-            }
-            if learner.settings.method != "gibbs":
-                values["train/step_size"] = learner.settings.step_size_at(learner.steps_done - 1)
-            self.log_values(trainer, learner, values)
         self.bar.update()
 
-    def log_values(self, trainer: pl.Trainer, learner: Learner, values: dict[str, float]) -> None:
-        for logger in trainer.loggers:
-            logger.log_metrics(values, learner.steps_done)
-        shown = ("validation/accuracy", "validation/masked_perplexity")
-        if postfix := {name.split("/")[1]: values[name] for name in shown if name in values}:
-            self.bar.set_postfix(postfix, refresh=False)
-
-    def start_clock(self, learner: Learner) -> None:
-        if self.steps_seen >= WARM_UP_STEPS:
-            self.started = _now(learner)
-
-    def stop_clock(self, learner: Learner) -> None:
+    def on_validation_start(self, trainer: pl.Trainer, learner: Any) -> None:
         if self.started is not None:
-            self.seconds += _now(learner) - self.started
-        self.started = None
+            self.seconds, self.started = self.seconds + _now(learner) - self.started, None
+
+    def on_validation_end(self, trainer: pl.Trainer, learner: Any) -> None:
+        predictor, metrics = learner.checked()
+        shown = {
+            name: metrics.get(f"validation/{name}") for name in ("accuracy", "masked_perplexity")
+        }
+        self.bar.set_postfix({k: v for k, v in shown.items() if v is not None}, refresh=False)
+        if trainer.logger is not None and trainer.is_global_zero:
+            show_topics(trainer.logger.experiment, predictor, learner.steps_done)  # type: ignore[attr-defined]
 
     def close(self) -> None:
         self.bar.close()
 
     def speed(self) -> dict[str, float]:
-        return {"train/tokens_per_second": self.n_tokens / self.seconds} if self.n_tokens else {}
+        return {"train/tokens_per_second": self.n_tokens / self.seconds} if self.seconds else {}
 
 
 def _now(learner: Learner) -> float:

@@ -1,11 +1,17 @@
 """Several processes: each counts its own documents, and all apply one identical update."""
 
+import os
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 import torch
 import torch.distributed as dist
 from filelock import FileLock
+from pytorch_lightning.plugins.environments import (
+    LightningEnvironment,
+    SLURMEnvironment,
+    TorchElasticEnvironment,
+)
 from pytorch_lightning.strategies import DDPStrategy
 
 from convpgds.inference.local import Statistics
@@ -29,6 +35,22 @@ class CountExchangingDDP(DDPStrategy):
     def _register_ddp_hooks(self) -> None:
         if isinstance(self.model, torch.nn.parallel.DistributedDataParallel):
             super()._register_ddp_hooks()
+
+
+def cluster_of(several: bool) -> Any:
+    """Lightning takes any SLURM job's tasks for its own processes, even outside `srun`."""
+    if several and TorchElasticEnvironment.detect():
+        return TorchElasticEnvironment()
+    if several and "SLURM_STEP_ID" in os.environ and os.environ.get("SLURM_NTASKS", "1") != "1":
+        return SLURMEnvironment(auto_requeue=False)  # its requeued checkpoints would be loaded
+    cluster = LightningEnvironment()
+    cluster.set_global_rank(cluster.local_rank() if several else 0)  # and not the task's number
+    return cluster
+
+
+def is_first_process() -> bool:
+    cluster = cluster_of(several=True)
+    return cluster.node_rank() == cluster.local_rank() == 0
 
 
 def in_turn() -> AbstractContextManager[Any]:

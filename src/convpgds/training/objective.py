@@ -1,5 +1,7 @@
 """The classification term of the loss (equation 30)."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -8,25 +10,22 @@ from convpgds.text import Corpus
 from convpgds.text.batches import labelled_part, targets_of
 
 
-def class_weights(corpus: Corpus, kind: str | None) -> Tensor:
-    """[classes] `balanced` gives each class, or each label's two sides, the same total weight."""
-    n_classes = len(corpus.codebook.classes)
-    if kind is None:
-        return torch.ones(n_classes)
-    targets = targets_of(corpus, labelled_part(corpus, corpus.train))
-    if corpus.codebook.multilabel:
-        counts = targets.sum(0)
-        return (len(targets) - counts).clamp_min(1) / counts.clamp_min(1)
-    return len(targets) / (n_classes * torch.bincount(targets, minlength=n_classes).clamp_min(1))
+class Balance(NamedTuple):
+    weights: Tensor  # [classes] in the loss
+    logits: Tensor  # [classes] that fit best without reading a document, smoothed by one example
 
 
-def base_logits(corpus: Corpus, weights: Tensor) -> Tensor:
-    """[classes] the logits that fit best without reading a document, smoothed by one example."""
+def balance_classes(corpus: Corpus, kind: str | None) -> Balance:
+    """`balanced` gives each class, or each label's two sides, the same total weight."""
     targets = targets_of(corpus, labelled_part(corpus, corpus.train))
+    n, weights = len(targets), torch.ones(len(corpus.codebook.classes))
     if corpus.codebook.multilabel:
         counts = targets.sum(0)
-        return ((weights * counts + 1) / (len(targets) - counts + 1)).log()
-    return (weights * torch.bincount(targets, minlength=len(weights)) + 1).log().log_softmax(0)
+        weights = (n - counts).clamp_min(1) / counts.clamp_min(1) if kind else weights
+        return Balance(weights, ((weights * counts + 1) / (n - counts + 1)).log())
+    counts = torch.bincount(targets, minlength=len(weights))
+    weights = n / (len(weights) * counts.clamp_min(1)) if kind else weights
+    return Balance(weights, (weights * counts + 1).log().log_softmax(0))
 
 
 def classification_losses(

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from convpgds.networks.assembly import Model
-from convpgds.training.settings import OptimizerSettings
+from convpgds.settings import OptimizerSettings
 
 
 def parameter_groups(model: Model, rates: OptimizerSettings) -> list[dict[str, Any]]:

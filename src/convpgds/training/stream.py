@@ -1,8 +1,6 @@
 """Mini-batches as a function of the step, so that a resumed run sees what an unbroken one does."""
 
-from collections.abc import Iterator
 from functools import lru_cache
-from itertools import count
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -41,6 +39,13 @@ class Step(NamedTuple):
         return self._replace(random=self.random.to(device), labelled=labelled)
 
 
+class WholeCorpus(NamedTuple):
+    """A step of the Gibbs sampler, already on its device."""
+
+    batches: list[Batch]
+    n_tokens: int
+
+
 class Shuffled:
     """Endless passes over `indices`, each in a new order. A pass drops an incomplete last batch."""
 
@@ -71,7 +76,6 @@ class Stream:
         self.corpus, self.indices, self.world_size = corpus, indices, world_size
         self.random = Shuffled(indices, batch_size * world_size, derive(key, "random"))
         self.n_tokens = int(corpus.token_counts[indices].sum())
-        self.word_counts = corpus.word_counts(corpus.train)
         self.supervised, self.labelled = supervised, None
         self.guesses: Guesses | None = None
         self.guess_weight = 0.0
@@ -79,9 +83,6 @@ class Stream:
             labelled = np.resize(labelled, max(len(labelled), world_size))
             size = max(batch_size // 3, 1) * world_size
             self.labelled = Shuffled(labelled, size, derive(key, "labelled"))
-
-    def steps(self, first: int, rank: int = 0) -> Iterator[Step]:
-        return (self.at(step, rank) for step in count(first))
 
     def at(self, step: int, rank: int = 0) -> Step:
         joint, own = self.random.at(step), slice(rank, None, self.world_size)

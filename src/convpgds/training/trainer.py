@@ -1,78 +1,107 @@
-"""Lightning's Trainer, set up for a loop that our own callbacks validate, save and end."""
+"""Lightning's Trainer, as our own commands set it up."""
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pytorch_lightning as pl
-import torch
-from pytorch_lightning.loggers import TensorBoardLogger
+from pytorch_lightning.plugins import TorchCheckpointIO
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
-from torch.utils._pytree import tree_map_only
 
-from convpgds.config import Config
-from convpgds.errors import UserError, check_choice
-from convpgds.training.distributed import CountExchangingDDP
-from convpgds.training.modules import Learner
+from convpgds.errors import UserError
+from convpgds.predict.checkpoint import Content, write_checkpoint
+from convpgds.schema import to_plain
+from convpgds.training.board import Board
+from convpgds.training.data import TextDataModule
+from convpgds.training.distributed import CountExchangingDDP, cluster_of
 
-_APPLIED_BY_US = ("max_steps", "max_epochs", "val_check_interval", "log_every_n_steps", "precision")
-_TAKE_OBJECTS = {"callbacks", "plugins"}
-
-
-def check_trainer(config: Config) -> None:
-    options, inference = config["trainer"], config["inference"]
-    check_choice("trainer.precision", options["precision"], ("32-true", 32, "bf16-mixed"))
-    if not isinstance(options["max_time"], str | dict | None):
-        raise UserError(f"trainer.max_time is {options['max_time']!r}; write it as DD:HH:MM:SS.")
-    if names := sorted(options.keys() & _TAKE_OBJECTS):
-        raise UserError(f"trainer.{names[0]} takes Python objects, which settings cannot give.")
-    if options["strategy"] == "ddp" and (inference["method"] == "gibbs" or inference["chains"] > 1):
-        raise UserError("trainer=ddp is for one chain of inference=hybrid or inference=sgmcmc.")
+CHECKS_IN_A_RUN = 5
 
 
-def build_trainer(config: Config, device: str, out: Path, first_step: int) -> pl.Trainer:
-    options = {key: value for key, value in config["trainer"].items() if key not in _APPLIED_BY_US}
-    if options["strategy"] == "ddp":
-        options["strategy"] = CountExchangingDDP()
-    # Purging hides what a killed run had logged after the checkpoint that we resume.
-    logger = TensorBoardLogger(
-        out, name="tensorboard", version="", default_hp_metric=False, purge_step=first_step + 1
-    )
-    ours: dict[str, Any] = {
-        "accelerator": device,
-        "logger": logger if options.get("logger", True) else False,
-        "max_epochs": -1,  # the supervisor ends the run
-        "default_root_dir": out,
-        "enable_checkpointing": False,
-        "enable_model_summary": False,
-        "enable_progress_bar": False,
-        "use_distributed_sampler": False,
+@dataclass
+class CheckpointIO(TorchCheckpointIO):
+    """Our format alone, written whole or not at all.
+
+    Lightning's own keys are left out. They would hold a resumed run to the old rates, to the old
+    length of an epoch, and to the time that is already spent.
+    """
+
+    resumed: Content | None  # read and checked before the Trainer was made
+
+    def save_checkpoint(self, checkpoint: Content, path: Any, storage_options: Any = None) -> None:
+        write_checkpoint(Path(path), checkpoint)
+
+    def load_checkpoint(self, *_: Any, **__: Any) -> Content:
+        assert self.resumed is not None
+        return dict(self.resumed)
+
+
+def build_trainer(
+    data: TextDataModule,
+    device: str,
+    out: Path,
+    callbacks: list[pl.Callback],
+    resumed: Content | None = None,
+) -> pl.Trainer:
+    settings = data.settings.trainer
+    options = {key: value for key, value in to_plain(settings).items() if value not in (None, -1)}
+    limits = {
+        key: options.pop(key, 0) for key in ("max_steps", "max_epochs", "min_steps", "min_epochs")
     }
-    try:
-        trainer = pl.Trainer(**options | ours)
-    except (MisconfigurationException, AttributeError, TypeError, ValueError) as error:
-        raise UserError(f"Bad trainer settings: {error}") from error
-    if trainer.world_size > 1 and not isinstance(trainer.strategy, CountExchangingDDP):
+    several = settings.strategy == "ddp"
+    # Purging hides what a killed run had logged after the checkpoint that we resume.
+    first = resumed["progress"]["step"] + 1 if resumed else 1
+    logger = Board(out, name="tensorboard", version="", default_hp_metric=False, purge_step=first)
+    defaults = {
+        "val_check_interval": data.usual_steps // CHECKS_IN_A_RUN,
+        "log_every_n_steps": type(settings).log_every_n_steps,
+        "num_sanity_val_steps": 0,
+        "enable_model_summary": False,
+    }
+    with explained(out, AttributeError, RuntimeError, TypeError, ValueError):
+        ours = {
+            "accelerator": device,
+            "devices": settings.devices,
+            "strategy": CountExchangingDDP() if several else settings.strategy,
+            "logger": logger if options.get("logger", True) else False,
+            "callbacks": callbacks,
+            "plugins": [CheckpointIO(resumed), cluster_of(several)],
+            "min_epochs": 0,
+            "max_epochs": -1,
+            "check_val_every_n_epoch": None,
+            "default_root_dir": out,
+            "enable_autolog_hparams": False,
+            "enable_checkpointing": bool(callbacks),
+            "enable_progress_bar": False,
+            "fast_dev_run": False,
+        }
+        trainer = pl.Trainer(**defaults | options | ours)
+    if trainer.world_size > 1 and not several:
         raise UserError("For several devices or nodes, use trainer=ddp.")
+    # Epochs become steps, which a resumed run goes on counting. Their length needs the world size.
+    epoch = (
+        1 if data.method == "gibbs" else data.stream(trainer.world_size).random.batches_in_a_pass
+    )
+    loop, ends = trainer.fit_loop.epoch_loop, (limits["max_steps"], limits["max_epochs"] * epoch)
+    loop.min_steps = max(limits["min_steps"], limits["min_epochs"] * epoch)
+    loop.max_steps = min(filter(None, ends), default=max(data.usual_steps, loop.min_steps))
     return trainer
 
 
-def run_trainer(trainer: pl.Trainer, learner: Learner, device: str) -> None:
-    if learner.config["trainer"]["precision"] == "bf16-mixed":
-        # Lightning would cast the whole step, and with it the samplers and the ELBO.
-        for network in filter(None, (learner.model.encoder, learner.model.head)):
-            network.forward = _in_bfloat16(network.forward, device)  # type: ignore[method-assign]
+@contextmanager
+def explained(out: Path, *mistakes: type[Exception]) -> Iterator[None]:
     try:
-        trainer.fit(learner)
-    except MisconfigurationException as error:
+        yield
+    except (MisconfigurationException, *mistakes) as error:
         raise UserError(f"Bad trainer settings: {error}") from error
     except OSError as error:  # TensorBoard's events are the only files not written by `storage`
         raise UserError(
-            f"Cannot write to {trainer.default_root_dir}: {error.strerror or error}. Checkpoints "
-            "written so far are intact."
+            f"Cannot write to {out}: {error.strerror or error}. Checkpoints written so far are "
+            "intact."
         ) from error
     except SystemExit as stop:
         if isinstance(stop.__context__, KeyboardInterrupt):  # a second Ctrl-C
@@ -80,17 +109,9 @@ def run_trainer(trainer: pl.Trainer, learner: Learner, device: str) -> None:
         raise
 
 
-def _in_bfloat16(forward: Callable[..., Any], device: str) -> Callable[..., Any]:
-    def mixed(*arguments: Any) -> Any:
-        with torch.autocast(device, torch.bfloat16):
-            return tree_map_only(torch.Tensor, torch.Tensor.float, forward(*arguments))
-
-    return mixed
-
-
 @contextmanager
 def quiet_lightning() -> Iterator[None]:
-    """Lightning's advice is about loops that it runs in the usual way, and is noise here."""
+    """Lightning's advice is for those who set up the Trainer, and our users do not."""
     loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
     levels = [logger.level for logger in loggers]
     with warnings.catch_warnings():

@@ -1,0 +1,163 @@
+"""The text commands' settings. A docstring opens `--help`, and a comment explains its key there."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from convpgds.errors import UserError, check_choice, check_count
+from convpgds.schema import Command, Config, inherit, to_plain
+from convpgds.settings import EvaluationSettings, RunSettings
+from convpgds.text.settings import DataSettings
+
+FORMATS = ("csv", "parquet")
+
+# These describe one launch and not the model, so a resumed run does not inherit them.
+_OF_THIS_LAUNCH = ["out", "resume", "overwrite", "backend", "imports", "trainer.max_time"]
+_OF_THIS_LAUNCH += [f"trainer.{key}" for key in ("accelerator", "devices", "num_nodes", "strategy")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Train(RunSettings):
+    """convpgds train data.path=reviews.csv out=runs/reviews
+
+    Choose a group's option as in `model=cpfa`, and set a key as in `model.filters=100`.
+    """
+
+    @classmethod
+    def from_config(cls, config: Config, given: Sequence[str]) -> Self:
+        """A resumed run has its checkpoint's settings, except those that are given."""
+        if not (config.get("resume") and isinstance(config["resume"], str)):
+            return super().from_config(config, given)
+        from convpgds.predict.checkpoint import read_checkpoint, settings_of
+
+        path = Path(os.path.expanduser(config["resume"]))  # noqa: PTH111
+        stored = to_plain(settings_of(read_checkpoint(path)))
+        if "out" not in given and path.parent.name == "checkpoints":
+            config["out"] = str(path.parent.parent)
+        keys = [key for key in given if key != "trainer"]  # trainer=gpu must not reset the length
+        if {"trainer.max_steps", "trainer.max_epochs"} & set(keys):  # either replaces the old end
+            keys += ["trainer.max_steps", "trainer.max_epochs"]
+        if "experiment" not in given:  # a preset names every setting
+            config = inherit(to_plain(cls()) | stored, config, keys + _OF_THIS_LAUNCH)
+        if "data.rules" not in given:
+            config["data"]["rules"] = stored["data"]["rules"]
+        return super().from_config(config, [*given, "data"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithCheckpoint(Command):
+    ckpt: Path
+    imports: tuple[str, ...] = ()  # modules that hold your own encoder or head
+
+    def named(self, group: str) -> dict[str, Any]:
+        """What the user gave in `group`. The checkpoint knows the rest."""
+        own = getattr(self, group, None)
+        values, usual = (to_plain(each) if own else {} for each in (own, type(own)()))
+        by_yaml = [] if group in self.given else [k for k in usual if values[k] != usual[k]]
+        return {k: getattr(own, k) for k in usual if k in by_yaml or f"{group}.{k}" in self.given}
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithData(WithCheckpoint):
+    GROUPS: ClassVar = {"data": "file"}
+
+    backend: str = "auto"  # cpu, cuda, reference
+    data: DataSettings = field(default_factory=DataSettings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithEvaluation(WithData):
+    GROUPS: ClassVar = {"data": "file", "evaluation": "default"}
+
+    evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluate(WithEvaluation):
+    """Settings come from the checkpoint, except those that you give, such as data.path=FILE or
+    evaluation.sample=true. Every row of a new file is a test row, unless a column says otherwise.
+    """
+
+    out: Path | None = None  # a folder for metrics.json
+    overwrite: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predict(WithData):
+    """convpgds predict ckpt=runs/reviews/checkpoints/best.ckpt data.path=new.csv out=classes.csv
+
+    A row for each input row: id, label, p_<class>.., status (ok, empty, no_known_words, truncated).
+    Columns are named as in training, unless you say otherwise. Labels and splits are ignored, and
+    the checkpoint decides how text becomes tokens.
+    """
+
+    out: Path  # .csv, .tsv or .parquet
+
+
+@dataclass(frozen=True, kw_only=True)
+class Embed(WithEvaluation):
+    """convpgds embed ckpt=runs/reviews/checkpoints/best.ckpt data.path=new.csv out=topics.parquet
+
+    A row for each input row: id, topic_<k>.. (proportions, which sum to 1) and status.
+    The data is read as `convpgds predict` reads it. evaluation.sample=true bypasses the encoder.
+    """
+
+    out: Path  # .parquet, .csv or .tsv
+
+
+@dataclass(frozen=True, kw_only=True)
+class Topics(WithCheckpoint):
+    """convpgds topics ckpt=runs/reviews/checkpoints/best.ckpt"""
+
+    out: Path | None = None  # a .json file for every topic; null prints the heaviest
+    top: int = 30  # how many to print
+
+    def __post_init__(self) -> None:
+        check_count("top", self.top)
+        check_suffix(self.out, ".json")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report(WithData):
+    """convpgds report ckpt=runs/reviews/checkpoints/best.ckpt out=report.html
+
+    The page quotes documents: from the training data, or from data.path=FILE.
+    """
+
+    out: Path  # an .html file
+    title: str = "Phrase topics"
+    documents: int = 12  # how many to explain, up to 100
+    ids: tuple[str, ...] | None = None  # or the ids of those to explain, such as [r17,r204]
+    topic: int | None = None  # the topic that the page opens on, and figures show; null chooses
+    figures: Path | None = None  # a folder in which to save the figures too
+    figure_format: str = "svg"  # or png, whose font lacks Chinese, Japanese and Korean
+
+    def __post_init__(self) -> None:
+        check_suffix(self.out, ".html", ".htm")
+        check_choice("figure_format", self.figure_format, ("svg", "png"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Export(WithEvaluation):
+    """convpgds export ckpt=runs/reviews/checkpoints/best.ckpt out=export
+
+    Writes the filters, transition matrices and factor weights; and, for the training data or
+    data.path=FILE, each sentence's weights and the counts of filter x next filter x class.
+    """
+
+    out: Path  # a folder
+    overwrite: bool = False  # replace an export that is already in `out`
+    format: str = "csv"  # or parquet; the large table of sentences is always Parquet
+    documents: int | None = None  # a fixed random sample of at most this many; null is all
+
+    def __post_init__(self) -> None:
+        check_choice("format", self.format, FORMATS)
+        if self.documents is not None:
+            check_count("documents", self.documents, least=0)
+
+
+def check_suffix(out: Path | None, *allowed: str) -> None:
+    if out is not None and out.suffix.lower() not in allowed:
+        raise UserError(f"out={out} must end in {allowed[0]}.")

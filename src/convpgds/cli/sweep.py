@@ -1,0 +1,84 @@
+"""What we add to Hydra's `--multirun`: refusals before any run, and a summary over seeds."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any
+
+from hydra.experimental.callback import Callback
+
+from convpgds.errors import UserError, check_choice
+from convpgds.storage import write_json
+
+_RECORD = ".sweep-job.json"  # on disk, since a launcher may run the job on another machine
+_NO_DDP = "--multirun cannot use trainer=ddp; launch each run on its own."
+
+
+def run_job(state: Any, settings: Any, run: Callable[[], dict[str, float]]) -> float | None:
+    """Returns the metric that `+optimized_metric=NAME` names, for a sweeper to optimise."""
+    if hasattr(settings, "trainer") and settings.trainer.strategy == "ddp":
+        raise UserError(_NO_DDP)
+    overrides = list(state.overrides.task)
+    print(f"Run {state.job.num}: {' '.join(overrides)}")
+    metrics = run()
+    write_json(settings.out / _RECORD, [state.job.num, overrides, metrics])
+    if (name := settings.extra.get("optimized_metric")) is not None:
+        check_choice("optimized_metric", name, metrics)
+    return metrics.get(name)
+
+
+@contextmanager
+def _fatal() -> Iterator[None]:
+    """Hydra turns a callback's exception into a warning, and goes on."""
+    try:
+        yield
+    except UserError as error:
+        raise SystemExit(2) from error
+
+
+class Summary(Callback):
+    """`summary.json` groups the runs that differ only in seed."""
+
+    def __init__(self, allowed: bool) -> None:
+        self.allowed = allowed
+
+    @_fatal()
+    def on_multirun_start(self, config: Any, **_: Any) -> None:
+        if not self.allowed:
+            raise UserError("--multirun is for the commands that fit a model.")
+        if any(o.startswith("trainer=") and "ddp" in o for o in config.hydra.overrides.task):
+            raise UserError(_NO_DDP)
+        self.out = Path(config.hydra.sweep.dir).expanduser()
+        config.hydra.sweep.dir = str(self.out).replace("${", "\\${")
+        if not config.overwrite and (self.out / "summary.json").exists():
+            raise UserError(f"{self.out} already holds runs. Give another out=, or overwrite=true.")
+        for record in self.out.rglob(_RECORD):
+            record.unlink()
+
+    @_fatal()
+    def on_multirun_end(self, config: Any, **_: Any) -> None:
+        jobs = sorted(json.loads(path.read_bytes()) for path in self.out.rglob(_RECORD))
+        groups: dict[str, dict[int, dict[str, float]]] = defaultdict(dict)
+        for number, overrides, metrics in jobs:
+            varied = (item for item in overrides if not all(item in job[1] for job in jobs))
+            groups[" ".join(o for o in varied if not o.startswith("seed="))][number] = metrics
+        summary = [_summarise(settings, runs) for settings, runs in groups.items()]
+        write_json(self.out / "summary.json", summary)
+        for group in summary:
+            print(f"\n{group['settings'] or 'All runs'}: mean and standard deviation")
+            for name, mean in group["mean"].items():
+                print(f"  {name:<36}{mean:>12.4f} ± {group['standard_deviation'][name]:.4f}")
+
+
+def _summarise(settings: str, runs: dict[int, dict[str, float]]) -> dict[str, Any]:
+    shared = sorted(set.intersection(*map(set, runs.values())))
+    values = {name: [run[name] for run in runs.values()] for name in shared}
+    return {
+        "settings": settings,
+        "runs": list(runs),
+        "mean": {name: fmean(each) for name, each in values.items()},
+        "standard_deviation": {n: stdev(each) if each[1:] else 0.0 for n, each in values.items()},
+    }

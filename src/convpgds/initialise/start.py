@@ -1,0 +1,38 @@
+"""Where a new model begins."""
+
+import torch
+from torch import nn
+
+from convpgds.initialise.pretrained import pretrained_vectors
+from convpgds.initialise.word_vectors import VECTOR_SIZE, cluster_words, corpus_vectors
+from convpgds.kernels.keys import derive
+from convpgds.networks.assembly import Model
+from convpgds.settings import RunSettings
+from convpgds.text import Corpus
+
+
+def start_model(model: Model, settings: RunSettings, corpus: Corpus, key: int) -> None:
+    """Start the filters at clusters of related words, and the embeddings at the words' vectors."""
+    table = model.encoder.word_table if model.encoder else None
+    source, clustered = settings.word_vectors, settings.start == "word_clusters"
+    size, word_counts = (
+        table.embedding_dim if table else VECTOR_SIZE,
+        corpus.word_counts(corpus.train),
+    )
+    vectors = homes = None
+    if source not in (None, "corpus"):
+        vectors = pretrained_vectors(source, corpus.codebook.words, size)
+    elif clustered or (source and table):
+        vectors = corpus_vectors(corpus, size)
+    if vectors is not None and clustered:
+        n_filters = settings.model.filters
+        homes = torch.from_numpy(cluster_words(vectors, word_counts, n_filters, key)).long()
+    if vectors is not None and source and table:
+        _load_vectors(table, torch.from_numpy(vectors).float())
+    model.globals.start_filters(torch.from_numpy(word_counts), homes, derive(key, "filters"))
+
+
+@torch.no_grad()
+def _load_vectors(table: nn.Embedding, vectors: torch.Tensor) -> None:
+    found = vectors.any(1)
+    table.weight[found, : vectors.shape[1]] = vectors[found]
