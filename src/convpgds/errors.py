@@ -15,7 +15,7 @@ class UserError(ValueError):
 
 
 class Interrupted(KeyboardInterrupt):
-    """A signal ended a run, which saved its state first."""
+    """A signal ended a run, which first saved its state or tidied up."""
 
     def __init__(self, message: str, signal: int) -> None:
         super().__init__(message)

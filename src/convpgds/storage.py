@@ -2,6 +2,8 @@
 
 import json
 import os
+import signal
+import threading
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,12 +13,32 @@ from typing import Any
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from convpgds.errors import UserError
+from convpgds.errors import Interrupted, UserError
 
 
 def cache_folder() -> Path:
     """Where downloads, prepared corpora and compiled kernels go; `CONVPGDS_CACHE` moves it."""
     return Path(os.environ.get("CONVPGDS_CACHE") or user_cache_path("convpgds"))
+
+
+@contextmanager
+def tidy_on_termination() -> Iterator[None]:
+    """SIGTERM becomes an exception, so that partial files and workers go with the process.
+
+    A program that handles the signal itself is left to do so.
+    """
+
+    def stop(number: int, _: object) -> None:
+        raise Interrupted("Terminated.", number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if ours := is_main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        if ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 @contextmanager
@@ -30,7 +52,8 @@ def exclusive(path: Path) -> Iterator[None]:
     except Timeout:
         raise UserError(f"Another run is writing {path}. Wait, or give another out=.") from None
     try:
-        yield
+        with tidy_on_termination():
+            yield
     finally:
         with suppress(OSError):
             file.unlink()

@@ -2,17 +2,19 @@
 
 from convpgds.tables.files import open_text, suffix_of
 from convpgds.tables.notes import Notes
-from convpgds.tables.reading import read_rows
-from convpgds.tables.rows import Cell, Column, MissingColumnError, Row
+from convpgds.tables.reading import read_grid, read_rows
+from convpgds.tables.rows import Cell, Column, Dialect, MissingColumnError, Row
 from convpgds.tables.writing import write_table
 
 __all__ = [
     "Cell",
     "Column",
+    "Dialect",
     "MissingColumnError",
     "Notes",
     "Row",
     "open_text",
+    "read_grid",
     "read_rows",
     "suffix_of",
     "write_table",

@@ -2,10 +2,14 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
+from typing import TypeVar
 
 from convpgds.errors import printable
+
+T = TypeVar("T")
 
 _ROWS_NAMED = 5
 
@@ -25,6 +29,13 @@ class Notes:
         self._counts[message] += 1
         if row is not None and len(self._rows[message]) < _ROWS_NAMED:
             self._rows[message].append(row)
+
+    def skip(self, rows: Iterable[T], n: int) -> Iterator[T]:
+        """`rows` without the first n, which the user asked to skip."""
+        rows = iter(rows)
+        for _ in islice(rows, n):
+            self.dropped["first_rows"] += 1
+        return rows
 
     @property
     def warnings(self) -> list[str]:

@@ -1,15 +1,20 @@
 """What every table format is read into, and how its columns are found."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from convpgds.errors import UserError
+from convpgds.tables.limits import MAX_NESTING
+from convpgds.tables.notes import Notes
 
-Cell: TypeAlias = "str | tuple[Cell, ...] | None"
-"""Text as typed, a list (JSON and Parquet only), or None for a blank."""
+T = TypeVar("T")
+
+Cell: TypeAlias = "str | tuple[Cell, ...] | dict[str, Cell] | None"
+"""Text as typed, a list or an object (JSON and Parquet only), or None for a blank."""
 
 Column: TypeAlias = str | int
 """A name in the header, or a position counted from 1 in a file with no header."""
@@ -27,8 +32,9 @@ class Row(NamedTuple):
     def text(self, column: Column | None) -> str | None:
         """The cell as typed; None if it is blank or the column is absent."""
         cell = None if column is None else self.cells.get(column)
-        if isinstance(cell, tuple):
-            raise UserError(f"{self.where}: column {column!r} holds a list, not one value.")
+        if isinstance(cell, tuple | dict):
+            kind = "a list" if isinstance(cell, tuple) else "an object"
+            raise UserError(f"{self.where}: column {column!r} holds {kind}, not one value.")
         return cell
 
 
@@ -41,19 +47,42 @@ class MissingColumnError(UserError):
 
 
 @dataclass(frozen=True)
+class Dialect:
+    """What a user can say about how a file is written."""
+
+    format: str | None = None  # None goes by the file's name
+    separator: str | None = None  # None tries the usual ones
+    quote: str | None = '"'  # None: quotes are just text
+    skip_rows: int = 0  # below the header
+    class_names: bool = True  # whether Hugging Face's numbers give way to their names
+
+
+@dataclass(frozen=True)
 class Request:
     """The columns that a caller wants from a file."""
 
     path: Path
     required: tuple[Column, ...]
     optional: tuple[Column, ...]
+    encoding: str
+    dialect: Dialect
+    notes: Notes
+
+    @property
+    def by_position(self) -> bool:
+        return any(isinstance(column, int) for column in self.required)
+
+    def after_skipped(self, rows: Iterable[T]) -> Iterator[T]:
+        return self.notes.skip(rows, self.dialect.skip_rows)
 
     def match(self, header: Sequence[str]) -> dict[Column, int]:
         """Where each wanted column is in `header`. An exact name beats one in another case."""
-        places = {}
+        places, alike = {}, defaultdict(list)
+        for i, name in enumerate(header):
+            alike[fold_name(name)].append(i)
         for column in (*self.required, *self.optional):
-            found = [i for i, name in enumerate(header) if name == column]
-            found = found or [i for i, name in enumerate(header) if _fold(name) == _fold(column)]
+            found = alike[fold_name(column)]
+            found = [i for i in found if header[i] == column] or found
             if len(found) > 1:
                 raise UserError(f"{self.path} has {len(found)} columns named {column!r}.")
             if found:
@@ -62,17 +91,17 @@ class Request:
 
     def n_named(self, header: Sequence[str]) -> tuple[int, int]:
         """How many of the required columns, and of the optional ones, `header` names."""
-        names = {_fold(name) for name in header}
+        names = {fold_name(name) for name in header}
         required, optional = (
-            sum(_fold(column) in names for column in columns)
+            sum(fold_name(column) in names for column in columns)
             for columns in (self.required, self.optional)
         )
         return required, optional
 
     def check(self, header: Sequence[str], first_rows: Sequence[Sequence[str]] = ()) -> None:
         """Refuse a header that lacks a required column."""
-        found = {_fold(name) for name in header}
-        if missing := [column for column in self.required if _fold(column) not in found]:
+        found = {fold_name(name) for name in header}
+        if missing := [column for column in self.required if fold_name(column) not in found]:
             names = ", ".join(repr(name[:40]) for name in header[:30])
             raise MissingColumnError(
                 f"{self.path} has no column {' or '.join(map(repr, missing))}. "
@@ -81,14 +110,18 @@ class Request:
             )
 
 
-def as_cell(value: object) -> Cell:
-    """A stored value as a person would have typed it."""
+def as_cell(value: object, depth: int = 0) -> Cell:
+    """A stored value as a person would have typed it. Deep nesting is a RecursionError."""
     if isinstance(value, str):
         return value if value and not value.isspace() else None
     if value is None or value != value:
         return None
-    if isinstance(value, list):
-        return tuple(as_cell(item) for item in value)
+    if depth >= MAX_NESTING:
+        raise RecursionError
+    if isinstance(value, list | tuple):
+        return tuple(as_cell(item, depth + 1) for item in value)
+    if isinstance(value, dict):
+        return {str(key): as_cell(item, depth + 1) for key, item in value.items()}
     if isinstance(value, bytes):
         return as_cell(value.decode("utf-8", "replace"))
     if isinstance(value, float) and value.is_integer():  # a blank makes a column of ints floats
@@ -98,5 +131,5 @@ def as_cell(value: object) -> Cell:
     return str(value)
 
 
-def _fold(name: Column) -> str:
+def fold_name(name: Column) -> str:
     return " ".join(str(name).replace("\ufeff", "").replace("_", " ").casefold().split())

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from convpgds.errors import UserError
 from convpgds.tables import open_text
+from convpgds.tables.limits import check_expansion
 from convpgds.text.document import TEST, TRAIN, Document
 from convpgds.text.settings import DataSettings
 
@@ -71,16 +72,16 @@ def _files(path: Path, pattern: str, content: str) -> dict[str, bytes]:
             found = {m[1]: p.read_bytes() for p in path.rglob("*") if (m := ending(p.as_posix()))}
         elif path.suffix.lower() == ".zip":
             with zipfile.ZipFile(path) as zipped:
+                check_expansion(path, sum(member.file_size for member in zipped.infolist()))
                 found = {m[1]: zipped.read(n) for n in zipped.namelist() if (m := ending(n))}
         else:
             with tarfile.open(path) as tar:
-                found = {
-                    m[1]: file.read()
-                    for member in tar
-                    if member.isfile()
-                    and (m := ending(member.name))
-                    and (file := tar.extractfile(member))
-                }
+                found = {}
+                for member in tar:
+                    check_expansion(path, member.offset_data + member.size)
+                    m = ending(member.name) if member.isfile() else None
+                    if m and (file := tar.extractfile(member)):
+                        found[m[1]] = file.read()
     except (OSError, EOFError, zlib.error, tarfile.TarError, zipfile.BadZipFile) as error:
         raise UserError(f"{path} is unreadable, damaged or not an archive of {content}.") from error
     if not found:

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from convpgds.errors import UserError
-from convpgds.storage import atomic, cache_folder, write_json
+from convpgds.storage import atomic, cache_folder, tidy_on_termination, write_json
 from convpgds.tables import Notes
 from convpgds.text.document import Document
 from convpgds.text.settings import DataSettings
@@ -59,7 +59,10 @@ def write_store(
     notes = notes or Notes()
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
+        with (
+            tidy_on_termination(),
+            tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch,
+        ):
             partial = Path(scratch) / folder.name
             with ExitStack() as stack:
                 paths = {n: stack.enter_context(atomic(partial / f"{n}.bin")) for n in ARRAYS}

@@ -7,9 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from convpgds.text.tokenizer import Tokenizer
-
-UNKNOWN = "<unk>"
+from convpgds.text.tokenizer import UNKNOWN, Tokenizer
 
 _FEW_WORDS = 500
 """With fewer repeated words than this, those seen only once are kept too."""

@@ -3,10 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+Labels = tuple[str, ...] | None
+"""None is unlabelled, and an empty tuple is known to have no label."""
+
 TRAIN, VALIDATION, TEST = PARTS = ("train", "validation", "test")
 
 PART_NAMES = {
-    **dict.fromkeys(["train", "training", "unlabelled", "unlabeled", "unsup"], TRAIN),
+    **dict.fromkeys(
+        ["train", "training", "unlabelled", "unlabeled", "unsup", "unsupervised"], TRAIN
+    ),
     **dict.fromkeys(["validation", "valid", "val", "dev"], VALIDATION),
     **dict.fromkeys(["test", "testing"], TEST),
 }
@@ -17,6 +22,6 @@ PART_NAMES = {
 class Document:
     id: str
     text: str
-    labels: tuple[str, ...] | None = None  # None: unlabelled; (): known to have no label
+    labels: Labels = None
     split: str | None = None  # a key of PART_NAMES; None leaves the choice to us
     columns: Mapping[str, str | None] = field(default_factory=dict, hash=False)  # carried along

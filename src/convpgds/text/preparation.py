@@ -10,6 +10,7 @@ from convpgds.text.cache import cached_store
 from convpgds.text.codebook import Codebook, choose_words, order_classes
 from convpgds.text.corpus import Corpus
 from convpgds.text.document import Document
+from convpgds.text.labels import without_missing
 from convpgds.text.settings import DataSettings
 from convpgds.text.sources import is_simulated, read_documents
 from convpgds.text.splits import Split, choose_split
@@ -36,6 +37,7 @@ def prepare_documents(
 ) -> Corpus:
     """`prepare` for documents at hand. Nothing is written to disk."""
     settings = _as_trained(settings, codebook)
+    documents = without_missing(documents, settings)
     store = store_in_memory(documents, (codebook or settings).tokenizer, settings.workers)
     return _corpus(store, settings, seed, codebook)
 

@@ -1,15 +1,36 @@
 """The `data` group of the config, checked once."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from os import PathLike
 
 from convpgds.errors import UserError, check_choice, check_count, check_positive
-from convpgds.tables import Column
+from convpgds.tables import Column, Dialect
+from convpgds.tables.reading import READERS
+from convpgds.text.stop_words import check_stop_words, stop_words_of
 from convpgds.text.tokenizer import Tokenizer
 
 NAMES = ("demo", "file", "imdb", "reuters", "elec", "imdb10", "yelp14", "synthetic")
+FORMATS = (*READERS, "text", "fasttext")
 MAX_VOCABULARY = 1_000_000
+
+FILE_FORMAT = (
+    "encoding",
+    "text",
+    "label",
+    "id",
+    "split",
+    "multilabel",
+    "label_separator",
+    "unlabelled",
+)
+"""What a new file is taken to share with training's. To inherit `skip_rows` could lose rows."""
+FILE_LAYOUT = ("format", "separator", "quote", "skip_rows", "paragraphs")
+"""The other keys that say how a file is written."""
+
+_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}
+_QUOTES = {"double": '"', "single": "'", "none": None}
 
 
 @dataclass(frozen=True)
@@ -19,15 +40,20 @@ class DataSettings:
     name: str = "file"  # file, or a named data set
     path: str | None = None  # a table, a text file or a folder
     encoding: str = "utf-8"  # Excel's plain CSV is often cp1252
+    format: str | None = None  # csv, tsv, jsonl, parquet, xlsx, text or fasttext; null goes by name
+    separator: str | None = None  # comma, semicolon, tab, bar, space or a character; null finds it
+    quote: str | None = "double"  # or single; or none, where quotes are just text
+    skip_rows: int = 0  # below the header, such as a survey's row of questions
 
     # Columns, by name; or by number, from 1, in a file with no header. null ignores one.
-    text: Column = "text"  # the column of text
+    text: Column | tuple[Column, ...] = "text"  # the column of text, or a list of them to join
     label: Column | None = "label"  # the column of classes; a blank cell is unlabelled
     id: Column | None = "id"  # the column that names each document in the output
     split: Column | None = "split"  # the column that says train, validation or test
     time: Column | None = None  # the column of dates
     group: Column | None = None  # the column of groups to compare
     keep: tuple[Column, ...] = ()  # columns to copy to the output
+    unlabelled: str | tuple[str, ...] | None = None  # a label, or a list, that means none: -1, say
     multilabel: bool = False  # several labels a document
     label_separator: str | None = None  # between several labels, by default ";"; implies multilabel
     paragraphs: bool = False  # in a text file, a document is a paragraph and not a line
@@ -37,7 +63,7 @@ class DataSettings:
     lowercase: bool = Tokenizer.lowercase  # one word for Good and good
     tokens: str = Tokenizer.tokens  # or spaces, for text that is already split
     sentences: str = Tokenizer.sentences  # or lines, for a sentence a line
-    stop_words: str | tuple[str, ...] | None = None  # english, or a list
+    stop_words: str | tuple[str, ...] | None = None  # english, a .txt file, or a list of any
     max_tokens: int = Tokenizer.max_tokens  # the rest of a document is cut, and that is reported
     max_sentence_tokens: int = Tokenizer.max_sentence_tokens  # a longer sentence becomes several
     vocabulary_size: int = 30_000  # the unknown word included
@@ -63,11 +89,9 @@ class DataSettings:
                 object.__setattr__(self, key, str(value))
             elif not (value and isinstance(value, str)) and (value, key) not in _MAY_BE_NULL:
                 raise UserError(f"data.{key} is {value!r}; it must be text.")
-        for key in ("text", "label", "id", "split", "time", "group"):
-            value = getattr(self, key)
-            if type(value) not in (str, int) and (value is not None or key == "text"):
-                raise UserError(f"data.{key} is {value!r}; give one column's name or number.")
-        object.__setattr__(self, "keep", _as_tuple("keep", self.keep))
+        self._check_columns()
+        check_choice("data.format", self.format or "csv", FORMATS)
+        check_count("data.skip_rows", self.skip_rows, 0)
         for key in ("multilabel", "paragraphs", "extra_unlabelled"):
             check_choice(f"data.{key}", getattr(self, key), (True, False))
 
@@ -81,9 +105,46 @@ class DataSettings:
             check_positive(f"data.{key}", getattr(self, key), or_zero=True)
             if getattr(self, key) > 1:
                 raise UserError(f"data.{key} is {getattr(self, key)}; it must be from 0 to 1.")
-        if isinstance(self.stop_words, list):
-            object.__setattr__(self, "stop_words", tuple(self.stop_words))
-        self.tokenizer  # noqa: B018 (checks its own settings)
+        for key in ("stop_words", "unlabelled"):
+            if isinstance(value := getattr(self, key), list | PathLike):
+                object.__setattr__(
+                    self, key, tuple(value) if isinstance(value, list) else str(value)
+                )
+        check_stop_words(self.stop_words)
+        self._tokenizer([])  # which checks its own settings
+        self.dialect  # noqa: B018 (the same)
+
+    def _check_columns(self) -> None:
+        for key in ("label", "id", "split", "time", "group"):
+            if type(value := getattr(self, key)) not in (str, int, type(None)):
+                raise UserError(f"data.{key} is {value!r}; give one column's name or number.")
+        object.__setattr__(self, "keep", _as_tuple("keep", self.keep))
+        if not (texts := _as_tuple("text", self.text)):
+            raise UserError(f"data.text is {self.text!r}; give a column's name or number.")
+        object.__setattr__(self, "text", texts if len(texts) > 1 else texts[0])
+
+    @property
+    def text_columns(self) -> tuple[Column, ...]:
+        return self.text if isinstance(self.text, tuple) else (self.text,)
+
+    @property
+    def named_columns(self) -> dict[str, Column]:
+        """The roles whose columns the user chose, which must therefore exist."""
+        roles = ("text", "label", "id", "split")
+        return {r: column for r in roles if (column := getattr(self, r)) not in (r, None)}
+
+    @property
+    def missing_labels(self) -> list[str]:
+        given = self.unlabelled if isinstance(self.unlabelled, tuple) else (self.unlabelled,)
+        return [] if self.unlabelled is None else ["null" if x is None else str(x) for x in given]
+
+    @cached_property
+    def dialect(self) -> Dialect:
+        separator = _mark("separator", self.separator, _SEPARATORS)
+        quote = _mark("quote", self.quote, _QUOTES)
+        if quote is not None and quote in (separator or ",;|\t"):
+            raise UserError(f"data.quote is {quote!r}, which separates cells.")
+        return Dialect(self.format, separator, quote, self.skip_rows, class_names=self.rules > 1)
 
     @property
     def several_labels(self) -> bool:
@@ -97,12 +158,20 @@ class DataSettings:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        options = {field.name: getattr(self, field.name) for field in fields(Tokenizer)}
-        if self.stop_words == "english":
-            from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+        return self._tokenizer(stop_words_of(self.stop_words, self.rules))
 
-            options["stop_words"] = sorted(ENGLISH_STOP_WORDS)
-        return Tokenizer(**{**options, "stop_words": options["stop_words"] or ()})
+    def _tokenizer(self, stop_words: list[str]) -> Tokenizer:
+        options = {field.name: getattr(self, field.name) for field in fields(Tokenizer)}
+        return Tokenizer(**{**options, "stop_words": stop_words})
+
+
+def _mark(key: str, value: object, names: Mapping[str, str | None]) -> str | None:
+    """A character, as itself or by a name that needs no quotes in a shell."""
+    if value is None or (isinstance(value, str) and len(value) == 1 and value not in "\r\n"):
+        return value
+    if not isinstance(value, str) or value not in names:
+        raise UserError(f"data.{key} is {value!r}; give one character, or {', '.join(names)}.")
+    return names[value]
 
 
 def _as_tuple(key: str, value: object) -> tuple[Column, ...]:

@@ -7,17 +7,15 @@ from pathlib import Path
 
 from convpgds.errors import UserError
 from convpgds.storage import cache_folder
-from convpgds.tables import Notes, read_rows, suffix_of
+from convpgds.tables import MissingColumnError, Notes, read_rows, suffix_of
 from convpgds.tables.notes import noting
 from convpgds.text import benchmarks
 from convpgds.text.document import Document
+from convpgds.text.labels import without_missing
 from convpgds.text.readers import read_path
-from convpgds.text.settings import DataSettings
+from convpgds.text.settings import FILE_FORMAT, FILE_LAYOUT, DataSettings
 
-READING_KEYS = (
-    *("name", "encoding", "text", "label", "id", "split", "carried"),
-    *("multilabel", "label_separator", "paragraphs", "extra_unlabelled"),
-)
+READING_KEYS = ("name", *FILE_FORMAT, *FILE_LAYOUT, "carried", "extra_unlabelled", "rules")
 """The settings, besides the path, that decide what `read_documents` gives."""
 
 DOWNLOADS = {
@@ -48,12 +46,13 @@ def read_documents(settings: DataSettings, notes: Notes | None = None) -> Iterat
     Warnings go to `notes`, or else to the log once the rows have run out.
     """
     with noting(notes) as notes:
-        for document in _documents(settings, notes):
+        for document in without_missing(_documents(settings, notes), settings):
             if settings.carried and not document.columns:
-                raise UserError(
+                cause = MissingColumnError(
                     f"{settings.path or f'data={settings.name}'} is not a table, so it has no "
                     f"column {settings.carried[0]!r} for data.keep, data.time or data.group."
                 )
+                raise UserError(str(cause)) from cause
             if settings.label is None and document.labels is not None:
                 document = replace(document, labels=None)
             if settings.split is None and document.split is not None:

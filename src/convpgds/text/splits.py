@@ -1,7 +1,9 @@
 """Seeded, stratified choice of the train, validation and test parts, and of the labels in use."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +15,8 @@ SCARCE_LABEL_SHARE = 0.2
 """Of the labels, at least this share goes to validation when most documents have none."""
 MAX_HELD_OUT_TEST = 10_000
 MAX_UNLABELLED_TEST = 2_000
+MIN_DIFFERENT_TEXTS = 10
+"""With fewer, keeping copies in one part would leave next to nothing to learn from or score."""
 
 _UNLABELLED = -1
 _NONE = np.empty(0, np.int64)
@@ -27,8 +31,11 @@ class Split:
 
 
 def choose_split(store: Store, settings: DataSettings, seed: int) -> Split:
-    """The test part is drawn first, so `data.documents` and `data.labelled` never change it."""
-    sampler = _Sampler(_strata(store), np.random.default_rng(seed))
+    """The test part is drawn first, so `data.documents` and `data.labelled` never change it.
+
+    Copies of a text go to one part, so that no score rewards learning by heart.
+    """
+    sampler = _Sampler(_strata(store), _groups(store, settings), np.random.default_rng(seed))
     lengths, parts = np.diff(store.token_offsets), store["parts"]
     usable = lengths >= max(settings.min_tokens, 1)
     given_train, given_validation, given_test = (parts == i for i in range(len(PARTS)))
@@ -37,7 +44,8 @@ def choose_split(store: Store, settings: DataSettings, seed: int) -> Split:
     test = np.flatnonzero(given_test & (lengths >= settings.min_tokens))
 
     if (parts == UNASSIGNED).all():
-        test = _held_out_test(sampler, train, settings.test_share)
+        share = settings.test_share
+        test = sampler.with_copies(train, share, lambda pool: _held_out_test(sampler, pool, share))
         train = np.setdiff1d(train, test, assume_unique=True)
     test = sampler.thin(test, settings.test_documents)
     validation = sampler.thin(validation, settings.validation_documents)
@@ -45,16 +53,24 @@ def choose_split(store: Store, settings: DataSettings, seed: int) -> Split:
 
     if settings.labelled is not None:
         n_train_labels = len(sampler.by_label(train)[0])
-        share = max(
+        n_kept = max(
             round(SCARCE_LABEL_SHARE * settings.labelled), settings.labelled - n_train_labels
         )
-        kept = sampler.keep(sampler.by_label(validation)[0], share)
+        kept = sampler.keep(sampler.by_label(validation)[0], n_kept)
         kept = np.r_[kept, sampler.keep(sampler.by_label(train)[0], settings.labelled - len(kept))]
         sampler.strata[~np.isin(np.arange(len(store)), np.r_[kept, test])] = _UNLABELLED
     if not given_validation.any():
-        validation = _held_out_validation(sampler, train, settings)
+        choose = partial(_held_out_validation, sampler, settings=settings)
+        most = settings.validation_documents
+        validation = sampler.with_copies(train, settings.validation_share, choose, most)
         train = np.setdiff1d(train, validation, assume_unique=True)
     return Split(train, validation, test, sampler.strata != _UNLABELLED)
+
+
+def _groups(store: Store, settings: DataSettings) -> np.ndarray:
+    """[J] equal for documents that must share a part."""
+    together = settings.rules > 1 and len(np.unique(store.originals)) >= MIN_DIFFERENT_TEXTS
+    return store.originals if together else np.arange(len(store))
 
 
 def _strata(store: Store) -> np.ndarray:
@@ -69,7 +85,28 @@ def _strata(store: Store) -> np.ndarray:
 @dataclass(frozen=True, eq=False)
 class _Sampler:
     strata: np.ndarray
+    groups: np.ndarray
     random: np.random.Generator
+
+    def with_copies(
+        self,
+        pool: np.ndarray,
+        share: float,
+        choose: Callable[[np.ndarray], np.ndarray],
+        most: float = math.inf,
+    ) -> np.ndarray:
+        """What `choose` picks among one document of each text, and the copies of those.
+
+        A text so common that it would fill the part alone is not on offer.
+        """
+        ordered = np.concatenate(self.by_label(pool))  # so that a labelled copy stands for the rest
+        _, first, sizes = np.unique(self.groups[ordered], return_index=True, return_counts=True)
+        if len(first) == len(pool):
+            return choose(pool)
+        offered = np.sort(ordered[first[sizes <= max(share * len(pool), np.median(sizes))]])
+        chosen = self.random.permutation(self.groups[choose(offered)])
+        totals = np.cumsum(np.bincount(self.groups[pool])[chosen])
+        return pool[np.isin(self.groups[pool], chosen[totals <= most])]
 
     def by_label(self, pool: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The labelled documents of `pool`, and the others."""

@@ -7,26 +7,26 @@ split or vocabulary, and one pass over the text serves them all.
 import hashlib
 import io
 import json
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, count, islice, pairwise
-from typing import IO, NamedTuple
+from itertools import islice, pairwise
+from typing import IO
 
 import numpy as np
 
 from convpgds.errors import UserError
+from convpgds.storage import tidy_on_termination
 from convpgds.text.document import PART_NAMES, PARTS, Document
 from convpgds.text.ragged import Strings, blocks, gather
 from convpgds.text.tokenizer import Tokenizer
+from convpgds.text.workers import Tokenised, in_chunks, numbering, tokenised_chunks
 
 MAX_CLASSES = 1_000
 UNASSIGNED = -1
 
 _CHUNK_CHARACTERS = 1_000_000
-_SERIAL_CHUNKS = 8  # a corpus this small is done before worker processes could start
-_MAX_WORKERS = 8  # one process reads the file, and it cannot feed more
 
 _STRINGS = ("ids", "texts", "spellings", "label_names", "columns")  # columns: JSON, or nothing
 _UNSEEN = ("ids", "texts", "columns")  # by training
@@ -70,6 +70,15 @@ class Store:
         """[J + 1] each document's tokens."""
         return self["sentence_offsets"][self["document_offsets"]]
 
+    @cached_property
+    def originals(self) -> np.ndarray:
+        """[J] the first document with the same tokens. An empty one is a copy of nothing."""
+        tokens, bounds = self["tokens"], pairwise(self.token_offsets.tolist())
+        hashes = (hashlib.blake2b(tokens[a:b].data, digest_size=8).digest() for a, b in bounds)
+        keys = np.fromiter(map(int.from_bytes, hashes), np.uint64, len(self))
+        _, first, text = np.unique(keys, return_index=True, return_inverse=True)
+        return np.where(np.diff(self.token_offsets) > 0, first[text], np.arange(len(self)))
+
     def count_spellings(self, documents: np.ndarray) -> np.ndarray:
         """How often each spelling occurs in `documents`."""
         counts = np.zeros(len(self.spellings), np.int64)
@@ -101,26 +110,12 @@ def write_arrays(
 ) -> str:
     """Append each of ARRAYS to its file, a chunk at a time, and return the store's digest."""
     out = _Appender(files)
-    spellings, labels = _numbering(), _numbering()
-    for chunk, tokenised in _tokenised_chunks(documents, tokenizer, workers):
-        numbers = np.fromiter(map(spellings.__getitem__, tokenised.spellings), np.int32)
-        out.values("tokens", numbers[tokenised.tokens])
-        out.sizes("sentence_offsets", tokenised.sentence_sizes)
-        out.sizes("document_offsets", tokenised.document_sizes)
-        out.values("truncated", tokenised.truncated)
-        out.values("labels", [labels[label] for row in chunk for label in row.labels or ()])
-        out.sizes("label_offsets", [len(row.labels or ()) for row in chunk])
-        out.values("labelled", [row.labels is not None for row in chunk])
-        out.values("parts", [_part_of(row) for row in chunk])
-        out.strings("ids", (row.id for row in chunk))
-        out.strings("texts", (row.text for row in chunk))
-        out.strings("columns", (_as_json(row.columns) for row in chunk))
-        if len(labels) > MAX_CLASSES:
-            examples = ", ".join(repr(label[:30]) for label in islice(labels, 3))
-            raise UserError(
-                f"There are more than {MAX_CLASSES:,} different labels ({examples}, ...), which is "
-                "the limit. Check data.label, or set data.label=null to go without."
-            )
+    spellings, labels = numbering(), numbering()
+    chunks = tokenised_chunks(in_chunks(documents, _CHUNK_CHARACTERS), tokenizer, workers)
+    with tidy_on_termination(), closing(chunks):
+        for chunk, tokenised in chunks:
+            out.tokens(tokenised, spellings)
+            out.rows(chunk, labels)
     out.strings("spellings", spellings)
     out.strings("label_names", labels)
     return out.digest()
@@ -133,6 +128,29 @@ class _Appender:
         self._ends = {name: 0 for name in ARRAYS if name.endswith("_offsets")}
         for name in self._ends:
             self.values(name, [0])
+
+    def tokens(self, tokenised: Tokenised, spellings: dict[str, int]) -> None:
+        numbers = np.fromiter(map(spellings.__getitem__, tokenised.spellings), np.int32)
+        self.values("tokens", numbers[tokenised.tokens])
+        self.sizes("sentence_offsets", tokenised.sentence_sizes)
+        self.sizes("document_offsets", tokenised.document_sizes)
+        self.values("truncated", tokenised.truncated)
+
+    def rows(self, chunk: list[Document], labels: dict[str, int]) -> None:
+        self.values("labels", [labels[label] for row in chunk for label in row.labels or ()])
+        self.sizes("label_offsets", [len(row.labels or ()) for row in chunk])
+        self.values("labelled", [row.labels is not None for row in chunk])
+        self.values("parts", [_part_of(row) for row in chunk])
+        self.strings("ids", (row.id for row in chunk))
+        self.strings("texts", (row.text for row in chunk))
+        self.strings("columns", (_as_json(row.columns) for row in chunk))
+        if len(labels) > MAX_CLASSES:
+            examples = ", ".join(repr(label[:30]) for label in islice(labels, 3))
+            raise UserError(
+                f"There are more than {MAX_CLASSES:,} different labels ({examples}, ...), which is "
+                "the limit. Check data.label; for lists of labels set data.multilabel=true; or set "
+                "data.label=null to go without."
+            )
 
     def values(self, name: str, values: Sequence[int] | np.ndarray) -> None:
         data = np.asarray(values, ARRAYS[name]).tobytes()
@@ -165,11 +183,6 @@ def _as_json(columns: Mapping[str, str | None]) -> str:
     return json.dumps(dict(columns), ensure_ascii=False, default=str) if columns else ""
 
 
-def _numbering() -> dict[str, int]:
-    """A dictionary that gives each new key the next number."""
-    return defaultdict(count().__next__)
-
-
 def _part_of(document: Document) -> int:
     name = (document.split or "").strip().lower()
     if not name:
@@ -180,63 +193,3 @@ def _part_of(document: Document) -> int:
             f"{', '.join(PART_NAMES)}, or set data.split=null to ignore the column."
         )
     return PARTS.index(PART_NAMES[name])
-
-
-class _Tokenised(NamedTuple):
-    spellings: list[str]
-    tokens: np.ndarray  # places in this chunk's own `spellings`
-    sentence_sizes: list[int]
-    document_sizes: list[int]
-    truncated: list[bool]
-
-
-def _tokenise(texts: list[str], tokenizer: Tokenizer) -> _Tokenised:
-    spellings = _numbering()
-    tokens: list[int] = []
-    sentence_sizes: list[int] = []
-    document_sizes, truncated = [], []
-    for text in texts:
-        sentences, cut = tokenizer.split_and_flag(text)
-        tokens += map(spellings.__getitem__, chain.from_iterable(sentences))
-        sentence_sizes += map(len, sentences)
-        document_sizes.append(len(sentences))
-        truncated.append(cut)
-    return _Tokenised(
-        list(spellings), np.array(tokens, np.int32), sentence_sizes, document_sizes, truncated
-    )
-
-
-def _chunks(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    chunk, size = [], 0
-    for document in documents:
-        chunk.append(document)
-        size += len(document.text) + 100  # an empty row takes memory too
-        if size >= _CHUNK_CHARACTERS:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
-
-
-def _tokenised_chunks(
-    documents: Iterable[Document], tokenizer: Tokenizer, workers: int | None
-) -> Iterator[tuple[list[Document], _Tokenised]]:
-    """In order, with only a few chunks in memory at a time."""
-    chunks = _chunks(documents)
-    for chunk in islice(chunks, None if workers == 1 else _SERIAL_CHUNKS):
-        yield chunk, _tokenise([row.text for row in chunk], tokenizer)
-    if (first := next(chunks, None)) is None:
-        return
-
-    # Unlike multiprocessing's pools, loky's neither forks nor runs the user's script again.
-    from joblib.externals import loky
-
-    workers = workers or min(loky.cpu_count(), _MAX_WORKERS)
-    with loky.ProcessPoolExecutor(workers, timeout=300) as pool:  # orphans end when idle
-        pending: deque = deque()
-        for chunk in chain([first], chunks):
-            pending.append((chunk, pool.submit(_tokenise, [row.text for row in chunk], tokenizer)))
-            if len(pending) > 2 * workers:
-                oldest, future = pending.popleft()
-                yield oldest, future.result()
-        yield from ((chunk, future.result()) for chunk, future in pending)

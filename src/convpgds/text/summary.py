@@ -1,21 +1,18 @@
-"""What was read, and what about it looks wrong."""
+"""What was read: as counts to store, and as lines to print."""
 
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-import regex
 
+from convpgds.errors import printable
 from convpgds.text.codebook import Codebook
 from convpgds.text.document import PARTS
+from convpgds.text.doubts import doubts, shared_counts
 from convpgds.text.splits import Split
 from convpgds.text.store import Store
-from convpgds.text.tokenizer import UNSPACED
 
 _CLASSES_SHOWN = 12
-_MISSING_MARKS = {"na", "n/a", "nan", "null", "#n/a", "?", "-"}
 
 
 class Account(NamedTuple):
@@ -35,6 +32,7 @@ def account_for(store: Store, codebook: Codebook, split: Split) -> Account:
         "vocabulary": len(codebook.words),
         "classes": len(codebook.classes),
         "truncated": int(np.count_nonzero(store["truncated"])),
+        "copies": int(np.count_nonzero(store.originals != np.arange(len(store)))),
         "dropped_empty": n_empty,
         "dropped_by_limits": len(store) - n_empty - n_documents,
         **{f"skipped_{kind}": n for kind, n in store.dropped.items()},
@@ -42,9 +40,9 @@ def account_for(store: Store, codebook: Codebook, split: Split) -> Account:
     for name, part in parts.items():
         counts[f"{name}_documents"] = len(part)
         counts[f"{name}_labelled"] = int(np.count_nonzero(split.labelled[part]))
-    labels = _labels(store, split)
-    warnings = [*_label_warnings(codebook, labels["test"]), *_text_warnings(codebook)]
-    return Account(counts, [*store.warnings, *warnings])
+    counts |= {f"{name}_shared": n for name, n in shared_counts(store, split).items()}
+    warnings = [*store.warnings, *doubts(store, codebook, split, _labels(store, split))]
+    return Account(counts, list(map(printable, warnings)))
 
 
 def summarise(store: Store, codebook: Codebook, split: Split) -> str:
@@ -57,6 +55,8 @@ def summarise(store: Store, codebook: Codebook, split: Split) -> str:
         lines.append(f"Skipped {', '.join(skipped)}.")
     if n_unused := n["dropped_by_limits"]:
         lines.append(f"{n_unused:,} rows are left out by the limits on documents or their length.")
+    if n["copies"]:
+        lines.append(f"{n['copies']:,} documents are copies of an earlier one.")
     if n_cut := n["truncated"]:
         limit = codebook.tokenizer.max_tokens
         lines.append(f"{n_cut:,} documents were truncated (data.max_tokens is {limit:,}).")
@@ -92,51 +92,3 @@ def _classes_line(codebook: Codebook, labels: Counter[str]) -> str:
     counted = f", with their documents in all three parts: {', '.join(shown)}" if shown else ""
     more = ", ..." if len(known) > len(shown) else "."
     return f"{len(codebook.classes):,} classes{several}{counted}{more}"
-
-
-def _some(names: Iterable[str]) -> str:
-    names = list(names)
-    return ", ".join(map(repr, names[:5])) + (", ..." if len(names) > 5 else "")
-
-
-def _loosely(label: str) -> str:
-    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-
-
-def _label_warnings(codebook: Codebook, test_labels: Counter[str]) -> Iterator[str]:
-    classes = codebook.classes
-    if not classes:
-        return
-    if len(classes) == 1 and not codebook.multilabel:
-        yield "there is only one class, so there is nothing to tell apart."
-    if unseen := sorted(set(test_labels) - set(classes)):
-        fate = "are not scored" if codebook.multilabel else "count as errors"
-        yield (
-            f"{sum(test_labels[name] for name in unseen):,} test labels are of classes with no "
-            f"training label ({_some(unseen)}), and {fate}."
-        )
-    spellings = Counter(map(_loosely, classes))
-    if alike := [name for name in classes if spellings[_loosely(name)] > 1]:
-        yield f"labels that look alike are separate classes: {_some(alike)}."
-    if marks := [name for name in classes if name.lower() in _MISSING_MARKS]:
-        yield f"{_some(marks)} is taken as a class. Leave the cell blank for an unlabelled row."
-    for separator in ";|,":
-        joined = [name for name in classes if separator in name]
-        if any(part.strip() in classes for name in joined for part in name.split(separator)):
-            yield (
-                f"{_some(joined)} is taken as one class. For several labels a document, set "
-                f"\"data.label_separator='{separator}'\"."
-            )
-
-
-def _text_warnings(codebook: Codebook) -> Iterator[str]:
-    common = codebook.words[1:1000]
-    unspaced = [word for word in common if regex.match(UNSPACED, word)]
-    if len(unspaced) > len(common) / 10:
-        if codebook.tokenizer.tokens == "words":
-            yield (
-                "text in a script without spaces, such as Chinese, is split into single "
-                "characters. For whole words, segment it with spaces and set data.tokens=spaces."
-            )
-        elif np.mean([len(word) for word in unspaced]) > 6:
-            yield "the text looks unsegmented, so whole clauses are words. Set data.tokens=words."

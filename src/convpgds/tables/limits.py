@@ -1,0 +1,52 @@
+"""Limits of size, checked in one fast pass before a file is parsed."""
+
+from pathlib import Path
+from typing import IO
+
+from convpgds.errors import UserError
+
+MEGABYTE = 1_000_000
+MAX_TEXT_BYTES = 50 * MEGABYTE  # a line, a cell, a paragraph or a folder's file
+MAX_JSON_BYTES = 500 * MEGABYTE  # one value, which is parsed whole
+MAX_EXPANSION = 100  # text packs about 4 to 1, and tables of counts 20 to 1
+ALWAYS_UNPACKED_BYTES = 100 * MEGABYTE
+MAX_BLANK_LINES = 2_000_000  # a spreadsheet can leave a million behind
+MAX_COLUMNS = 1_000_000
+MAX_NESTING = 20
+
+_BLANK = b" \t\r\n\f\v\0,;|\"'{}[]"
+
+
+def check_expansion(path: Path, unpacked_bytes: int) -> None:
+    """Refuse a small packed file that holds a huge one."""
+    if unpacked_bytes > max(ALWAYS_UNPACKED_BYTES, MAX_EXPANSION * path.stat().st_size):
+        raise UserError(
+            f"{path} unpacks to more than {ALWAYS_UNPACKED_BYTES // MEGABYTE} MB and "
+            f"{MAX_EXPANSION} times its size, which is the limit. If it is real data, save it "
+            "without compression."
+        )
+
+
+def measure(path: Path, file: IO[bytes], longest_line: int | None) -> int:
+    """The unpacked size of a file within the limits. `longest_line` is None unless it is text."""
+    size = line = blanks = 0
+    while block := file.read(MEGABYTE):
+        size += len(block)
+        check_expansion(path, size)
+        if longest_line is None:
+            continue
+        ends = [end for end in (block.find(b"\n"), block.find(b"\r")) if end >= 0]
+        line += min(ends, default=len(block))
+        if line > longest_line:
+            raise UserError(
+                f"{path} has a line of more than {longest_line // MEGABYTE} MB, which is the limit."
+            )
+        if ends:
+            line = len(block) - 1 - max(block.rfind(b"\n"), block.rfind(b"\r"))
+            n_lines = max(block.count(b"\n"), block.count(b"\r"))
+            blanks += max(n_lines - len(block.translate(None, _BLANK)), 0)  # at the least
+        if blanks > MAX_BLANK_LINES:
+            raise UserError(
+                f"{path} has more than {MAX_BLANK_LINES:,} blank lines, which is the limit."
+            )
+    return size

@@ -1,0 +1,83 @@
+"""Parquet, with the class names that Hugging Face keeps beside its numbers."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from convpgds.errors import UserError
+from convpgds.tables.files import open_bytes
+from convpgds.tables.limits import MAX_NESTING, check_expansion
+from convpgds.tables.rows import Cell, Column, Request, Row, as_cell
+
+_LEAST_ROW_BYTES = 10  # blank rows take no room even unpacked, but they take time
+
+
+def parquet_columns(request: Request) -> list[str]:
+    """An index that pandas saved comes first, as it would in a CSV."""
+    with _table(request.path) as table:
+        index = (table.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        return sorted(table.schema_arrow.names, key=lambda name: name not in index)
+
+
+def parquet_rows(request: Request) -> Iterator[Row]:
+    for number, cells in request.after_skipped(enumerate(_cells(request), 1)):
+        yield Row(request.path, number, cells)
+
+
+def _cells(request: Request) -> Iterator[dict[Column, Cell]]:
+    with _table(request.path) as table:
+        header = table.schema_arrow.names
+        request.check(header)
+        names = {column: header[i] for column, i in request.match(header).items()}
+        features = _features(table) if request.dialect.class_names else {}
+        classes = {name: _class_names(features.get(name)) for name in names.values()}
+        for batch in table.iter_batches(1024, columns=list(classes), use_threads=False):
+            columns = [_column(batch[name], classes[name]) for name in names.values()]
+            for cells in zip(*columns, strict=True):
+                yield dict(zip(names, cells, strict=True))
+
+
+@contextmanager
+def _table(path: Path) -> Iterator[Any]:
+    import pyarrow
+    from pyarrow.parquet import ParquetFile
+
+    with open_bytes(path) as file:
+        try:
+            table = ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+            groups = map(table.metadata.row_group, range(table.num_row_groups))
+            sizes = (max(g.total_byte_size, _LEAST_ROW_BYTES * g.num_rows) for g in groups)
+            check_expansion(path, sum(sizes))
+            yield table
+        except (pyarrow.ArrowException, UnicodeError) as error:
+            raise UserError(f"{path} is damaged or not a Parquet file.") from error
+        except RecursionError as error:
+            raise UserError(f"{path} has lists nested over {MAX_NESTING} deep.") from error
+
+
+def _column(array: Any, classes: dict[str, str | None]) -> Iterator[Cell]:
+    def named(cell: Cell) -> Cell:
+        if isinstance(cell, tuple):
+            return tuple(map(named, cell))
+        return classes.get(cell, cell) if isinstance(cell, str) else cell
+
+    cells = map(as_cell, array.to_pylist())
+    return map(named, cells) if classes else cells
+
+
+def _features(table: Any) -> dict[str, Any]:
+    with suppress(LookupError, TypeError, ValueError):
+        return dict(json.loads(table.schema_arrow.metadata[b"huggingface"])["info"]["features"])
+    return {}
+
+
+def _class_names(feature: Any) -> dict[str, str | None]:
+    """What each number of a `ClassLabel` column, or of lists of them, stands for."""
+    match feature:
+        case {"_type": "ClassLabel", "names": [*names]}:
+            return {"-1": None} | {str(i): str(name) for i, name in enumerate(names)}
+        case [item] | {"feature": item}:
+            return _class_names(item)
+    return {}

@@ -1,0 +1,127 @@
+"""Documents from the rows of one table, or of several with the same columns."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from convpgds.errors import UserError
+from convpgds.tables import Cell, Column, MissingColumnError, Notes, Row, read_rows, suffix_of
+from convpgds.text.document import PART_NAMES, Document
+from convpgds.text.labels import LabelReader
+from convpgds.text.lists import joined
+from convpgds.text.settings import DataSettings
+
+_WRITTEN_OBJECT = re.compile(r"""\s*\[?\s*\{\s*(["'])[^"']{1,100}\1\s*:""")
+
+
+def read_tables(
+    tables: Mapping[Path, str | None], settings: DataSettings, notes: Notes
+) -> Iterator[Document]:
+    """`tables` gives each file's part, for rows that name none. Numbering runs on through them."""
+    numbers = count(1)
+    for path, part in tables.items():
+        for document in _read_table(path, settings, notes, numbers):
+            yield replace(document, split=part) if part and not document.split else document
+
+
+def _read_table(
+    path: Path, settings: DataSettings, notes: Notes, numbers: Iterator[int]
+) -> Iterator[Document]:
+    try:
+        yield from _documents(path, settings, notes, numbers)
+    except MissingColumnError as error:
+        named = settings.named_columns or settings.carried
+        if named or not (columns := _headerless_columns(error.first_rows)):
+            by_number = " With no header, give their numbers: data.text=1 data.label=2."
+            raise UserError(
+                f"{error} Name the columns with data.text, data.label, data.id and data.split."
+                + (by_number if error.first_rows else "")
+            ) from error
+        columns = {role: n for role, n in columns.items() if getattr(settings, role) is not None}
+        choice = " ".join(f"data.{role}={number}" for role, number in columns.items())
+        notes.warn(f"{path.name} has no header, so it is read with {choice}.")
+        yield from _documents(path, replace(settings, **columns), notes, numbers)  # type: ignore[arg-type]
+
+
+def _documents(
+    path: Path, settings: DataSettings, notes: Notes, numbers: Iterator[int]
+) -> Iterator[Document]:
+    texts, carried, dialect = settings.text_columns, settings.carried, settings.dialect
+    named = [*texts, *(c for role, c in settings.named_columns.items() if role != "text")]
+    usual = [role for role in ("label", "id", "split") if getattr(settings, role) == role]
+    required = list(dict.fromkeys([*named, *carried]))
+    optional = [role for role in usual if role not in required]
+    if dialect.format is None and suffix_of(path) in (".text", ""):
+        dialect = replace(dialect, format="tsv")
+    rows = partial(read_rows, path, required, optional, encoding=settings.encoding, dialect=dialect)
+    label_reader = None
+    if settings.label is not None:
+        label_reader = LabelReader(settings.label, settings, notes, partial(rows, notes=Notes()))
+
+    n_rows = n_objects = 0
+    for row in rows(keep_blank=True, notes=notes):
+        # A blank row keeps its place, unless there are ids by which to line rows up.
+        has_id = settings.id is not None and settings.id in row.cells
+        if has_id and all(row.cells.get(column) is None for column in (*named, *usual)):
+            notes.dropped["blank_rows"] += 1
+            continue
+        number, text = next(numbers), _text(row, texts)
+        n_rows, n_objects = n_rows + 1, n_objects + bool(_WRITTEN_OBJECT.match(text))
+        yield Document(
+            _id(row, settings.id) if has_id else str(number),
+            text,
+            None if label_reader is None else label_reader.labels(row),
+            row.text(settings.split),
+            {str(column): _as_text(row.cells.get(column)) for column in carried},
+        )
+    if 2 * n_objects > n_rows:
+        notes.warn(
+            f"the text in {path.name} looks like JSON, whose keys become words. Put the text alone "
+            "in a column, and name it with data.text."
+        )
+
+
+def _text(row: Row, columns: Sequence[Column]) -> str:
+    """Each column starts a new sentence."""
+    texts = []
+    for column in columns:
+        try:
+            texts.append(joined(row.cells.get(column)))
+        except TypeError as error:
+            raise UserError(
+                f"{row.where}: column {column!r} holds {error}, not text. Put the text alone in a "
+                "column, as a string or a list of sentences, and name it with data.text."
+            ) from error
+    return "\n\n".join(filter(None, texts))
+
+
+def _id(row: Row, column: Column | None) -> str:
+    cell = None if column is None else row.cells[column]
+    return (_as_text(cell) if isinstance(cell, dict) else row.text(column)) or ""
+
+
+def _as_text(cell: Cell) -> str | None:
+    return json.dumps(cell, ensure_ascii=False) if isinstance(cell, tuple | dict) else cell
+
+
+def _headerless_columns(rows: Sequence[Sequence[str]]) -> dict[str, int]:
+    """Each column's role, if the first row is plainly a document and the roles are beyond doubt."""
+    if len({len(row) for row in rows}) != 1:
+        return {}
+    roles: dict[str, int] = {}
+    for number, cells in enumerate(zip(*rows, strict=True), 1):
+        if cells[0] in cells[1:] and max(map(len, cells)) < 40:
+            role = "split" if {cell.lower() for cell in cells} <= set(PART_NAMES) else "label"
+        elif len(cells[0].split()) >= 3:
+            role = "text"
+        elif len(set(cells)) == len(cells) and all(re.fullmatch(r"\S*\d\S*", c) for c in cells):
+            role = "id"
+        else:
+            return {}
+        if roles.setdefault(role, number) != number:
+            return {}
+    return roles if "text" in roles else {}
