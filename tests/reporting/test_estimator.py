@@ -120,7 +120,7 @@ def test_explanations_take_their_ids_from_a_series(fitted):
         (["a", 3], None, {}, "Text 1 is a int"),
         (["a", "b"], [1], {}, "2 texts but 1 labels"),
         (["a", "b"], [1, "1"], {}, "look alike"),
-        (["a", "b"], np.eye(2), {}, "MultiLabelBinarizer"),
+        (["a", "b"], 2 * np.eye(2), {}, "only 0 and 1"),
         (["a", "b"], None, {"filters": 0}, "model.filters"),
         (["a", "b"], None, {"overrides": ["nonsense=1"]}, "nonsense"),
         (["a", "b"], None, {"overrides": ["trainer=ddp"]}, "one process"),

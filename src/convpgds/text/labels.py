@@ -18,7 +18,7 @@ _MARKS |= {"1": True, "1.": True, "1.0": True, "true": True}
 _LISTS_SURVEYED = 1_000
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 
-WRITTEN_LIST = re.compile(r"""\[.*\]|\(['"].*\)|\{(?!.*['"]:).*[,'"].*\}""", re.DOTALL)
+WRITTEN_LIST = re.compile(r"""\[.*\]|\(['"].*\)|\{(?!.*['"]:)(?=.*[,'"]).*\}""", re.DOTALL)
 """A list, tuple, set or array as Python, JSON or SQL writes it into one cell."""
 
 
