@@ -3,7 +3,6 @@
 import os
 import sys
 from typing import Any
-from unittest.mock import patch
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -29,6 +28,7 @@ _WITH_A_VALUE = (
     "-c --cfg -p --package -cd --config-dir -cp --config-path -cn --config-name -i --info"
 )
 _FLAGS = f"{_WITH_A_VALUE} -m --multirun -r --run --resolve --hydra-help".split()
+_RAISE = "HYDRA_FULL_ERROR"  # or Hydra prints its own traceback, and exits with status 1
 
 
 def launch(command: str, purpose: str, kind: type[Command], arguments: list[str]) -> None:
@@ -60,10 +60,10 @@ def _through_hydra(
         if in_sweep or (state.run.dir != "." and "out" not in overridden_keys(own)):
             config.out = state.runtime.output_dir.replace("${", "\\${")
             own.append("out")
-        settings = to_settings(kind, config, own)
         if in_sweep:
-            return sweep.run_job(state, settings, lambda: run(command, settings))
-        return run(command, settings)
+            return sweep.run_job(state, command, to_settings(kind, config, own))
+        with sweep.fatal():
+            return run(command, to_settings(kind, config, own))
 
     # Hydra makes no folder and no log of its own, since `out` may be a file, or be refused.
     quiet = [{f"override hydra/{log}_logging": "none"} for log in ("job", "hydra")]
@@ -72,10 +72,13 @@ def _through_hydra(
     own |= {"job": {"name": command}, "callbacks": {"summary": summary}}
     name = register(kind, overrides, defaults=quiet, hydra=own)
     typed = [as_typed(kind, each, bool({"-m", "--multirun"} & set(flags))) for each in overrides]
-    argv, raising = [f"convpgds {command}", *typed, *flags], {"HYDRA_FULL_ERROR": "1"}
+    sys.argv, full_error = [f"convpgds {command}", *typed, *flags], os.environ.get(_RAISE, "")
+    os.environ[_RAISE] = "1"
     try:
-        with explained(), patch.object(sys, "argv", argv), patch.dict(os.environ, raising):
+        with explained():
             hydra.main(str(CONFIG_FOLDER), name, version_base="1.3")(job)()
     except SystemExit as stop:
         if stop.code:
             raise stop.__cause__ or stop from None
+    finally:
+        sys.argv, os.environ[_RAISE] = launched_as, full_error

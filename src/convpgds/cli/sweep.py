@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean, stdev
@@ -10,6 +10,7 @@ from typing import Any
 
 from hydra.experimental.callback import Callback
 
+from convpgds.cli.main import run
 from convpgds.errors import UserError, check_choice
 from convpgds.storage import write_json
 
@@ -17,13 +18,13 @@ _RECORD = ".sweep-job.json"  # on disk, since a launcher may run the job on anot
 _NO_DDP = "--multirun cannot use trainer=ddp; launch each run on its own."
 
 
-def run_job(state: Any, settings: Any, run: Callable[[], dict[str, float]]) -> float | None:
+def run_job(state: Any, command: str, settings: Any) -> float | None:
     """Returns the metric that `+optimized_metric=NAME` names, for a sweeper to optimise."""
     if hasattr(settings, "trainer") and settings.trainer.strategy == "ddp":
         raise UserError(_NO_DDP)
     overrides = list(state.overrides.task)
     print(f"Run {state.job.num}: {' '.join(overrides)}")
-    metrics = run()
+    metrics = run(command, settings)
     write_json(settings.out / _RECORD, [state.job.num, overrides, metrics])
     if (name := settings.extra.get("optimized_metric")) is not None:
         check_choice("optimized_metric", name, metrics)
@@ -31,8 +32,8 @@ def run_job(state: Any, settings: Any, run: Callable[[], dict[str, float]]) -> f
 
 
 @contextmanager
-def _fatal() -> Iterator[None]:
-    """Hydra turns a callback's exception into a warning, and goes on."""
+def fatal() -> Iterator[None]:
+    """Get a refusal past Hydra, which adds to a job's message and only warns of a callback's."""
     try:
         yield
     except UserError as error:
@@ -45,7 +46,7 @@ class Summary(Callback):
     def __init__(self, allowed: bool) -> None:
         self.allowed = allowed
 
-    @_fatal()
+    @fatal()
     def on_multirun_start(self, config: Any, **_: Any) -> None:
         if not self.allowed:
             raise UserError("--multirun is for the commands that fit a model.")
@@ -58,7 +59,7 @@ class Summary(Callback):
         for record in self.out.rglob(_RECORD):
             record.unlink()
 
-    @_fatal()
+    @fatal()
     def on_multirun_end(self, config: Any, **_: Any) -> None:
         jobs = sorted(json.loads(path.read_bytes()) for path in self.out.rglob(_RECORD))
         groups: dict[str, dict[int, dict[str, float]]] = defaultdict(dict)

@@ -81,7 +81,7 @@ class Learner(pl.LightningModule):
         """Lightning casts a whole step, and only the networks can bear bfloat16."""
         if not self.mixed:
             return nullcontext()
-        return torch.autocast(self.device.type, torch.bfloat16, enabled, cache_enabled=False)
+        return torch.autocast(self.device.type, torch.bfloat16, enabled, cache_enabled=True)
 
     def setup(self, stage: str) -> None:
         trainer = self.trainer

@@ -140,6 +140,7 @@ class Hybrid(StochasticGradientMCMC):
     def _run(self, network: Any, *inputs: Any) -> Any:
         with self.autocast(True):
             outputs = network(*inputs)
+        torch.clear_autocast_cache()  # so that the passes' gradients add up in float32
         return tree_map_only(Tensor, Tensor.float, outputs) if self.mixed else outputs
 
 
