@@ -1,7 +1,7 @@
 import pytest
 
 from convpgds.errors import UserError
-from convpgds.runs import claim_folder
+from convpgds.runs import claim_folder, protect_inputs
 
 
 @pytest.mark.parametrize("result", ["metrics.json", "checkpoints/last.ckpt"])
@@ -28,3 +28,26 @@ def test_an_unusable_folder_is_refused_at_once(tmp_path, out, message):
     (tmp_path / "file").touch()
     with pytest.raises(UserError, match=message):
         claim_folder(tmp_path / out, overwrite=True, resuming=False)
+
+
+def test_a_folder_has_one_run_at_a_time(tmp_path):
+    with claim_folder(tmp_path, overwrite=False, resuming=False):
+        for _ in range(2):  # a refusal does not free it
+            with pytest.raises(UserError, match="Another run is writing"):
+                claim_folder(tmp_path, overwrite=True, resuming=False)
+    with claim_folder(tmp_path, overwrite=False, resuming=False):
+        pass
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_input_is_never_an_output_by_any_name(tmp_path):
+    (folder := tmp_path / "study").mkdir()
+    (data := folder / "data.csv").touch()
+    (tmp_path / "soft.csv").symlink_to(data)
+    (tmp_path / "hard.csv").hardlink_to(data)
+    for out in (data, folder / ".." / "soft.csv", tmp_path / "hard.csv"):
+        with pytest.raises(UserError, match="is the input file"):
+            protect_inputs([tmp_path / "new.csv", out], [None, "corpus", str(data)])
+    with pytest.raises(UserError, match="is in the input folder"):
+        protect_inputs([data], [folder])
+    protect_inputs([folder / "new.csv"], [folder, data])

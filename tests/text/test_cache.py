@@ -80,6 +80,13 @@ def test_version_1_still_opens():
     assert all(np.array_equal(old[name], new[name]) for name in store.ARRAYS)
 
 
+def test_version_2_opens_with_its_columns_and_notes():
+    stored = caching.open_store(Path(__file__).parents[1] / "fixtures/corpus_v2")
+    assert stored.digest == store.store_in_memory(STORED, Tokenizer(), 1).digest
+    assert list(stored.strings("columns")) == ['{"year": "2024"}'] * 3
+    assert (stored.dropped, stored.warnings) == ({"blank_rows": 1}, ["row 2: a doubt."])
+
+
 def test_workers_and_chunks_change_nothing(write, monkeypatch):
     documents = list(read_documents(DataSettings(path=write("a.csv", TABLE))))
     serial = store.store_in_memory(documents, Tokenizer(), workers=1)
