@@ -1,5 +1,8 @@
 import gzip
+import io
+import pickle
 import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -29,6 +32,20 @@ FILES = {
 }
 
 
+def zipped(files):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+FILES["bad_byte.txt"] = b"caf\xc3 1 2 3\n" + GLOVE.encode()
+FILES["tabs.tsv"] = GLOVE.replace(" ", "\t").encode()
+FILES["gensim.bin.gz"] = gzip.compress(FILES["gensim.bin"])
+FILES["glove.zip"] = zipped({"README": "About", "glove.txt": GLOVE})
+FILES["binary.zip"] = zipped({"model.bin": FILES["gensim.bin"]})
+
+
 def assert_same_angles(found, source):
     expected = normalize(source - source.mean(0))
     np.testing.assert_allclose(found @ found.T, expected @ expected.T, atol=1e-4)
@@ -51,14 +68,28 @@ def test_each_format_gives_the_files_vectors(name, tmp_path):
         ("a.txt", b"oil 1 nan\nrice 1 2\n", "not finite"),
         ("a.bin", FILES["gensim.bin"][:-5], "binary word2vec"),
         ("a.bin", b"", "binary word2vec"),
-        ("a.bin.gz", gzip.compress(FILES["gensim.bin"]), "Unpack"),
+        ("a.bin", b"999999999999 0\n", "binary word2vec"),
+        ("a.bin", b"\xba\x16\x4f\x2f\x0c\0\0\0", r"fastText model.*\.vec"),
+        ("a.txt", b"1 2\noil \0\0\x80?\0\0\x80?", r"named \.bin"),
+        ("a.txt", b"oil 0,5 1,5\n", "row 1: expected a word and its numbers"),
+        ("a.txt", b"\n" * 20_000, "expected a word and its numbers"),
+        ("a.txt", GLOVE.encode("utf-16"), "UTF-16"),
+        ("a.model", pickle.dumps({}), "a pickle"),
+        ("a.zip", b"PK no more", "as a zip"),
     ],
-    ids=range(6),
+    ids=range(13),
 )
 def test_a_bad_file_is_explained(name, content, cause, tmp_path):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(UserError, match=cause):
         pretrained_vectors(str(tmp_path / name), WORDS, 8)
+
+
+def test_one_file_of_several_in_a_zip_is_chosen_by_name(tmp_path):
+    (tmp_path / "a.zip").write_bytes(zipped({"2d.txt": "oil 1 2", "3d.txt": GLOVE}))
+    with pytest.raises(UserError, match=r"holds 2d\.txt, 3d\.txt.*a\.zip/2d\.txt"):
+        pretrained_vectors(f"{tmp_path}/a.zip", WORDS, 8)
+    assert pretrained_vectors(f"{tmp_path}/a.zip/3d.txt", WORDS, 8).shape == (6, 3)
 
 
 def test_the_encoder_starts_from_the_vectors(tmp_path):

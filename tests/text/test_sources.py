@@ -10,8 +10,9 @@ from itertools import islice
 import pandas as pd
 import pytest
 
-from convpgds.config import load_config
+from convpgds.config import load_settings
 from convpgds.errors import UserError
+from convpgds.settings import RunSettings
 from convpgds.text import DataSettings, Document, read_documents, sources
 from convpgds.text.settings import NAMES
 
@@ -22,7 +23,7 @@ def read(path, **options):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_config_gives_settings(name):
-    assert DataSettings(**load_config(f"data/{name}")["data"]).name == name
+    assert load_settings(RunSettings, [f"data={name}"]).data.name == name
 
 
 @pytest.mark.parametrize(
@@ -169,7 +170,7 @@ def test_rated_reviews(write, tmp_path, name, stem):
         read(tmp_path, name=name)
     for split in ("train", "dev", "test"):
         write(f"data/{stem}-{split}.txt.ss", "u\t\tp\t\t4\t\tit 's -lrb- ok . <sssss> go\n")
-    settings = DataSettings(**{**load_config(f"data/{name}")["data"], "path": tmp_path})
+    settings = load_settings(RunSettings, [f"data={name}", f"data.path={tmp_path}"]).data
     documents = list(read_documents(settings))
     assert [(d.labels, d.split) for d in documents][1] == (("4",), "dev")
     assert settings.tokenizer.split(documents[0].text) == [["it", "'s", "ok"], ["go"]]

@@ -41,7 +41,7 @@ def open_text(path: Path, encoding: str, *, one_value: bool = False) -> Iterator
     checked_size(path, limits.MAX_JSON_BYTES if one_value else limits.MAX_TEXT_BYTES)
     try:
         with _opened(path) as file, io.TextIOWrapper(file, codec, newline="") as text:
-            if "\0" in text.read(100):  # UTF-16 of plain letters is valid UTF-8 too
+            if text.read(100).count("\0") > 2:  # UTF-16 of plain letters is valid UTF-8 too
                 raise UnicodeError
             text.seek(0)
             yield text

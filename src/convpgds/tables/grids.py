@@ -13,6 +13,7 @@ TOP_ROWS = 50
 Line = tuple[int, list[str]]  # a row's number and its cells
 
 _NO_NAME = re.compile(r"\s*|Unnamed: \d+")  # the second is how pandas saves the first
+_TOTAL = re.compile(r"\s*((grand )?totals?|summe|gesamt)\s*:?\s*", re.IGNORECASE)
 _NUMBER_OR_DATE = re.compile(r"\s*[-+]?\d[\d\s.,:/TZ+-]*")
 
 
@@ -47,6 +48,7 @@ def grid_rows(request: Request, lines: Iterable[Line], layout: Layout) -> Iterat
     path, (start, header, places, n_named) = request.path, layout
     names = _names(header)
     blanks: list[int] = []
+    last: Line = (0, [])
     for number, cells in request.after_skipped(lines):
         if not any(cells) and (len(header) > 1 or not cells):
             blanks.append(number)
@@ -64,6 +66,11 @@ def grid_rows(request: Request, lines: Iterable[Line], layout: Layout) -> Iterat
                 )
             picked = {c: as_cell(cells[i]) if i < len(cells) else None for c, i in places.items()}
             yield Row(path, number, picked)
+            last = number, cells
+    if len(header) > 1 and _TOTAL.fullmatch(next(filter(str.strip, last[1]), "")):
+        request.notes.warn(
+            f"this looks like the totals of {path.name}, and is read as data. Delete it.", last[0]
+        )
 
 
 def _numbered(request: Request, top: Sequence[Line]) -> Layout:

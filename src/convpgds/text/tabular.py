@@ -13,9 +13,12 @@ from convpgds.tables import Cell, Column, MissingColumnError, Notes, Row, read_r
 from convpgds.text.document import PART_NAMES, Document
 from convpgds.text.labels import LabelReader
 from convpgds.text.lists import joined
+from convpgds.text.patterns import SENTENCE_END
 from convpgds.text.settings import DataSettings
 
-_WRITTEN_OBJECT = re.compile(r"""\s*\[?\s*\{\s*(["'])[^"']{1,100}\1\s*:""")
+_WRITTEN_OBJECT = re.compile(
+    r"""(\[\s*)?\{\s*["'][^"']{1,100}["']\s*:|\[+["'].*["']\]+$|b["'].*["']$"""
+)
 
 
 def read_tables(
@@ -80,8 +83,8 @@ def _documents(
         )
     if 2 * n_objects > n_rows:
         notes.warn(
-            f"the text in {path.name} looks like JSON, whose keys become words. Put the text alone "
-            "in a column, and name it with data.text."
+            f"the text in {path.name} looks like JSON or Python, and is read as prose. Put "
+            "the text alone in a column (data.text), or keep lists in JSON Lines or Parquet."
         )
 
 
@@ -96,7 +99,10 @@ def _text(row: Row, columns: Sequence[Column]) -> str:
                 f"{row.where}: column {column!r} holds {error}, not text. Put the text alone in a "
                 "column, as a string or a list of sentences, and name it with data.text."
             ) from error
-    return "\n\n".join(filter(None, texts))
+    texts = list(filter(None, texts))
+    if any(text.endswith(SENTENCE_END) for text in texts):  # so a title is one more of the list
+        return "".join(text.removesuffix(SENTENCE_END) + SENTENCE_END for text in texts)
+    return "\n\n".join(texts)
 
 
 def _id(row: Row, column: Column | None) -> str:
