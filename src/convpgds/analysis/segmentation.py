@@ -1,0 +1,55 @@
+"""A document's sentences as a hidden Markov chain over themes, on plain arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Stretches(NamedTuple):
+    """Runs of sentences in one state, in order. Each array is [runs]."""
+
+    first: np.ndarray
+    last: np.ndarray
+    states: np.ndarray
+    probabilities: np.ndarray  # of the state, in the run's average sentence
+
+
+def segment(evidence: np.ndarray, start: np.ndarray, transitions: np.ndarray) -> Stretches:
+    """The runs of the likeliest path.
+
+    `evidence` [T, M] holds log likelihoods, with T > 0. `start` [M] and each row of `transitions`
+    [this, next] are positive and sum to 1.
+    """
+    path = likeliest_path(evidence, start, transitions)
+    first = np.flatnonzero(np.diff(path, prepend=-1))
+    lengths = np.diff(first, append=len(path))
+    own = marginals(evidence, start, transitions)[np.arange(len(path)), path]
+    return Stretches(first, first + lengths - 1, path[first], np.add.reduceat(own, first) / lengths)
+
+
+def likeliest_path(evidence: np.ndarray, start: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+    """[T] by Viterbi's algorithm."""
+    best, steps, sources = np.log(start) + evidence[0], np.log(transitions), []
+    for row in evidence[1:]:
+        options = best[:, None] + steps
+        sources.append(options.argmax(0))
+        best = options.max(0) + row
+    path = [best.argmax()]
+    for source in reversed(sources):
+        path.append(source[path[-1]])
+    return np.array(path[::-1])
+
+
+def marginals(evidence: np.ndarray, start: np.ndarray, transitions: np.ndarray) -> np.ndarray:
+    """[T, M] each sentence's posterior, by a forward and a backward pass."""
+    likelihoods = np.exp(evidence - evidence.max(1, keepdims=True))
+    forward, backward, prior = likelihoods.copy(), np.ones_like(likelihoods), start
+    for row in forward:
+        row *= prior
+        row /= row.sum()
+        prior = row @ transitions
+    for t in range(len(evidence) - 1, 0, -1):
+        message = transitions @ (likelihoods[t] * backward[t])
+        backward[t - 1] = message / message.sum()
+    joint = forward * backward
+    return joint / joint.sum(1, keepdims=True)

@@ -1,0 +1,149 @@
+"""Each theme's share of the average document by time and by group, with 95% intervals."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import chi2, rankdata
+
+from convpgds.analysis.dates import ORDERS, count_rows, read_dates
+from convpgds.analysis.intervals import Interval, Sums, ceilings, difference, mean_interval
+from convpgds.analysis.periods import choose_period, named_period
+from convpgds.errors import UserError, check_choice
+
+MAX_ROWS = 1_000_000  # themes times bins that hold a document
+MOST_PAIRED_GROUPS = 10
+THE_REST = "(the rest)"
+
+
+class Shares(NamedTuple):
+    """Each document's posterior. A row of NaN is a document with no word to go by."""
+
+    means: pd.DataFrame  # [n, theme ids]
+    variances: pd.DataFrame
+
+
+class Trends(NamedTuple):
+    table: pd.DataFrame  # theme, time, group, share, low, high, documents, start, end
+    differences: pd.DataFrame  # theme, time, group, other, difference, low, high
+    period: str | None  # of a bin of time
+    notes: list[str]  # such as of rows that were left out
+    tests: pd.DataFrame  # [theme; time, group] the p-value of no difference, times the themes
+
+
+def trends(
+    shares: Shares,
+    *,
+    times: Any = None,
+    groups: Any = None,
+    period: str | int = "auto",
+    date_order: str | None = None,
+) -> Trends:
+    """`times` and `groups` hold a value for each document. With neither, there is one bin.
+
+    Groups are compared in pairs, within each bin of time; or, if many, each with the rest.
+    """
+    usable = shares.means.notna().all(axis=1).to_numpy()
+    notes = _left_out("no known word", ~usable)
+    bins, period_name, more = place_in_bins(len(usable), times, groups, period, date_order)
+    rows = np.flatnonzero(usable & bins["placed"].to_numpy())
+    if not len(rows):
+        raise UserError(" ".join(["No document is left to count.", *notes, *more]))
+
+    by_cell = bins.iloc[rows].groupby(["start", "group"], dropna=False)
+    cells, themes = by_cell[["time", "end"]].first().reset_index(), shares.means.columns
+    if len(cells) * len(themes) > MAX_ROWS:
+        raise UserError(
+            f"{len(cells):,} bins for each of {len(themes)} themes is over the limit of "
+            f"{MAX_ROWS:,} rows. Give a longer period, or a column with fewer groups."
+        )
+    means, variances = (part.to_numpy(float)[rows] for part in shares)
+    sums, ceiling = Sums.of(means, variances, by_cell.ngroup().to_numpy()), ceilings(means)
+    cells["documents"] = sums.documents[:, 0].astype(int)
+    table = _for_each_theme(cells, themes, "share", mean_interval(sums, ceiling))
+    columns = ["theme", "time", "group", "share", "low", "high", "documents", "start", "end"]
+    tests = {by: _rank_test(means, bins[by].iloc[rows]) for by in ("time", "group")}
+    return Trends(
+        table[columns],
+        _differences(cells, themes, sums, ceiling),
+        period_name,
+        notes + more,
+        pd.DataFrame(tests, themes.rename("theme")),
+    )
+
+
+def place_in_bins(
+    n: int, times: Any, groups: Any, period: str | int, date_order: str | None
+) -> tuple[pd.DataFrame, str | None, list[str]]:
+    """[n] time, start, end, group and whether it is `placed`; the period's name; and notes."""
+    chosen, notes, name = named_period(period), [], None
+    check_choice("date_order", date_order or ORDERS[0], ORDERS)
+    never = np.full(n, "NaT", "datetime64[s]")
+    bins = pd.DataFrame({"time": "", "start": never, "end": never, "group": "", "placed": True})
+    if times is not None:
+        starts, precisions, notes = read_dates(_as_text("time", times, n), date_order)
+        dated = ~np.isnat(starts)
+        bins["placed"] = dated
+        if dated.any():
+            chosen = chosen or choose_period(starts[dated], precisions[dated])
+            rough, name = precisions > chosen.precision, chosen.name
+            notes += _left_out(f"a date too rough for period={name}", rough)
+            bins["placed"] = placed = dated & ~rough
+            distinct, places = np.unique(chosen.starts(starts[placed]), return_inverse=True)
+            bins.loc[placed, "time"] = np.array([*map(chosen.label, distinct)], object)[places]
+            for column, edges in (("start", distinct), ("end", distinct + chosen.length)):
+                bins.loc[placed, column] = edges.astype("datetime64[s]")[places]
+    if groups is not None:
+        bins["group"] = _as_text("group", groups, n).fillna("").str.strip().astype(str)
+        notes += _left_out("no group", blank := bins["group"].eq("").to_numpy())
+        bins["placed"] &= ~blank
+    return bins, name, notes
+
+
+def _as_text(role: str, values: Any, n: int) -> pd.Series:
+    if not pd.api.types.is_list_like(values) or len(column := pd.Series(values)) != n:
+        raise UserError(f"{role} must hold one value for each of the {n:,} texts.")
+    return column.convert_dtypes().astype("string").reset_index(drop=True)
+
+
+def _left_out(reason: str, rows: np.ndarray) -> list[str]:
+    return [f"Left out for having {reason}: {count_rows(rows.sum())}."] if rows.any() else []
+
+
+def _for_each_theme(
+    bins: pd.DataFrame, themes: pd.Index, name: str, interval: Interval
+) -> pd.DataFrame:
+    """theme, the columns of `bins`, `name`, low and high, from an `interval` [bins, M]."""
+    table = pd.DataFrame({"theme": themes}).merge(bins, how="cross")
+    values = (part.T.ravel() for part in interval)
+    return table.assign(**dict(zip((name, "low", "high"), values, strict=True)))
+
+
+def _differences(
+    cells: pd.DataFrame, themes: pd.Index, sums: Sums, ceiling: np.ndarray
+) -> pd.DataFrame:
+    cells = cells[["time", "group"]].assign(cell=range(len(cells)))
+    if cells["group"].nunique() <= MOST_PAIRED_GROUPS:
+        others = cells.rename(columns={"group": "other", "cell": "other_cell"})
+        pairs = cells.merge(others, on="time")
+        pairs = pairs[pairs["cell"] < pairs["other_cell"]]
+        own, other = (sums.at(pairs[side].to_numpy()) for side in ("cell", "other_cell"))
+    else:
+        pairs = cells[cells["time"].duplicated(keep=False)].assign(other=THE_REST)
+        own, times = sums.at(pairs["cell"].to_numpy()), pairs["time"].to_numpy()
+        totals = (pd.DataFrame(part).groupby(times).transform("sum").to_numpy() for part in own)
+        other = Sums(*(total - part for total, part in zip(totals, own, strict=True)))
+    gaps = difference(mean_interval(own, ceiling), mean_interval(other, ceiling))
+    return _for_each_theme(pairs[["time", "group", "other"]], themes, "difference", gaps)
+
+
+def _rank_test(means: np.ndarray, labels: pd.Series) -> np.ndarray:
+    """[M] Kruskal and Wallis's p-values, with Bonferroni's allowance for testing every theme."""
+    bins = pd.factorize(labels)[0]
+    if not bins.any():
+        return np.ones(means.shape[1])
+    ranks = rankdata(means, axis=0) - (len(means) + 1) / 2
+    sums = Sums.of(ranks, np.zeros_like(ranks), bins)
+    between = (sums.shares**2 / sums.documents).sum(0)
+    statistic = (len(means) - 1) * between / sums.squares.sum(0).clip(1e-9)
+    return (chi2.sf(statistic, bins.max()) * means.shape[1]).clip(max=1)
