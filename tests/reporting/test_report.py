@@ -69,7 +69,7 @@ def test_every_model_gets_a_page_that_stands_alone(report, checkpoint, kind, pre
     ids = set(page.values("id"))
     assert ids >= {"documents", "scores", *present, *(f"topic-{k}" for k in range(FILTERS))}
     assert not ids & absent
-    assert all(link[1:] in ids for link in page.values("href"))
+    assert all(link[1:] in ids or link == "data:," for link in page.values("href"))
     assert all(source.startswith("data:") for source in page.values("src"))
     assert ("Confusion matrix" in page.values("alt")) == (kind in ("head", "probe", "sampled"))
     assert ("Baseline: TF-IDF" in page.text) == (kind != "unlabelled")

@@ -1,8 +1,5 @@
 """A report's contents as one HTML file, and as image files."""
 
-from base64 import b64encode
-from hashlib import sha256
-from importlib.resources import files
 from pathlib import Path
 
 from convpgds.analysis.frames import directions_of
@@ -21,7 +18,6 @@ def write_report(path: Path, contents: Contents, title: str) -> None:
     if contents.outcomes and not predictor.codebook.multilabel:
         matrix = figures.confusion(contents.outcomes, predictor.codebook.classes)
         images["confusion"] = embed_figure(matrix)
-    script = (files("convpgds.report") / "templates" / "report.js").read_text("utf-8")
     write_page(
         path,
         "report/page.html",
@@ -32,8 +28,7 @@ def write_report(path: Path, contents: Contents, title: str) -> None:
         palette=PALETTE[2:] + PALETTE[:2],  # the first two mean for and against
         most_named=figures.MOST_NAMED,
         clip=figures.clip,
-        script=script,
-        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        scripts=["report.js"],
     )
 
 

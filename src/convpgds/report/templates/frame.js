@@ -1,0 +1,88 @@
+// What every page has: elements made without parsing any text, and saving as SVG or CSV.
+
+const SVG = document.getElementById("namespace").namespaceURI;
+const main = document.querySelector("main");
+
+/** Strings among the children become text. Null, false and "" are skipped. */
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes ?? {})) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...children.flat(Infinity).filter((each) => each || each === 0));
+  return element;
+}
+
+/** `h("p.note.small", {id: "x"}, "text")`; `s` does the same for SVG. */
+const maker = (create) => (name, attributes, ...children) => {
+  const [tag, ...classes] = name.split(".");
+  const element = fill(create(tag), attributes, children);
+  if (classes.length) element.classList.add(...classes);
+  return element;
+};
+const h = maker((tag) => document.createElement(tag));
+const s = maker((tag) => document.createElementNS(SVG, tag));
+
+function download(name, type, content) {
+  const href = URL.createObjectURL(new Blob([content], {type}));
+  h("a", {href, download: name}).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+/** A spreadsheet would run a cell that starts like a formula, so that gets an apostrophe. */
+function toCsv(rows) {
+  const cell = (value) => {
+    const text = String(value ?? "");
+    const safe = /^\s*[=+\-@]|^[\t\r]/.test(text) && !/^[+-]?[\d.,]+(e[+-]?\d+)?%?$/.test(text) ? `'${text}` : text;
+    return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
+  };
+  return `\ufeff${rows.map((row) => row.map(cell).join(",")).join("\r\n")}\r\n`;
+}
+
+const rowsOf = (table) => [...table.rows].map((row) => [...row.cells].map(
+  (cell) => cell.dataset.value ?? cell.textContent.replace(/\s+/g, " ").trim()));
+
+const PAINT = ["fill", "fill-opacity", "stroke", "stroke-width", "stroke-opacity", "stroke-dasharray",
+  "stroke-linejoin", "paint-order", "opacity", "font-family", "font-size", "font-weight", "text-anchor"];
+
+/** The drawing as it looks now, with no need of the page's style sheet. */
+function toSvg(drawing) {
+  const copy = drawing.cloneNode(true), copies = [copy, ...copy.querySelectorAll("*")];
+  [drawing, ...drawing.querySelectorAll("*")].forEach((element, place) => {
+    const style = getComputedStyle(element);
+    for (const name of ["class", "style", "href"]) copies[place].removeAttribute(name);
+    for (const name of PAINT) copies[place].setAttribute(name, style.getPropertyValue(name));
+  });
+  const {x, y, width, height} = drawing.viewBox.baseVal;
+  const paper = getComputedStyle(document.documentElement).getPropertyValue("--card");
+  fill(copy, {width, height}, []).prepend(s("rect", {x, y, width, height, fill: paper}));
+  return new XMLSerializer().serializeToString(copy).replace(/[\0-\x08\v\f\x0e-\x1f\ufffe\uffff]/g, " ");
+}
+
+/** `drawing` and `rows` are functions, called when the reader asks. Either may be missing. */
+function saveButtons(name, {drawing, rows}) {
+  const stem = name.toLowerCase().replace(/[^\p{L}\p{M}\p{N}]+/gu, "-").slice(0, 60).replace(/^-|-$/g, "") || "figure";
+  const button = (kind, type, content) => h("button", {
+    type: "button",
+    "aria-label": `Save as ${kind}: ${name}`,
+    onclick: () => download(`${stem}.${kind.toLowerCase()}`, type, content()),
+  }, kind);
+  return h("div.save", null,
+    drawing && button("SVG", "image/svg+xml", () => toSvg(drawing())),
+    rows && button("CSV", "text/csv", () => toCsv(rows())));
+}
+
+for (const each of main.querySelectorAll("table, svg[role=img]")) {
+  const name = each.getAttribute("aria-label") ?? each.closest(".card")?.querySelector("h3")?.textContent ?? "table";
+  each.after(saveButtons(name, each.rows ? {rows: () => rowsOf(each)} : {drawing: () => each}));
+}
+
+document.getElementById("skip").addEventListener("click", () => main.focus());
+
+// Inside a notebook, a link to "#x" would load the notebook's own address into the frame.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#']");
+  if (!link || location.protocol !== "about:") return;
+  event.preventDefault();
+  location.hash = link.getAttribute("href");
+});
