@@ -26,7 +26,7 @@ from convpgds.settings import RunSettings
 from convpgds.text import Corpus, prepare_documents
 from convpgds.text.objects import as_documents, name_labels
 
-Texts = Iterable[str | Sequence[str] | None]  # each a string, or a list of its tokens
+Texts = Iterable[str | Sequence[str] | None]  # each a string, or a list of its tokens or sentences
 Result = TypeVar("Result")
 
 _MODELS = ("cpfa", "conv_pgds", "bi_conv_pgds")  # by their number of chains
@@ -131,7 +131,11 @@ class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
     @_also_x_and_y
     def score(self, texts: Texts, labels: Iterable[Any], sample_weight: Any = None) -> float:
         """Accuracy on the texts that have a label. With several labels, all must be right."""
-        pairs = zip(name_labels(labels).rows, name_labels(self.predict(texts)).rows, strict=True)
+        pairs = zip(
+            name_labels(labels).rows,
+            name_labels(self.predict(texts), marks=False).rows,
+            strict=True,
+        )
         hits = np.array([np.nan if a is None else set(a) == set(b or ()) for a, b in pairs], float)
         weights = np.ones(len(hits)) if sample_weight is None else np.asarray(sample_weight)
         known = ~np.isnan(hits)

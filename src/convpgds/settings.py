@@ -3,6 +3,7 @@
 `ModelSettings`, `InferenceSettings` and `DataSettings` stand beside the code that they steer.
 """
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -130,6 +131,13 @@ class RunSettings(Command):
     head: Config = field(default_factory=dict)  # likewise
     trainer: TrainerSettings = field(default_factory=TrainerSettings)
     evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
+
+    @property
+    def files(self) -> list[str]:
+        """The inputs that a run reads, which no output may replace."""
+        lists = self.data.stop_words
+        named = [self.word_vectors, *(lists if isinstance(lists, tuple) else [lists])]
+        return [name for name in (self.data.path, *named) if name and os.path.exists(name)]  # noqa: PTH110
 
     @classmethod
     def from_config(cls, config: Config, given: Sequence[str]) -> Self:

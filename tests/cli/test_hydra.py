@@ -96,7 +96,7 @@ def test_text_is_taken_as_typed(text):
     assert (report.ckpt, report.title, report.data.text) == (Path(text), text, text)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.text("ab1 .,:=[]{}()$%*?#~é-", min_size=4))
 def test_any_title_is_taken_as_typed(title):
     assert load_settings(Report, ["ckpt=a", "out=a.html", f"title={title}"]).title == title

@@ -25,7 +25,7 @@ def test_help_imports_no_heavy_library():
         [sys.executable, "-c", HELP_AND_MODULES], capture_output=True, text=True, check=True
     )
     assert all(command in shown.stdout for command in COMMANDS)
-    heavy = {"torch", "numba", "sklearn", "scipy", "pytorch_lightning"}
+    heavy = {"torch", "numpy", "numba", "pandas", "sklearn", "scipy", "pytorch_lightning"}
     assert not heavy & set(shown.stderr.split())
 
 

@@ -1,4 +1,5 @@
 import pickle
+from copy import copy as shallow_copy
 
 import numpy as np
 import pandas as pd
@@ -134,3 +135,29 @@ def test_bad_input_is_named(texts, labels, settings, message):
 def test_an_unfitted_model_says_so():
     with pytest.raises(NotFittedError):
         pickle.loads(pickle.dumps(ConvPGDS())).predict(["oil"])
+
+
+def test_scikit_learns_names_generators_and_lists_of_tokens(fitted, table):
+    texts, labels = table["text"][:40], table["label"][:40]
+    model = small(inference="sgmcmc", max_steps=2)
+    assert model.fit_transform(X=(text for text in texts), y=iter(labels)).shape == (40, 6)
+    assert model.fit(X=texts, y=labels).score(X=texts, y=labels) == model.score(
+        texts, labels=labels
+    )
+    np.testing.assert_array_equal(fitted.predict(X=texts), fitted.predict(texts=texts))
+    tokens = fitted.predict_proba(X=[["Heat", "olive", "oil", "."]])
+    np.testing.assert_array_equal(tokens, fitted.predict_proba(["Heat olive oil."]))
+
+
+def test_a_frame_of_proportions_keeps_the_index(fitted):
+    texts = pd.Series(["Heat olive oil.", "Raise both sails."], ["a", "b"])
+    frame = shallow_copy(fitted).set_output(transform="pandas").transform(texts)
+    assert (list(frame.index), frame.columns[0]) == (["a", "b"], "topic_0")
+    np.testing.assert_array_equal(frame, fitted.transform(texts))
+
+
+def test_a_matrix_of_marks_is_scored_against_the_predicted_classes():
+    marks = np.array([[1, 1, 0], [1, 1, 0], [1, 1, 1]] * 10)
+    model = small(inference="sgmcmc", max_steps=2).fit(["Heat olive oil."] * 30, marks)
+    assert model.predict(["Heat olive oil."]) == [[0, 1]]
+    assert model.score(["Heat olive oil."] * 30, marks) == pytest.approx(2 / 3)

@@ -3,6 +3,8 @@
 import errno
 import resource
 import shutil
+import subprocess
+import sys
 from unittest.mock import patch
 
 import pytest
@@ -90,3 +92,23 @@ def test_a_finished_run_is_replaced_only_when_asked(copy, data, capsys):
     assert run_train(data, copy, "overwrite=true")["train/steps"] == step_of(best_of(copy)) == 2
     (events,) = copy.glob("tensorboard/events.*")
     assert events not in before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("room", [0, 3_000])
+def test_a_disk_that_is_full_from_the_start_gets_one_line(room, data, tmp_path):
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    run_train(data, tmp_path / "warm", "inference=sgmcmc")  # the caches are on another disk
+    arguments = train_arguments(data, tmp_path / "run", "inference=sgmcmc")
+    command = [sys.executable, "-B", "-m", "convpgds", *arguments]
+    ended = subprocess.run(command, capture_output=True, text=True, preexec_fn=fill_disk)
+    (message,) = ended.stderr.splitlines()
+    assert (ended.returncode, message[:22]) == (2, "convpgds: Cannot write")
+
+
+def test_a_disk_that_fills_as_the_logs_are_opened_gets_a_message(data, tmp_path, capsys):
+    full = OSError(errno.ENOSPC, "No space left on device")
+    with patch("torch.utils.tensorboard.writer.EventFileWriter", side_effect=full):
+        assert "No space left" in refusal(capsys, *train_arguments(data, tmp_path))

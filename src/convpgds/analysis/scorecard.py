@@ -1,11 +1,9 @@
 """A model's scores on held-out documents, under the flat names of `metrics.json`."""
 
 from pathlib import Path
-from textwrap import shorten
 
 import numpy as np
 
-from convpgds.errors import printable
 from convpgds.evaluation.baseline import baseline_scores
 from convpgds.evaluation.classification import (
     calibration_error,
@@ -79,24 +77,10 @@ def validate(predictor: Predictor, corpus: Corpus) -> tuple[Predictor, Metrics]:
     return predictor, metrics
 
 
-def unscored(predictor: Predictor, corpus: Corpus) -> list[str]:
-    """A warning, if the scored part has no document of some class."""
-    part, classes = predictor.settings.evaluation.part, np.array(corpus.codebook.classes)
-    targets = corpus.targets(labelled_part(corpus, getattr(corpus, part)))
-    seen = targets.any(0) if targets.ndim == 2 else np.isin(range(len(classes)), targets)
-    if seen.all() or not len(targets) or not predictor.can_classify:
-        return []
-    names = shorten(printable(", ".join(classes[~seen])), 200)
-    return [
-        f"The {part} part has no document of {(~seen).sum():,} of the {len(classes):,} classes, so "
-        f"these went unscored, in macro-F1 too: {names}"
-    ]
-
-
-def save_metrics(out: Path, metrics: Metrics, corpus: Corpus, warnings: list[str]) -> None:
-    """Write metrics.json: the scores, what was read, and any warnings."""
-    counts, of_the_data = corpus.account()
-    listed = {"warnings": [*of_the_data, *warnings]} if of_the_data or warnings else {}
+def save_metrics(out: Path, metrics: Metrics, corpus: Corpus) -> None:
+    """Write metrics.json: the scores, what was read, and any warnings about it."""
+    counts, warnings = corpus.account()
+    listed = {"warnings": warnings} if warnings else {}
     write_json(out / "metrics.json", metrics | prefixed("data/", dict(counts)) | listed)
 
 

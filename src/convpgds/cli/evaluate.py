@@ -5,7 +5,7 @@ from textwrap import shorten
 
 import numpy as np
 
-from convpgds.analysis.scorecard import evaluate, save_metrics, unscored
+from convpgds.analysis.scorecard import evaluate, save_metrics
 from convpgds.cli.display import format_metrics
 from convpgds.cli.inputs import open_corpus, open_predictor, with_own_probe
 from convpgds.cli.settings import Evaluate
@@ -24,12 +24,13 @@ def run(settings: Evaluate) -> None:
                 f"The data has no {part} part. To score every row of a file, give data.path=FILE, "
                 "and data.split=null if it has a split column."
             )
-        warnings = unscored(predictor, corpus)
-        print(_describe(corpus, indices, part), *corpus.account()[1], *warnings, sep="\n")
+        print(_describe(corpus, indices, part))
+        for warning in corpus.account().warnings:
+            print(f"Warning: {warning}")
         metrics = evaluate(with_own_probe(settings, predictor, corpus), corpus)
         print(format_metrics(metrics))
         if out is not None:
-            save_metrics(out, metrics, corpus, warnings)
+            save_metrics(out, metrics, corpus)
 
 
 def _describe(corpus: Corpus, indices: np.ndarray, part: str) -> str:

@@ -9,8 +9,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from convpgds.analysis import frames
-from convpgds.cli.inputs import corpus_if_any, open_predictor, refuse_unused, with_own_probe
-from convpgds.cli.outputs import OF_SCORING
+from convpgds.cli.inputs import corpus_if_any, open_predictor, with_own_probe
 from convpgds.cli.settings import FORMATS, Export
 from convpgds.errors import UserError
 from convpgds.predict.predictor import Predictor
@@ -32,7 +31,6 @@ def run(settings: Export) -> None:
     if old and not settings.overwrite:
         raise UserError(f"{min(old)} exists. Give another out=, or overwrite=true to replace it.")
     predictor = open_predictor(settings, old)
-    refuse_unused(settings, predictor, "evaluation", OF_SCORING, "nothing is scored")
     corpus = None if settings.documents == 0 else corpus_if_any(settings, predictor)
 
     written = _export_model(predictor, out, suffix)

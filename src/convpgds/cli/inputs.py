@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from convpgds.cli.display import warn
-from convpgds.cli.settings import WithCheckpoint, WithData
+from convpgds.cli.settings import Evaluate, WithCheckpoint, WithData
 from convpgds.devices import choose_device
 from convpgds.errors import UserError
 from convpgds.networks.assembly import import_modules
@@ -16,18 +16,10 @@ from convpgds.predict.predictor import Predictor
 from convpgds.runs import protect_inputs
 from convpgds.tables import MissingColumnError
 from convpgds.text import Corpus, DataSettings, Tokenizer, prepare, read_documents
+from convpgds.text.settings import FILE_FORMAT, FILE_LAYOUT
 
-FILE_FORMAT = (
-    "encoding",
-    "text",
-    "label",
-    "id",
-    "split",
-    "multilabel",
-    "label_separator",
-    "paragraphs",
-)
 _OF_TRAINING = (*(f.name for f in fields(Tokenizer)), "vocabulary_size", "min_count", "batch_size")
+_OF_SCORING = ("part", "perplexity_tokens", "baseline")
 
 
 def open_predictor(settings: WithCheckpoint, outputs: Iterable[Path] = ()) -> Predictor:
@@ -39,13 +31,11 @@ def open_predictor(settings: WithCheckpoint, outputs: Iterable[Path] = ()) -> Pr
     device = choose_device(backend)
     import_modules(settings.imports)
     predictor = to_predictor(read_checkpoint(settings.ckpt), None, backend, device)
-    data = predictor.settings.data.path, settings.named("data").get("path")
+    data = *predictor.settings.files, settings.named("data").get("path")
     protect_inputs(filter(None, [getattr(settings, "out", None), *outputs]), [settings.ckpt, *data])
     refuse_unused(settings, predictor, "data", _OF_TRAINING, "the checkpoint decides the tokens")
-    if "evaluation" in settings.given:
-        return replace(
-            predictor, settings=replace(predictor.settings, evaluation=settings.evaluation)
-        )  # type: ignore[attr-defined]
+    if not isinstance(settings, Evaluate):
+        refuse_unused(settings, predictor, "evaluation", _OF_SCORING, "nothing is scored")
     return predictor.evaluating(**settings.named("evaluation"))
 
 
@@ -69,7 +59,7 @@ def new_data(
     stored, named = predictor.settings.data, settings.named("data")
     inherited: dict[str, object] = {"test_share": 1}
     if "data" not in settings.given and stored.name == "file":
-        inherited |= {key: getattr(stored, key) for key in FILE_FORMAT}
+        inherited |= {key: getattr(stored, key) for key in (*FILE_FORMAT, "paragraphs")}
     elif predictor.codebook.multilabel and settings.data.name == "file":
         inherited["multilabel"] = True
     data = replace(settings.data, **inherited | named)
@@ -93,7 +83,9 @@ def _lacks_a_column(data: DataSettings) -> bool:
 def open_corpus(settings: WithData, predictor: Predictor, optional: Sequence[str] = ()) -> Corpus:
     """Training's own corpus and split, even from a file that has moved; or else the new data."""
     stored, named = predictor.settings, settings.named("data")
-    reading = {key: value for key, value in named.items() if key in ("path", *FILE_FORMAT)}
+    reading = {
+        key: value for key, value in named.items() if key in ("path", *FILE_FORMAT, *FILE_LAYOUT)
+    }
 
     def as_trained(changes: dict[str, object]) -> Corpus:
         return prepare(replace(stored.data, **changes), stored.seed, predictor.codebook)

@@ -15,7 +15,6 @@ from convpgds.predict.predictor import Predictor
 from convpgds.tables import write_table
 from convpgds.text import Corpus, read_documents
 
-OF_SCORING = ("part", "perplexity_tokens", "baseline")
 _OF_THE_PARTS = ["min_tokens", "documents", "labelled", "validation_share", "test_share"]
 _OF_THE_PARTS += ["validation_documents", "test_documents"]
 
@@ -23,7 +22,6 @@ _OF_THE_PARTS += ["validation_documents", "test_documents"]
 def read_chunks(settings: WithData, predictor: Predictor) -> Iterator[Corpus]:
     """Every row of the new data, a chunk at a time, with labels and splits ignored."""
     refuse_unused(settings, predictor, "data", _OF_THE_PARTS, "every row is used")
-    refuse_unused(settings, predictor, "evaluation", OF_SCORING, "nothing is scored")
     data = replace(new_data(settings, predictor, ["id"]), label=None, split=None)
     with tqdm(unit=" rows", disable=None, leave=False) as progress:
         for chunk in in_chunks(read_documents(data), predictor.codebook):
@@ -38,6 +36,7 @@ def write_rows(
     tabulate: Callable[[Predictor, Corpus], pd.DataFrame],
 ) -> None:
     """`tabulate` gives a row, with a `status`, for each document. `data.keep` follows it."""
+    refuse_unused(settings, predictor, "data", ("time", "group"), "data.keep copies a column")
     statuses: Counter[str] = Counter()
     kept = [str(column) for column in settings.data.keep]
 

@@ -1,14 +1,16 @@
 """The `data` group of the config, checked once."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
+from typing import Self
 
 from convpgds.errors import UserError, check_choice, check_count, check_positive
 from convpgds.tables import Column, Dialect
 from convpgds.tables.reading import READERS
-from convpgds.text.stop_words import check_stop_words, stop_words_of
+from convpgds.text.stop_words import check_stop_words, stop_words_of, with_absolute_paths
 from convpgds.text.tokenizer import Tokenizer
 
 NAMES = ("demo", "file", "imdb", "reuters", "elec", "imdb10", "yelp14", "synthetic")
@@ -122,6 +124,11 @@ class DataSettings:
         if not (texts := _as_tuple("text", self.text)):
             raise UserError(f"data.text is {self.text!r}; give a column's name or number.")
         object.__setattr__(self, "text", texts if len(texts) > 1 else texts[0])
+
+    def resolved(self) -> Self:
+        """With absolute paths, so that a checkpoint finds its files from any folder."""
+        path = self.path and str(Path(self.path).expanduser().resolve())
+        return replace(self, path=path, stop_words=with_absolute_paths(self.stop_words, self.rules))
 
     @property
     def text_columns(self) -> tuple[Column, ...]:

@@ -9,6 +9,8 @@ from convpgds.tables import open_text
 
 _SUFFIXES = (".txt", ".csv")
 
+Given = str | tuple[str, ...] | None
+
 
 def check_stop_words(given: object) -> None:
     """Files are not opened yet, since a trained model needs them no longer."""
@@ -28,6 +30,15 @@ def stop_words_of(given: str | Sequence[str] | None, rules: int) -> list[str]:
         stands_for_many = rules > 1 and (item == "english" or _is_file(item))
         words += stop_words_of(item, rules) if stands_for_many else [item]
     return words
+
+
+def with_absolute_paths(given: Given, rules: int) -> Given:
+    def absolute(name: str) -> str:
+        return str(Path(name).expanduser().resolve())
+
+    if isinstance(given, tuple):
+        return tuple(absolute(x) if rules > 1 and _is_file(str(x)) else x for x in given)
+    return absolute(given) if given and given != "english" else given
 
 
 def _is_file(name: str) -> bool:

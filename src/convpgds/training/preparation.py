@@ -2,7 +2,6 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 
 from convpgds.errors import UserError
 from convpgds.initialise.start import start_model
@@ -37,8 +36,7 @@ def build(
     key = derive(settings.seed, "chain", chain)
     settings = replace(settings, loss=replace(settings.loss, name=_choose_loss(settings, corpus)))
     data = TextDataModule(settings, corpus, key)
-    path = settings.data.path and str(Path(settings.data.path).expanduser().resolve())
-    settings = replace(settings, data=replace(settings.data, path=path, batch_size=data.batch_size))
+    settings = replace(settings, data=replace(settings.data.resolved(), batch_size=data.batch_size))
 
     start = start and model is None
     if model is None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from convpgds.analysis.scorecard import Metrics, evaluate, save_metrics, unscored
+from convpgds.analysis.scorecard import Metrics, evaluate, save_metrics
 from convpgds.devices import choose_device
 from convpgds.errors import Interrupted, UserError
 from convpgds.evaluation.diagnostics import effective_sample_size, r_hat
@@ -43,8 +43,8 @@ def train(
     choose_device(settings.backend, settings.trainer.accelerator)  # refusals before slow work
     import_modules(settings.imports)
     out, resumed = settings.out, _resumable(settings.resume)
-    inputs = [path for path in (settings.data.path, settings.word_vectors) if path]
-    protect_inputs([out / "metrics.json", out / "config.yaml"], filter(os.path.isfile, inputs))
+    inputs = filter(os.path.isfile, settings.files)  # a run may stand in a folder of documents
+    protect_inputs([out / "metrics.json", out / "config.yaml"], inputs)
     first = settings.trainer.strategy != "ddp" or is_first_process()
     rights = {"overwrite": settings.overwrite, "resuming": continues_in_place(settings)}
     with claim_folder(out, **rights) if first else nullcontext():
@@ -63,9 +63,7 @@ def train(
             raise
         if traces:
             metrics |= _diagnostics([result.traces, *traces], say)
-        for warning in (warnings := unscored(result.predictor, corpus)):
-            say(warning)
-        save_metrics(out, metrics, corpus, warnings)
+        save_metrics(out, metrics, corpus)
     return result.predictor, metrics
 
 
