@@ -71,7 +71,10 @@ def make_case(shape, seed=0):
     if shape.themes:
         thetas, theta_rates = torch.rand(2, batch.n_documents, shape.themes) + 0.2
         theta_rates[::2, -1] = torch.inf
-        themes = Themes(torch.randint(-1, shape.themes, (n,)), thetas, 0.4, theta_rates)
+        of_filter, common = torch.randint(-1, shape.themes, (n,)).sort()[0], torch.arange(WORDS) < 3
+        of_filter[0] = -1
+        filters[:3, :, of_filter >= 0] = 1e-15
+        themes = Themes(of_filter, thetas, 0.4, common, theta_rates, 0.5)
         dynamics = dynamics._replace(carry=shape.carry, themes=themes)
     weights = torch.rand(layers, batch.n_positions, n) ** 4
     scales = torch.rand(batch.n_sentences) + 0.5
@@ -141,6 +144,11 @@ def sweep(kernels, case, sweeps=2):
     return case.state
 
 
+def sweep_to_tables(kernels, case):
+    batch, filters, dynamics, _, state, _, rates, _ = case
+    return *kernels.sweep_to_tables(batch, filters, dynamics, state, rates, 2, 8), state.assignments
+
+
 def infer(kernels, case):
     """From a state in which nothing is assigned yet."""
     batch, filters, dynamics, _, state, _, rates, hidden = case
@@ -158,5 +166,6 @@ CALLS = (
     draw_sums,
     draw_weights,
     sweep,
+    sweep_to_tables,
     infer,
 )

@@ -54,8 +54,8 @@ class FaultInTheKernel(LocalSampler):
 class ExposureWithoutTheta(LocalSampler):
     """Draws v as if every theta were 1."""
 
-    def collect(self, state, key):
-        counts, back = super().collect(state, key)
+    def collect(self, state, key, sweeps=0):
+        counts, back = super().collect(state, key, sweeps)
         plain = self._exposures(state.units, self.rates(state.units, state.scales)).sum(1)
         return counts._replace(exposure=plain), back
 
@@ -85,7 +85,7 @@ def run_locally(kernels, device, name, directions, carry=0.4, copies=1500, sampl
     """The statistics that moved, and the last counts."""
     link, sweeps = SAMPLERS[name]
     model, batch, weights, scales, thetas = joint = joint_draw(link, directions, carry, copies)
-    settings = InferenceSettings("gibbs", link, draw_scales=True, sweeps=sweeps)
+    settings = InferenceSettings("gibbs", link, True, sweeps, background_rate=0.5)
     sampler, data = sampler(kernels, deepcopy(model).to(device), link), batch.to(device)
     start = (each.to(device) for each in (weights, sentence_sums(batch, weights), scales))
     state = sampler.draw_counts(data, *start, key=100)._replace(thetas=thetas.to(device, copy=True))
@@ -166,8 +166,7 @@ def chain(sampler_type):
         model, weights, scales, batch = joint
         state = sampler.draw_counts(batch, weights, sentence_sums(batch, weights), scales, key)
         state = state._replace(thetas=thetas)
-        sampler.sweep(state, settings.sweeps, key)
-        counts, chunk = gibbs.collapse(sampler, state, key)
+        counts, chunk = gibbs.collapse(sampler, state, key, settings.sweeps)
         conditionals.draw_globals(CPU, model, counts, key)
         state = gibbs.restore(sampler, settings, batch, chunk, key)
         weights, thetas = sampler.draw_weights(state, key), state.thetas

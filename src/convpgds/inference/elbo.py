@@ -1,6 +1,7 @@
 """The evidence lower bound of the Weibull encoder (equation 29)."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -109,8 +110,8 @@ def count_from_draw(
     state = sampler.draw_counts(batch, draw.weights, draw.sums.detach().clone(), scales, key)
     if sampler.model.settings.themes:
         shapes, rates = theta_posterior(sampler.model, batch, state.latents.sums.sum(0))
+        sampler = replace(sampler, background_rate=settings.background_rate)
         allowed = rows_of(allowed, batch)
         thetas = shapes / rates if allowed is None else shapes / rates * allowed
         state = state._replace(thetas=thetas.contiguous(), allowed=allowed)
-    sampler.sweep(state, settings.sweeps, key)
-    return sampler.collect(state, key)[0]
+    return sampler.collect(state, key, settings.sweeps)[0]

@@ -12,6 +12,7 @@ from convpgds.inference.local import LocalSampler, LocalState, Statistics, rows_
 from convpgds.inference.settings import InferenceSettings
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.keys import derive
+from convpgds.kernels.records import Locals
 
 
 class Chunk(NamedTuple):
@@ -41,22 +42,20 @@ def iterate(
     After all chunks: D; xi, v and beta; Pi. `LocalSampler.start` explains the last two arguments;
     the first iteration keeps each token in its document's `start_thetas` or the background.
     """
-    parts = []
+    parts, sampler = [], replace(sampler, background_rate=settings.background_rate)
     for index, batch in enumerate(batches):
-        own_key = derive(key, index)
+        own_key, sweeps = derive(key, index), settings.sweeps
         if index < len(chunks):
             state = restore(sampler, settings, batch, chunks[index], own_key)
             state = state._replace(allowed=rows_of(allowed, batch))
             if settings.link == "bernoulli":
                 state = sampler.redraw_counts(batch, state, own_key)
-            sampler.sweep(state, settings.sweeps, own_key)
         else:
-            state = sampler.start(batch, start_thetas, allowed)
-            if start_thetas is None:
-                sampler.sweep(state, max(settings.sweeps, 1), own_key)
-            else:
+            state, sweeps = sampler.start(batch, start_thetas, allowed), max(sweeps, 1)
+            if start_thetas is not None:
                 sampler.sweep_within_themes(state, own_key)
-        statistics, chunk = collapse(sampler, state, own_key)
+                sweeps = 0
+        statistics, chunk = collapse(sampler, state, own_key, sweeps)
         chunks[index : index + 1] = [chunk]
         parts.append(statistics)
     pooled = Statistics.pool(parts)
@@ -71,15 +70,22 @@ def restore(
     units = replace(
         batch, words=chunk.words, columns=chunk.columns, entry_offsets=chunk.entry_offsets
     )
-    handed_back = chunk.handed_back.to_dense()
     thetas = chunk.thetas if sampler.model.settings.themes else None
+    if not (sampler.model.dynamics.n_chains or settings.draw_scales or settings.link != "poisson"):
+        state = sampler.start_at(units, thetas)  # nothing will read the sums, so they stay at means
+        return state._replace(
+            latents=Locals(chunk.assignments, state.latents.sums), scales=chunk.scales
+        )
+    handed_back = chunk.handed_back.to_dense()
     state = sampler.draw_sums(units, chunk.assignments, handed_back, chunk.scales, key, thetas)
     return sampler.draw_scales(state, key) if settings.draw_scales else state
 
 
-def collapse(sampler: LocalSampler, state: LocalState, key: int) -> tuple[Statistics, Chunk]:
-    """Draw the tables and theta, after which w can be forgotten."""
-    statistics, handed_back = sampler.collect(state, key)
+def collapse(
+    sampler: LocalSampler, state: LocalState, key: int, sweeps: int = 0
+) -> tuple[Statistics, Chunk]:
+    """After any `sweeps`, draw the tables and theta. Then w can be forgotten."""
+    statistics, handed_back = sampler.collect(state, key, sweeps)
     units = state.units.words, state.units.columns, state.units.entry_offsets
     chunk = Chunk(*units, state.latents.assignments, handed_back.to_sparse(), state.scales)
     return statistics, chunk if state.thetas is None else chunk._replace(thetas=state.thetas)

@@ -18,8 +18,15 @@ from convpgds.model.state import Globals
 class HeldSampler:
     """Averages `kept` collapsed sweeps after `burn_in`. Build a new one when the model changes."""
 
-    def __init__(self, kernels: Kernels, model: Globals, burn_in: int, kept: int) -> None:
-        self.local = LocalSampler(kernels, model)
+    def __init__(
+        self,
+        kernels: Kernels,
+        model: Globals,
+        burn_in: int,
+        kept: int,
+        background_rate: float = 1.0,
+    ) -> None:
+        self.local = LocalSampler(kernels, model, background_rate=background_rate)
         self.column_mass = model.filters.sum(0)
         self.word_rates = word_rates(model) if model.settings.themes else None
         self.sweeps = burn_in, kept

@@ -42,6 +42,7 @@ class LocalSampler:
     kernels: Kernels
     model: Globals
     link: str = "poisson"
+    background_rate: float = 1.0  # as in `InferenceSettings`
 
     def start(
         self, batch: Batch, thetas: Tensor | None = None, allowed: Tensor | None = None
@@ -53,13 +54,18 @@ class LocalSampler:
         """
         if not self.model.settings.themes:
             return self.start_at(batch, None)
-        allowed = rows_of(allowed, batch)
-        starts = estimate_thetas(self.model, batch, allowed=allowed)
-        if (given := rows_of(thetas, batch)) is not None:
-            given = given.float() if allowed is None else given.float() * allowed
+        allowed, starts = rows_of(allowed, batch), rows_of(thetas, batch)
+        if starts is None:
+            starts = estimate_thetas(self.model, batch, allowed=allowed)
+        else:
+            starts = starts.float() if allowed is None else starts.float() * allowed
             usage = self.model.by_theme(self.model.factor_weights.sum(0))[1:]
-            level = (given * usage).sum(1, keepdim=True) / usage.sum()
-            starts = torch.where(level > 0, given / level, starts)
+            level = (starts * usage).sum(1, keepdim=True) / usage.sum()
+            starts = starts / level
+            if not level.all():
+                starts = starts.where(
+                    level > 0, estimate_thetas(self.model, batch, allowed=allowed)
+                )
         return self.start_at(batch, starts)._replace(allowed=allowed)
 
     def start_at(self, batch: Batch, thetas: Tensor | None) -> LocalState:
@@ -142,32 +148,41 @@ class LocalSampler:
 
     def sweep_dynamics(self, state: LocalState, rates: Tensor) -> Dynamics:
         """The prior on w, with all that sweeps need to move theta. `rates` are w's."""
-        if state.thetas is None:
-            return self.model.dynamics
-        exposures = self._document_exposures(state.units, rates)
-        return self.model.dynamics_given(state.thetas, self._theta_rates(state, exposures))
+        dynamics = self.model.dynamics_given(state.thetas)
+        if dynamics.themes is None:
+            return dynamics
+        theta_rates = self._theta_rates(state, self._document_exposures(state.units, rates))
+        themes = dynamics.themes._replace(rates=theta_rates, background_rate=self.background_rate)
+        return dynamics._replace(themes=themes)
 
-    def collect(self, state: LocalState, key: int) -> tuple[Statistics, Tensor]:
-        """Draw the tables (17 to 21), then theta in place; the sums are out of date after that.
+    def collect(self, state: LocalState, key: int, sweeps: int = 0) -> tuple[Statistics, Tensor]:
+        """After any `sweeps`, draw the tables (17 to 21), and then theta in place.
 
-        Returns the statistics, and the counts handed back.
+        Returns the statistics, and the counts handed back. With themes the sums are then stale.
         """
         model, (units, latents, scales, thetas, _) = self.model, state
-        dynamics, settings = model.dynamics_given(thetas), model.settings
-        tables = self.kernels.draw_tables(
-            units, dynamics, latents, settings.width, derive(key, "tables")
-        )
+        settings, rates = model.settings, self.rates(units, scales)
+        dynamics = self.sweep_dynamics(state, rates)
+        if sweeps and thetas is not None:
+            tables = self.kernels.sweep_to_tables(
+                units, model.filters, dynamics, latents, rates, sweeps, derive(key, "sweep")
+            )
+        else:
+            self.sweep(state, sweeps, key)
+            tables = self.kernels.draw_tables(
+                units, dynamics, latents, settings.width, derive(key, "tables")
+            )
         rows = units.words * settings.width + latents.assignments[:, COLUMN]
         cells = rows * settings.filters + latents.assignments[:, FILTER]
 
-        rates = self.rates(units, scales)
         if dynamics.themes is None:
             exposure = self._exposures(units, rates).sum(1)
         else:
             exposures = self._document_exposures(units, rates)
+            assert dynamics.themes.rates is not None
             shapes = settings.theme_prior + model.by_theme(tables.own.sum(0))[:, 1:]
             draws = self.kernels.document_gammas(units, shapes, derive(key, "theta"))
-            torch.div(draws, self._theta_rates(state, exposures), out=thetas)
+            torch.div(draws, dynamics.themes.rates, out=thetas)
             exposure = (exposures[:, :, None] * dynamics.themes.by_filter()).sum(1)
         totals = tables.own.sum(1, dtype=torch.int32), exposure, latents.sums.sum()
         return Statistics(cells, tables.transitions, *totals), tables.handed_back

@@ -28,6 +28,9 @@ class InferenceSettings:
     chains: int = 1  # more run one after another, for R-hat and effective sample sizes
 
     mean_filters: bool = False  # Gibbs sets D to its conditional mean: less noise, but not exact
+    # With themes: the chance that a sweep redraws a sentence's background words. Less is faster
+    # and still exact, but the background's phrases settle later.
+    background_rate: float = 1.0
 
     def __post_init__(self) -> None:
         check_choice("inference.method", self.method, ("hybrid", "sgmcmc", "gibbs"))
@@ -37,10 +40,12 @@ class InferenceSettings:
             check_choice(f"inference.{name}", getattr(self, name), (True, False))
         for name, least in (("sweeps", 0), ("burn_in", 0), ("thinning", 1), ("chains", 1)):
             check_count(f"inference.{name}", getattr(self, name), least)
-        for name in ("token_weight", "step_size"):
+        for name in ("token_weight", "step_size", "background_rate"):
             check_positive(f"inference.{name}", getattr(self, name))
         for name in ("temperature", "forgetting"):
             check_positive(f"inference.{name}", getattr(self, name), or_zero=True)
+        if self.background_rate > 1:
+            raise UserError(f"inference.background_rate is {self.background_rate}; the most is 1.")
         moves_without_sweeps = self.method == "gibbs" and self.link == "bernoulli"
         if not self.sweeps and self.method != "hybrid" and not moves_without_sweeps:
             raise UserError(f"inference.sweeps must be at least 1 for this {self.method} sampler.")

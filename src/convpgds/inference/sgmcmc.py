@@ -1,6 +1,7 @@
 """Stochastic-gradient MCMC: local sweeps on a mini-batch, then one step of the global variables."""
 
 import math
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -28,19 +29,19 @@ def sample_batch(
     `LocalSampler.start` explains the last two arguments. With `thetas`, one more sweep comes first,
     which keeps each token in those themes or the background.
     """
+    sampler = replace(sampler, background_rate=settings.background_rate)
     state = sampler.start(batch, thetas, allowed)
     if thetas is not None:
         sampler.sweep_within_themes(state, key)
     if settings.link == "poisson" and not settings.draw_scales:
-        sampler.sweep(state, settings.sweeps, key)
-    else:
-        for index in range(settings.sweeps):
-            own_key = derive(key, index)
-            if index and settings.link == "bernoulli":
-                state = sampler.redraw_counts(batch, state, own_key)
-            sampler.sweep(state, 1, own_key)
-            if settings.draw_scales:
-                state = sampler.draw_scales(state, own_key)
+        return sampler.collect(state, key, settings.sweeps)[0]
+    for index in range(settings.sweeps):
+        own_key = derive(key, index)
+        if index and settings.link == "bernoulli":
+            state = sampler.redraw_counts(batch, state, own_key)
+        sampler.sweep(state, 1, own_key)
+        if settings.draw_scales:
+            state = sampler.draw_scales(state, own_key)
     return sampler.collect(state, key)[0]
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from convpgds.kernels.batch import Batch, group_sums, owners
+from convpgds.kernels.batch import Batch, group_sums, offsets_of, owners
 from convpgds.model.state import Globals
 
 EM_STEPS = 6
@@ -28,10 +28,15 @@ def estimate_thetas(
     `allowed` [J, M]. `rates` are `word_rates`, for a caller that keeps them.
     """
     rates = word_rates(model) if rates is None else rates
-    bounds, alpha = batch.entry_offsets[batch.document_offsets], model.settings.theme_prior
-    documents, own_rates = owners(bounds, len(batch.words)), rates.index_select(0, batch.words)
-    seen = rates.new_ones(len(batch.words)) if hidden is None else (~hidden).float()
+    words, bounds = batch.words, batch.entry_offsets[batch.document_offsets]
+    documents, alpha = owners(bounds, len(words)), model.settings.theme_prior
+    seen = rates.new_ones(len(words)) if hidden is None else (~hidden).float()
     exposures = group_sums(seen, documents, batch.n_documents)[:, None] * rates.sum(0)
+    if words.is_cpu:  # most words are the background's; a GPU would have to wait to count them
+        telling = (seen > 0) & ~model.background_words[words]
+        words, documents, seen = words[telling], documents[telling], seen[telling]
+        bounds = offsets_of(telling.long())[bounds]
+    own_rates = rates.index_select(0, words)
     thetas = rates.new_ones(exposures.shape)
     if allowed is not None:
         thetas[:, 1:] = allowed
@@ -39,7 +44,7 @@ def estimate_thetas(
     for _ in range(EM_STEPS):
         weights = seen / thetas.index_select(0, documents).mul_(own_rates).sum(1).clamp_min(1e-30)
         claims = nn.functional.embedding_bag(
-            batch.words, rates, bounds[:-1], mode="sum", per_sample_weights=weights
+            words, rates, bounds[:-1], mode="sum", per_sample_weights=weights
         )
         thetas = possible * (alpha + thetas * claims) / (alpha + exposures)
         thetas[:, 0] = 1

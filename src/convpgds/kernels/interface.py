@@ -83,6 +83,18 @@ class Kernels(Protocol):
     ) -> None:
         """Resample `state` in place, `sweeps` times, and between two sweeps the thetas too."""
 
+    def sweep_to_tables(
+        self,
+        batch: Batch,
+        filters: Tensor,
+        dynamics: Dynamics,
+        state: Locals,
+        rates: Tensor,
+        sweeps: int,
+        key: int,
+    ) -> Tables:
+        """`sweep` at least once, and keep the last sweep's tables in place of drawing its sums."""
+
     def infer(
         self,
         batch: Batch,

@@ -34,7 +34,9 @@ class Themes(NamedTuple):
     of_filter: Tensor  # [K] int64; -1 is the background, whose theta is 1
     thetas: Tensor  # [J, M]
     prior: float  # alpha
+    background_words: Tensor  # [V] bool; D is at its floor for these in every theme's filters
     rates: Tensor | None = None  # [J, M] of theta's conditional, for sweeps; infinity holds it at 0
+    background_rate: float = 1.0  # the chance that a sweep redraws a sentence's background words
 
     def by_filter(self) -> Tensor:
         """[J, K] each filter's theta."""
@@ -53,7 +55,7 @@ class Dynamics(NamedTuple):
     @property
     def n_chains(self) -> int:
         """The layers in which a sentence depends on the one before."""
-        return len(self.transitions) if self.carry else 0
+        return len(self.transitions) if self.carry > NEGLIGIBLE else 0
 
     def bases(self) -> Tensor:
         """[C, J, K] v theta, w's mean in a first sentence. Without themes, v as [C, 1, K]."""

@@ -59,11 +59,12 @@ class Globals(nn.Module):
         carry = settings.carry if settings.themes else 1.0
         return Dynamics(self.transitions, self.factor_weights, settings.concentration, carry)
 
-    def dynamics_given(self, thetas: Tensor | None, rates: Tensor | None = None) -> Dynamics:
-        """The prior on w in documents with these `thetas` [J, M], if any. See `Themes`."""
+    def dynamics_given(self, thetas: Tensor | None) -> Dynamics:
+        """The prior on w in documents with these `thetas` [J, M], if any."""
         if thetas is None:
             return self.dynamics
-        themes = Themes(self.theme_of_filter, thetas, self.settings.theme_prior, rates)
+        alpha = self.settings.theme_prior
+        themes = Themes(self.theme_of_filter, thetas, alpha, self.background_words)
         return self.dynamics._replace(themes=themes)
 
     def by_theme(self, values: Tensor) -> Tensor:

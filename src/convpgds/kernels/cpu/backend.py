@@ -18,6 +18,7 @@ from convpgds.kernels.cpu.layout import (
     use_torch_threads,
     view,
 )
+from convpgds.kernels.cpu.resample import Record
 from convpgds.kernels.cpu.simd import f32
 from convpgds.kernels.fused import fused_draw
 from convpgds.kernels.records import Counts, Dynamics, Inferred, Locals, Tables, WeibullDraw
@@ -96,12 +97,28 @@ def posterior_rates(batch: Batch, dynamics: Dynamics, scales: Tensor) -> Tensor:
 
 def draw_tables(batch: Batch, dynamics: Dynamics, state: Locals, width: int, key: int) -> Tables:
     lanes = lanes_of(batch)
-    back = torch.zeros_like(state.sums, dtype=torch.int32)
-    pairs = back.new_zeros(len(lanes) - 1, *dynamics.transitions.shape)
-    own = back.new_zeros(len(back), batch.n_documents, back.shape[2])
+    tables = _no_tables(batch, dynamics, state, len(lanes) - 1)
     inputs = text_of(batch), prior_of(dynamics), *map(view, state), width
-    chains.draw_tables(lanes, key, *inputs, *map(view, (back, pairs, own)))
-    return Tables(back, pairs.sum(0, dtype=torch.int32), own)
+    chains.draw_tables(lanes, key, *inputs, *map(view, tables))
+    return _join_lanes(tables, dynamics)
+
+
+def _no_tables(batch: Batch, dynamics: Dynamics, state: Locals, n_lanes: int) -> Tables:
+    """Zeros. Each lane and layer has transitions of its own, with no rows if there is no chain."""
+    (n_layers, _, n_filters), back = (
+        state.sums.shape,
+        torch.zeros_like(state.sums, dtype=torch.int32),
+    )
+    pairs = back.new_zeros(
+        n_lanes, n_layers, n_filters * bool(len(dynamics.transitions)), n_filters
+    )
+    return Tables(back, pairs, back.new_zeros(n_layers, batch.n_documents, n_filters))
+
+
+def _join_lanes(tables: Tables, dynamics: Dynamics) -> Tables:
+    pairs = tables.transitions[:, : len(dynamics.transitions)]
+    pairs = pairs.sum(0, dtype=torch.int32).view(dynamics.transitions.shape)
+    return tables._replace(transitions=pairs)
 
 
 def draw_sums(
@@ -134,8 +151,21 @@ def sweep(
     sweeps: int,
     key: int,
 ) -> None:
-    nothing_hidden = torch.empty(0, dtype=torch.bool)
-    infer(batch, filters, filters[0], dynamics, state, rates, nothing_hidden, sweeps, 0, key)
+    _sweep(batch, filters, dynamics, state, rates, sweeps, 0, key)
+
+
+def sweep_to_tables(
+    batch: Batch,
+    filters: Tensor,
+    dynamics: Dynamics,
+    state: Locals,
+    rates: Tensor,
+    sweeps: int,
+    key: int,
+) -> Tables:
+    tables = _no_tables(batch, dynamics, state, use_torch_threads())
+    _sweep(batch, filters, dynamics, state, rates, sweeps, 0, key, tables=tables)
+    return _join_lanes(tables, dynamics)
 
 
 def infer(
@@ -152,19 +182,43 @@ def infer(
 ) -> Inferred:
     mean_sums, mean_counts = torch.zeros(2, batch.n_sentences if kept else 0, filters.shape[2])
     probabilities = torch.zeros(len(hidden))
+    record = column_mass, hidden, mean_sums, mean_counts, probabilities
+    _sweep(batch, filters, dynamics, state, rates, burn_in, kept, key, record)
+    return Inferred(mean_sums, probabilities, state.assignments, mean_counts)
+
+
+_NO_RECORD = torch.empty(0, 0), torch.empty(0).bool(), *torch.empty(2, 0, 0), torch.empty(0)
+
+
+def _sweep(
+    batch: Batch,
+    filters: Tensor,
+    dynamics: Dynamics,
+    state: Locals,
+    rates: Tensor,
+    burn_in: int,
+    kept: int,
+    key: int,
+    record: tuple[Tensor, ...] = _NO_RECORD,
+    tables: Tables | None = None,
+) -> None:
+    lanes = lanes_of(batch)
+    if tables is None:
+        nothing = torch.empty(0, 0, 0, dtype=torch.int32)
+        tables = Tables(nothing, nothing.view(len(lanes) - 1, len(rates), 0, 0), nothing)
     sweeping.sweep(
-        lanes_of(batch),
+        lanes,
         key,
         text_of(batch),
         view(filters),
         prior_of(dynamics),
         grouping_of(dynamics),
         sweeping.State(*map(view, (*state, rates))),
-        sweeping.Record(*map(view, (column_mass, hidden, mean_sums, mean_counts, probabilities))),
+        Record(*map(view, record)),
+        sweeping.Collected(*map(view, tables)),
         burn_in,
         kept,
     )
-    return Inferred(mean_sums, probabilities, state.assignments, mean_counts)
 
 
 def tlasgr_step(

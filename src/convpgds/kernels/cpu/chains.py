@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import prange
 
-from convpgds.kernels.cpu.jit import inline, leaf, serial, threaded
+from convpgds.kernels.cpu.jit import helper, inner, leaf, serial, threaded
 from convpgds.kernels.cpu.layout import (
     Grouping,
     Prior,
@@ -20,23 +20,23 @@ from convpgds.kernels.cpu.simd import (
     ZERO,
     Array,
     add_scaled,
-    dot,
     exp,
     f32,
     fill_log_gammas,
-    pick,
+    u32,
     uniform32,
 )
+from convpgds.kernels.cpu.vectors import pick, short_dot
 from convpgds.kernels.records import COLUMN, FILTER, LAYER, NEGLIGIBLE
 
 
-@inline
+@helper
 def in_chain_order(text: Text, j: int, layer: int, step: int) -> int:
     """The sentence of document j that the layer's chain reaches after `step` steps."""
     return text.sentences[j] + step if layer == 0 else text.sentences[j + 1] - 1 - step
 
 
-@inline
+@helper
 def predecessor(text: Text, prior: Prior, j: int, layer: int, t: int) -> int:
     """The sentence before t in the layer's chain, or -1."""
     previous = t - 1 if layer == 0 else t + 1
@@ -49,17 +49,19 @@ def fill_shapes(
     text: Text, prior: Prior, sums: Array, j: int, layer: int, t: int, live: Array, shapes: Array
 ) -> None:
     """shapes [K] = a_t. Most sums are exactly 0; the others are listed in `live` [K], int32."""
-    previous, base = predecessor(text, prior, j, layer, t), prior.bases[layer, base_row(prior, j)]
+    previous, factor = predecessor(text, prior, j, layer, t), prior.concentration
+    base = prior.bases[layer, base_row(prior, j)]
     if previous < 0:
         for k in range(len(shapes)):
-            shapes[k] = max(prior.concentration * base[k], f32(NEGLIGIBLE))
+            shapes[k] = base[k]
     else:
         factor = prior.carried / f32(length_of(text, previous))
         sources, rows, n_live = sums[layer, previous], prior.outgoing[layer], 0
         for source in range(len(sources)):
             live[n_live] = source
             n_live += sources[source] != ZERO
-        shapes[:] = ZERO
+        for k in range(len(shapes)):
+            shapes[k] = prior.fresh / factor * base[k]
         for i in range(0, n_live - 3, 4):  # four rows a pass, to spare loads and stores
             p, q, r, s = rows[live[i]], rows[live[i + 1]], rows[live[i + 2]], rows[live[i + 3]]
             w, x = sources[live[i]], sources[live[i + 1]]
@@ -68,11 +70,11 @@ def fill_shapes(
                 shapes[k] += w * p[k] + x * q[k] + y * r[k] + z * s[k]
         for i in range(n_live - n_live % 4, n_live):
             add_scaled(shapes, sources[live[i]], rows[live[i]])
-        for k in range(len(shapes)):
-            shapes[k] = max(factor * shapes[k] + prior.fresh * base[k], f32(NEGLIGIBLE))
+    for k in range(len(shapes)):
+        shapes[k] = max(factor * shapes[k], f32(NEGLIGIBLE))
 
 
-@inline
+@helper
 def fill_counts(text: Text, assignments: Array, layer: int, t: int, counts: Array) -> None:
     """counts [K] = entries of sentence t given to each filter of the layer."""
     counts[:] = ZERO
@@ -96,20 +98,21 @@ def seat_sentence(
 ) -> None:
     """tables [K] = sum over positions of CRT(entries there, a), plus those of the counts `back`."""
     tables[:] = 0
-    first, entry_stream = text.entries[t], fork(stream, 0)
-    for e in range(first, text.entries[t + 1]):
-        if assignments[e, LAYER] != layer:
+    first, stop, entry_stream = text.entries[t], text.entries[t + 1], fork(stream, 0)
+    given, columns = assignments[first:stop], text.columns[first:stop]
+    for e in range(len(given)):
+        if given[e, LAYER] != layer:
             continue
-        k, position = assignments[e, FILTER], text.columns[e] - assignments[e, COLUMN]
-        seated, other = ZERO, e - 1
-        while other >= first and text.columns[e] - text.columns[other] < width:
-            seated += f32(
-                (assignments[other, LAYER] == layer)
-                & (assignments[other, FILTER] == k)
-                & (text.columns[other] - assignments[other, COLUMN] == position)
+        k, position = u32(given[e, FILTER]), columns[e] - given[e, COLUMN]
+        seated, other = 0, e - 1
+        while other >= 0 and columns[e] - columns[other] < width:
+            seated += (
+                (given[other, LAYER] == layer)
+                & (given[other, FILTER] == k)
+                & (columns[other] - given[other, COLUMN] == position)
             )
             other -= 1
-        tables[k] += uniform32(entry_stream, e - first) * (shapes[k] + seated) <= shapes[k]
+        tables[k] += uniform32(entry_stream, e) * (shapes[k] + f32(seated)) <= shapes[k]
     length, back_stream = f32(length_of(text, t)), fork(stream, 1)
     for k in range(len(shapes)):
         if back[k] == 0:
@@ -136,8 +139,13 @@ def hand_back(
 ) -> None:
     """Give each table to a source in sentence `previous` or to the document, by their parts of a.
 
-    Adds to `back` [K], to `own` [K], and to `pairs` [K, K] unless that is empty.
+    Adds to `back` [K], to `own` [K], and to `pairs` [K, K] unless that is empty. With no sentence
+    before, the document takes all.
     """
+    if previous < 0:
+        for k in range(len(tables)):
+            own[k] += tables[k]
+        return
     incoming, sources = prior.incoming[layer], sums[layer, previous]
     base = prior.bases[layer, base_row(prior, j)]
     odds = prior.fresh * f32(length_of(text, previous)) / prior.carried
@@ -145,7 +153,7 @@ def hand_back(
         if tables[k] == 0:
             continue
         documents_part = odds * base[k]
-        total = dot(incoming[k], sources) + documents_part
+        total = short_dot(incoming[k], sources) + documents_part
         for i in range(tables[k]):
             target = uniform32(fork(fork(stream, 2), k), i) * total
             if target < documents_part:
@@ -169,12 +177,12 @@ def fill_gammas(stream: Stream, shapes: Array, out: Array) -> None:
 def draw_thetas(
     stream: Stream, prior: Prior, themes: Grouping, j: int, own: Array, scratch: Array
 ) -> None:
-    """theta ~ Gam(alpha + the document's `own` [K] tables, rate). Renews its bases to match."""
+    """theta ~ Gam(alpha + the document's `own` [C, K] tables, rate). Renews its bases to match."""
     thetas, shapes = themes.thetas[j], scratch[: themes.thetas.shape[1]]
     shapes[:] = themes.prior
     for k, m in enumerate(themes.of_filter):
         if m >= 0:
-            shapes[m] += f32(own[k])
+            shapes[m] += f32(own[0, k] + (own[1, k] if len(own) == 2 else 0))
     fill_gammas(stream, shapes, thetas)
     for m in range(len(thetas)):
         thetas[m] /= themes.rates[j, m]
@@ -245,7 +253,7 @@ def draw_tables(
             _document_tables(key, text, prior, assignments, sums, width, j, back, pairs[lane], own)
 
 
-@serial
+@inner
 def _document_tables(
     key: int,
     text: Text,
@@ -271,12 +279,8 @@ def _document_tables(
                 stream, text, assignments, width, layer, t, shapes, counts, back[layer, t], tables
             )
             previous = predecessor(text, prior, j, layer, t)
-            if previous < 0:
-                for k in range(n_filters):
-                    own[layer, j, k] += tables[k]
-            else:
-                outputs = back[layer, previous], own[layer, j], pairs[layer]
-                hand_back(stream, text, prior, sums, j, layer, previous, tables, *outputs)
+            outputs = back[layer, previous], own[layer, j], pairs[layer]
+            hand_back(stream, text, prior, sums, j, layer, previous, tables, *outputs)
 
 
 @threaded
@@ -327,7 +331,7 @@ def draw_weights(
                     _share(stream, text, assignments, width, layer, t, shapes, sums[layer, t], out)
 
 
-@serial
+@inner
 def _share(
     stream: Stream,
     text: Text,

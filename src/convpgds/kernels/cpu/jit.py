@@ -19,7 +19,10 @@ from convpgds.storage import cache_folder
 
 # All of fast-math except its assumption that NaN and infinity never occur: they must propagate.
 _njit: Any = partial(
-    numba.njit, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy"
+    numba.njit,
+    fastmath={"reassoc", "contract", "arcp", "nsz"},
+    error_model="numpy",
+    no_cfunc_wrapper=True,
 )
 
 
@@ -28,13 +31,23 @@ def inline(function: Callable[..., Any]) -> Any:
     return _njit(forceinline=True)(function)
 
 
+def helper(function: Callable[..., Any]) -> Any:
+    """`inline`, for compiled callers alone. Code to unpack Python's tuples is slow to compile."""
+    return _njit(forceinline=True, no_cpython_wrapper=True)(function)
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """A function that allocates, for compiled callers alone."""
+    return _njit(no_cpython_wrapper=True)(function)
+
+
 def serial(function: Callable[..., Any]) -> Any:
     return _cached(_njit(nogil=True)(function))
 
 
 def leaf(function: Callable[..., Any]) -> Any:
     """A hot function that allocates nothing, and so can skip counting references to its views."""
-    return _njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    return _njit(_nrt=False, no_cpython_wrapper=True)(function)
 
 
 def threaded(function: Callable[..., Any]) -> Any:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from convpgds.kernels.batch import Batch
-from convpgds.kernels.cpu.jit import inline
+from convpgds.kernels.cpu.jit import helper
 from convpgds.kernels.cpu.random import Stream, fork
 from convpgds.kernels.cpu.simd import Array, f32
 from convpgds.kernels.records import Dynamics
@@ -44,6 +44,9 @@ class Grouping(NamedTuple):
     rates: Array
     factor_weights: Array
     prior: float
+    background_words: Array
+    n_shared: int  # the filters up to the background's last
+    background_rate: float
 
 
 def view(tensor: Tensor) -> Array:
@@ -69,11 +72,14 @@ def grouping_of(dynamics: Dynamics) -> Grouping:
     themes, v = dynamics.themes, view(dynamics.factor_weights)
     if themes is None:
         nothing = np.empty((0, 0), np.float32)
-        return Grouping(np.empty(0, np.int64), nothing, nothing, v, f32(0))
+        return Grouping(
+            np.empty(0, np.int64), nothing, nothing, v, f32(0), np.empty(0, bool), 0, f32(1)
+        )
     assert themes.rates is not None
-    return Grouping(
-        *map(view, (themes.of_filter, themes.thetas, themes.rates)), v, f32(themes.prior)
-    )
+    arrays = map(view, (themes.of_filter, themes.thetas, themes.rates))
+    n_shared = int(np.flatnonzero(view(themes.of_filter) < 0).max(initial=-1)) + 1
+    background = view(themes.background_words), n_shared, f32(themes.background_rate)
+    return Grouping(*arrays, v, f32(themes.prior), *background)
 
 
 def lanes_of(batch: Batch) -> Array:
@@ -94,30 +100,30 @@ def use_torch_threads() -> int:
     return threads
 
 
-@inline
+@helper
 def sentence_stream(stream: Stream, text: Text, j: int, t: int) -> Stream:
     """The stream of sentence t, which lies in document j, wherever j stands in the batch."""
     return fork(fork(stream, text.keys[j]), t - text.sentences[j])
 
 
-@inline
+@helper
 def base_row(prior: Prior, j: int) -> int:
     """Document j's row in the bases."""
     return min(j, prior.bases.shape[1] - 1)
 
 
-@inline
+@helper
 def length_of(text: Text, t: int) -> int:
     return text.positions[t + 1] - text.positions[t]
 
 
-@inline
+@helper
 def centre_of(text: Text, e: int, width: int) -> int:
     """Entry e lies under column f of the filter at position `centre - f` of its sentence."""
     return text.columns[e] + (width - 1) // 2
 
 
-@inline
+@helper
 def covering_columns(centre: int, length: int, width: int) -> range:
     """The filter columns whose positions fall inside the sentence."""
     return range(max(0, centre - length + 1), min(width, centre + 1))

@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
@@ -128,33 +127,6 @@ def _finish_log_gamma(stream: Stream, k: int, shape: float) -> float:
     return log(f32(gamma(fork(stream, k), np.float64(shape))))
 
 
-def _dot16_typing(typing_context: Any, a: Any, b: Any, start: Any) -> Any:
-    """The dot product of 16 entries from `start`. LLVM leaves so short a loop scalar."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(ir.FloatType(), 16)
-
-        def load(which: int) -> Any:
-            array = context.make_array(signature.args[which])(context, builder, arguments[which])
-            address = builder.gep(array.data, [arguments[2]])
-            return builder.load(builder.bitcast(address, vector.as_pointer()), align=4, typ=vector)
-
-        sums = builder.fmul(load(0), load(1))
-        for half in (8, 4, 2, 1):
-            low, high = (
-                ir.Constant(ir.VectorType(ir.IntType(32), half), list(range(first, first + half)))
-                for first in (0, half)
-            )
-            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, part) for part in (low, high)))
-        return builder.extract_element(sums, ir.Constant(ir.IntType(32), 0))
-
-    contiguous = a.layout == b.layout == "C" and a.dtype == b.dtype == types.float32
-    return (types.float32(a, b, types.int64), generate) if contiguous else None
-
-
-_dot16: Any = intrinsic(_dot16_typing)
-
-
 @inline
 def add_scaled(total: Array, factor: float, values: Array) -> None:
     for k in range(len(total)):
@@ -167,26 +139,3 @@ def dot(a: Array, b: Array) -> float:
     for k in range(len(a)):
         total += a[k] * b[k]
     return total
-
-
-@inline
-def pick(a: Array, b: Array, target: float) -> int:
-    """The first k at which the running sum of a b passes `target`.
-
-    If rounding leaves the sum short, the last k with any weight, or -1 if there is none.
-    """
-    start = 0
-    while start + 16 <= len(a):
-        block = _dot16(a, b, start)
-        if target < block:
-            break
-        target -= block
-        start += 16
-    for k in range(start, len(a)):
-        target -= a[k] * b[k]
-        if target < ZERO:
-            return k
-    for last in range(len(a) - 1, -1, -1):
-        if a[last] * b[last] > ZERO:
-            return last
-    return -1

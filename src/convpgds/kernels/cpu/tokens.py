@@ -12,7 +12,8 @@ from convpgds.kernels.cpu.layout import (
     sentence_stream,
 )
 from convpgds.kernels.cpu.random import fork
-from convpgds.kernels.cpu.simd import ZERO, Array, dot, pick, uniform32
+from convpgds.kernels.cpu.simd import ZERO, Array, dot, uniform32
+from convpgds.kernels.cpu.vectors import pick
 from convpgds.kernels.records import COLUMN, FILTER, LAYER
 
 

@@ -119,14 +119,18 @@ def _prior_shapes(text: Argument, prior: Argument, sums: Tensor) -> Tensor:
 
 def draw_tables(batch: Batch, dynamics: Dynamics, state: Locals, width: int, key: int) -> Tables:
     text, prior, (n_layers, _, n_filters) = text_of(batch), prior_of(dynamics), state.sums.shape
-    back, pairs = map(integers_like, (state.sums, dynamics.transitions))
-    own = back.new_zeros(n_layers, batch.n_documents, n_filters)
+    back, pairs, own = _no_tables(batch, dynamics, state)
     overflow, shared_bytes = workspace(batch.n_documents * n_layers, state.sums)
     chains = *state, _prior_shapes(text, prior, state.sums), back, overflow
     grid, threads = (batch.n_documents, n_layers), threads_for(n_filters)
     arguments = key, text, prior, chains, width, pairs, own
     launch("draw_tables", grid, threads, *arguments, shared_bytes=shared_bytes)
     return Tables(back, pairs, own)
+
+
+def _no_tables(batch: Batch, dynamics: Dynamics, state: Locals) -> Tables:
+    back, pairs = map(integers_like, (state.sums, dynamics.transitions))
+    return Tables(back, pairs, back.new_zeros(len(back), batch.n_documents, back.shape[2]))
 
 
 def draw_sums(
@@ -167,6 +171,20 @@ def sweep(
     _sweep(batch, filters, dynamics, state, rates, (None,) * 5, sweeps, 0, key)
 
 
+def sweep_to_tables(
+    batch: Batch,
+    filters: Tensor,
+    dynamics: Dynamics,
+    state: Locals,
+    rates: Tensor,
+    sweeps: int,
+    key: int,
+) -> Tables:
+    tables = _no_tables(batch, dynamics, state)
+    _sweep(batch, filters, dynamics, state, rates, (None,) * 5, sweeps, 0, key, tables)
+    return tables
+
+
 def infer(
     batch: Batch,
     filters: Tensor,
@@ -198,13 +216,18 @@ def _sweep(
     burn_in: int,
     kept: int,
     key: int,
+    tables: Tables | None = None,
 ) -> None:
     text, prior, threads = text_of(batch), prior_of(dynamics), sweep_threads(*filters.shape[1:])
     overflow, shared_bytes = workspace(batch.n_documents, state.sums)
-    back = torch.empty_like(state.sums, dtype=torch.int32)
+    if tables is None and dynamics.themes is None:
+        back, pairs, own = torch.empty_like(state.sums, dtype=torch.int32), None, None
+    else:
+        back, pairs, own = tables or _no_tables(batch, dynamics, state)
+    collected = pairs, own, int(tables is not None)
     chains = *state, _prior_shapes(text, prior, state.sums), back, overflow
     model = filters_of(filters), prior, grouping_of(dynamics)
-    arguments = key, text, *model, chains, rates, record, burn_in, kept
+    arguments = key, text, *model, chains, rates, record, collected, burn_in, kept
     launch("sweep", (batch.n_documents,), threads, *arguments, shared_bytes=shared_bytes)
 
 

@@ -18,15 +18,16 @@ struct Prior {
   int n_filters;
 };
 
-// `Themes`, with the v that they multiply. Without themes, all are null or 0.
+// `Themes`, with the v that they multiply. Without themes, M is 0 and all arrays are null.
 struct Grouping {
   const i64* of_filter;
   float* thetas;
   const float* rates;
   const float* factor_weights;
-  int* own;  // [J, K] scratch: each document's own tables, of both layers
+  const bool* background_words;
   float prior;
-  int n_themes;
+  float background_rate;
+  i64 n_themes;
 };
 
 struct State {
@@ -207,12 +208,16 @@ struct Document {
     __syncthreads();
   }
 
-  // Draw theta from Gam(alpha + the document's `own` [K] tables, rate), and renew its bases.
-  DEVICE void draw_thetas(Stream stream, const Grouping& themes, const int* own) const {
+  // Draw theta from Gam(alpha + the document's own tables, rate), and renew its bases. The tables
+  // are [K] for each layer, and the second may be null.
+  DEVICE void draw_thetas(Stream stream, const Grouping& themes, const int* own,
+                          const int* second) const {
     float* thetas = themes.thetas + j * themes.n_themes;
     for (int m = threadIdx.x; m < themes.n_themes; m += blockDim.x) {
       int tables = 0;
-      for (int k = 0; k < n_filters; k++) tables += themes.of_filter[k] == m ? own[k] : 0;
+      for (int k = 0; k < n_filters; k++) {
+        if (themes.of_filter[k] == m) tables += own[k] + (second ? second[k] : 0);
+      }
       thetas[m] = gamma32(stream, m, themes.prior + tables) / themes.rates[j * themes.n_themes + m];
     }
     __syncthreads();

@@ -60,7 +60,8 @@ class Resampler {
   }
 
   // Redraw each token, adding `share` of its expectations to the record. Leaves the counts current.
-  DEVICE void redraw(Stream stream, float share) const {
+  // Words marked in `resting` [V], unless that is null, stay where they are.
+  DEVICE void redraw(Stream stream, float share, const bool* resting) const {
     __shared__ float warp_masses[32], warp_truths[32];
     const auto warp_mass = [&](int warp) { return warp_masses[warp]; };
     Token next = n_entries ? fetch(0) : Token{-1, 0, false, nullptr, nullptr, 0, {-1, 0, 0}};
@@ -68,6 +69,16 @@ class Resampler {
     for (int index = 0; index < n_entries; index++) {
       const Token token = next;
       if (index + 1 < n_entries) next = fetch(index + 1);
+      if (resting && !token.hidden && token.old.layer >= 0 &&
+          resting[document.text.words[start + index]]) {
+        if (threadIdx.x == 0) {
+          credit(token.old, share);
+          change_count(token.old, 1);
+          if (index + 1 < n_entries) change_count(next.old, -1);
+        }
+        __syncthreads();
+        continue;
+      }
       const Run own = run_for(token);
       const auto weight = [&](int i) { return weight_of(token, token.block, i); };
       const Scan scan = warp_scan(
@@ -203,10 +214,12 @@ class Resampler {
   DEVICE void credit_neighbours(const Token& token, float factor) const {
     for (int other = run.begin; other < run.end; other++) {
       const float weight = weight_of(token, token.block, other);
-      const Assignment given = assignments[other];
-      if (!(weight > 0)) continue;
-      work.joined[given.filter] += factor * weight * scale(given.layer);
-      work.joined[n_filters + given.filter] += factor * weight;
+      if (weight > 0) credit(assignments[other], factor * weight);
     }
+  }
+
+  DEVICE void credit(Assignment given, float tokens) const {
+    work.joined[given.filter] += tokens * scale(given.layer);
+    work.joined[n_filters + given.filter] += tokens;
   }
 };

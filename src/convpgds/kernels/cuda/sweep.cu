@@ -5,21 +5,32 @@ constexpr int FORWARD = 0, BACKWARD = 1;
 // A sweep's streams; the last two add the layer.
 constexpr int TOKENS = 0, THETAS = 1, TABLES = 2, SUMS = 4;
 
+// `Tables`, zero at first, for sweeps that end with them; the counts handed back are the state's.
+// If they are not wanted, `own` is scratch for theta, and without themes both are null.
+struct Collected {
+  int* pairs;
+  int* own;
+  i64 wanted;
+};
+
 // One block does all of a document's sweeps, with a warp for the neighbours and at least one more
 // thread for each filter column. The shapes must be filled.
 extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
     sweep(i64 key, Text text, Filters filters, Prior prior, Grouping themes, State state,
-          const float* rates, Record record, int burn_in, int kept) {
+          const float* rates, Record record, Collected collected, int burn_in, int kept) {
   const Document document(text, prior, state, blockIdx.x);
   const i64 first = document.first, stop = document.stop;
   const bool both_ways = prior.n_layers == 2, moves_thetas = themes.n_themes && burn_in + kept > 1;
-  int* const own = moves_thetas ? themes.own + document.j * prior.n_filters : nullptr;
-  const auto pass_counts = [&](Stream root, int layer, i64 t) {
+  const auto own = [&](int layer) {
+    const i64 row = layer * text.n_documents + document.j;
+    return collected.own ? collected.own + row * prior.n_filters : nullptr;
+  };
+  const auto pass_counts = [&](Stream root, int layer, i64 t, bool for_good) {
     const i64 previous = document.predecessor(layer, t);
-    if (previous < 0 && !own) return;
+    if (previous < 0 && !moves_thetas && !for_good) return;
     const Stream stream = document.stream(child(root, TABLES + layer), t);
     document.seat(stream, filters.width, layer, t);
-    document.hand_back(stream, layer, previous, own, nullptr);
+    document.hand_back(stream, layer, previous, own(layer), for_good ? collected.pairs : nullptr);
   };
   const auto redraw_sum = [&](Stream root, int layer, i64 t) {
     document.draw_sum(document.stream(child(root, SUMS + layer), t), rates, layer, t);
@@ -28,22 +39,25 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
     for (i64 i = threadIdx.x; i < n; i += blockDim.x) counts[i] = 0;
     __syncthreads();
   };
-  const auto clear_back = [&](int layer) {
+  const auto forget_tables = [&](int layer) {
+    if (collected.own) clear(own(layer), prior.n_filters);
     clear(state.back + document.row(layer, first), (stop - first) * prior.n_filters);
   };
 
   for (int index = 0;; index++) {
     const Stream root = child(key, index);
     const bool finished = index == burn_in + kept;
-    if (both_ways && !finished) {
-      clear_back(BACKWARD);
+    if (both_ways && (collected.wanted || !finished)) {
+      forget_tables(BACKWARD);
       for (i64 t = first; t < stop; t++) {
         document.count_entries(t);
-        pass_counts(root, BACKWARD, t);
+        pass_counts(root, BACKWARD, t, finished);
       }
     }
-    if (index && own && !finished) {
-      document.draw_thetas(child(child(root, THETAS), text.keys[document.j]), themes, own);
+    if (finished && collected.wanted) return;
+    if (index && moves_thetas && !finished) {
+      const Stream stream = child(child(root, THETAS), text.keys[document.j]);
+      document.draw_thetas(stream, themes, own(FORWARD), both_ways ? own(BACKWARD) : nullptr);
     }
     for (i64 t = first; index && t < stop; t++) {  // end the sweep before
       document.fill_shapes(FORWARD, t, document.work.list);
@@ -51,14 +65,17 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
       redraw_sum(child(key, index - 1), FORWARD, t);
     }
     if (finished) return;
-    clear_back(FORWARD);
-    if (own) clear(own, prior.n_filters);
+    forget_tables(FORWARD);
+    const bool for_good = collected.wanted && index + 1 == burn_in + kept;
     for (i64 t = stop - 1; t >= first; t--) {
       if (both_ways) document.fill_shapes(BACKWARD, t, document.work.list);
       const Resampler tokens(document, filters, record, rates, t);
-      tokens.redraw(document.stream(child(root, TOKENS), t), index < burn_in ? 0 : 1.f / kept);
-      pass_counts(root, FORWARD, t);
-      if (both_ways) redraw_sum(root, BACKWARD, t);
+      const Stream stream = document.stream(child(root, TOKENS), t);
+      const bool resting = uniform32(stream, ~0u) > themes.background_rate;
+      const float share = index < burn_in ? 0 : 1.f / kept;
+      tokens.redraw(stream, share, resting ? themes.background_words : nullptr);
+      pass_counts(root, FORWARD, t, for_good);
+      if (both_ways && (prior.n_chains || !collected.wanted)) redraw_sum(root, BACKWARD, t);
     }
   }
 }

@@ -4,7 +4,7 @@ from convpgds.kernels.reference.chains import draw_sums, draw_tables, draw_weigh
 from convpgds.kernels.reference.draws import crt, document_gammas, log_gamma, truncated_poisson
 from convpgds.kernels.reference.recurrence import recur
 from convpgds.kernels.reference.simplex import cir_step, scan_factor_weights, tlasgr_step
-from convpgds.kernels.reference.sweep import infer, sweep
+from convpgds.kernels.reference.sweep import infer, sweep, sweep_to_tables
 from convpgds.kernels.reference.tokens import allocate, draw_posterior, token_rates
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "recur",
     "scan_factor_weights",
     "sweep",
+    "sweep_to_tables",
     "tlasgr_step",
     "token_rates",
     "truncated_poisson",

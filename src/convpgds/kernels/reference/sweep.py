@@ -4,9 +4,10 @@ import torch
 from torch import Tensor
 
 from convpgds.kernels.batch import Batch
-from convpgds.kernels.records import Dynamics, Inferred, Locals
-from convpgds.kernels.reference.chains import Chains, position_counts, walk
-from convpgds.kernels.reference.draws import categorical
+from convpgds.kernels.keys import derive
+from convpgds.kernels.records import Dynamics, Inferred, Locals, Tables
+from convpgds.kernels.reference.chains import Chains, draw_tables, position_counts, walk
+from convpgds.kernels.reference.draws import categorical, uniform
 from convpgds.kernels.reference.tokens import as_assignments, covering_positions
 
 
@@ -21,6 +22,20 @@ def sweep(
 ) -> None:
     nothing_hidden = torch.zeros_like(batch.words, dtype=torch.bool)
     infer(batch, filters, filters[0], dynamics, state, rates, nothing_hidden, sweeps, 0, key)
+
+
+def sweep_to_tables(
+    batch: Batch,
+    filters: Tensor,
+    dynamics: Dynamics,
+    state: Locals,
+    rates: Tensor,
+    sweeps: int,
+    key: int,
+) -> Tables:
+    """The long way round: tables that are drawn afresh have the same distribution."""
+    sweep(batch, filters, dynamics, state, rates, sweeps, key)
+    return draw_tables(batch, dynamics, state, filters.shape[1], derive(key, "tables"))
 
 
 def infer(
@@ -66,6 +81,22 @@ def infer(
         assignments[e] = as_assignments(choices, width, n_filters)
         change_counts(e, 1)
 
+    may_rest, background_rate = torch.zeros_like(hidden), 1.0
+    if (themes := dynamics.themes) is not None:
+        may_rest = themes.background_words[batch.words] & ~hidden
+        background_rate = themes.background_rate
+
+    def at_rest(t: Tensor) -> Tensor:
+        """Whether this sweep leaves each sentence's background words where they are."""
+        if background_rate == 1:
+            return torch.zeros_like(t, dtype=torch.bool)
+        return uniform(t.float(), chains.generator) > background_rate
+
+    def keep(e: Tensor, t: Tensor, share: float) -> None:
+        layer, _, k = assignments[e].long().T
+        result.mean_counts[t, k] += share
+        result.mean_sums[t, k] += share / rates[layer, t]
+
     def pass_backward_counts() -> None:
         back[1:] = own[1:] = 0
         for t in walk(batch, backward=False) if len(layers) == 2 else ():
@@ -83,8 +114,13 @@ def infer(
                 unseen = shapes * batch.lengths[t, None] + back[:, t]
                 result.mean_sums[t] += share * (unseen / rates[:, t, None]).sum(0)
             sizes = batch.entry_offsets[t + 1] - batch.entry_offsets[t]
+            resting = at_rest(t)
             for step in range(int(sizes.max())):
                 going = (sizes > step).nonzero()[:, 0]
+                e = batch.entry_offsets[t[going]] + step
+                rests = resting[going] & may_rest[e] & (assignments[e, 0] >= 0)
+                keep(e[rests], t[going[rests]], share)
+                going = going[~rests]
                 resample(batch.entry_offsets[t[going]] + step, t[going], shapes[:, going], share)
             chains.pass_counts(0, t, counts)
             if len(layers) == 2:
