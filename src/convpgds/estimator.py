@@ -35,6 +35,7 @@ _KEYS = {
     "inference": "inference",
     "loss": "loss",
     "filters": "model.filters",
+    "n_themes": "model.themes",
     "width": "model.width",
     "max_steps": "trainer.max_steps",
     "seed": "seed",
@@ -53,11 +54,11 @@ def _also_x_and_y(method: Callable[..., Result]) -> Callable[..., Result]:
 
 
 class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
-    """Phrase topics, their dynamics and an explainable classifier, from raw strings.
+    """Themes, phrase topics, their dynamics and an explainable classifier, from raw strings.
 
     An argument left at None takes the default of `convpgds train --help`. `overrides` holds any
     others, as the command takes them: `["data.stop_words=english"]`. With `"out=DIR"` among them,
-    the run's checkpoints and TensorBoard events are kept.
+    the run's checkpoints and TensorBoard events are kept. `n_themes` may be "auto".
 
     >>> texts = ["Loved it. Great fun.", "Dull plot. Awful acting.", "Great acting."] * 10
     >>> model = ConvPGDS(filters=4, max_steps=20).fit(texts, [1, 0, None] * 10)
@@ -69,6 +70,7 @@ class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
         self,
         filters: int | None = None,
         *,
+        n_themes: int | str | None = None,
         width: int | None = None,
         model: str | None = None,
         inference: str | None = None,
@@ -78,7 +80,7 @@ class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
         overrides: Sequence[str] = (),
         verbose: bool = False,
     ) -> None:
-        self.filters, self.width = filters, width
+        self.filters, self.n_themes, self.width = filters, n_themes, width
         self.model, self.inference, self.loss = model, inference, loss
         self.max_steps, self.seed = max_steps, seed
         self.overrides, self.verbose = overrides, verbose
@@ -109,6 +111,13 @@ class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
         ):
             return pd.DataFrame(rows, texts.index)  # scikit-learn 1.6 would drop a Series' index
         return rows
+
+    def transform_themes(self, texts: Texts) -> pd.DataFrame:
+        """A column `theme_<id>` of shares for each theme. Rows sum to 1; a Series' index stays."""
+        chunks, predictor = self._chunks(texts), self.predictor_
+        shares = np.concatenate([predictor.theme_shares(chunk, chunk.test) for chunk in chunks])
+        index = texts.index if isinstance(texts, pd.Series) else None
+        return pd.DataFrame(shares, index, frames.theme_columns(predictor))
 
     def fit_transform(self, texts: Texts, y: Any = None, labels: Any = None) -> Any:
         texts = list(texts) if isinstance(texts, Iterator) else texts  # it is read twice
@@ -155,6 +164,12 @@ class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
         found = (each for c in chunks for each in explain(self.predictor_, c, c.test, target))
         return [replace(each, label=values[each.label]) for each in found]
 
+    def themes(self) -> pd.DataFrame:
+        """A row for each theme, with the fields of `themes.json` as columns."""
+        check_is_fitted(self)
+        self.predictor_.require_themes()
+        return pd.DataFrame([theme.to_record() for theme in self.predictor_.themes])
+
     def topics(self) -> list[dict[str, Any]]:
         """For each topic its id, weight, columns of words and phrases, as `convpgds topics`."""
         check_is_fitted(self)
@@ -187,6 +202,7 @@ class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
         settings = predictor.settings
         estimator = cls(
             settings.model.filters,
+            n_themes=settings.model.themes or None,
             width=settings.model.width,
             model=_MODELS[settings.model.directions],
             inference=settings.inference.method,
@@ -201,6 +217,8 @@ class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
         own = [self.overrides] if isinstance(self.overrides, str) else list(self.overrides or ())
         values = {key: getattr(self, name) for name, key in _KEYS.items()}
         values |= {"data": "file", "data.test_share": 0}
+        if self.n_themes == "auto":
+            values |= {"model.themes": None, "choose_themes": True}
         values["trainer.enable_progress_bar"] = self.verbose
         if "out" not in overridden_keys(own):
             values |= {"out": quoted(scratch), "+trainer.logger": False}

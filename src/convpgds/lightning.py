@@ -1,5 +1,6 @@
 """The text models for a Lightning `Trainer` of your own. docs/training.md has an example."""
 
+import logging
 import warnings
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ from convpgds.training.data import TextDataModule
 from convpgds.training.distributed import CountExchangingDDP
 from convpgds.training.learner import Learner
 from convpgds.training.methods import Gibbs, Hybrid, StochasticGradientMCMC
+from convpgds.training.planning import plan
 
 __all__ = [
     "CountExchangingDDP",
@@ -29,4 +31,5 @@ def build(overrides: Sequence[str] = ()) -> tuple[Learner, TextDataModule]:
     settings = load_settings(RunSettings, overrides)
     if unused := [key for key in settings.given if key.partition(".")[0] in _OF_THE_COMMAND]:
         warnings.warn(f"Your Trainer decides these, not build: {', '.join(unused)}.", stacklevel=2)
-    return preparation.build(settings, preparation.read_corpus(settings))
+    corpus = preparation.read_corpus(settings)
+    return preparation.build(plan(settings, corpus, logging.getLogger(__name__).info), corpus)

@@ -112,6 +112,7 @@ class RunSettings(Command):
         "experiment": None,
     }
     MULTIRUN: ClassVar = True
+    COMMAND: ClassVar = "train"
 
     out: Path = Path("runs/${now:%Y-%m-%d_%H-%M-%S}")
     seed: int = 0
@@ -120,6 +121,8 @@ class RunSettings(Command):
     backend: str = "auto"  # cpu, cuda, reference
     start: str = "word_clusters"  # or random: where the filters begin
     word_vectors: str | None = "corpus"  # null; a GloVe or word2vec file; hf:NAME on Hugging Face
+    choose_themes: bool = False  # where model.themes is 0, choose a number from the text
+    sentence_encoder: str | None = None  # a pretrained model's name or folder, to start themes
     patience: int | None = 3  # stop after this many checks without a lower loss; null never
     imports: tuple[str, ...] = ()  # modules that hold your own encoder or head
     optimizer: OptimizerSettings = field(default_factory=OptimizerSettings)
@@ -153,6 +156,8 @@ class RunSettings(Command):
             check_count("patience", self.patience)
         if self.model.anchor and self.start != "word_clusters":
             raise UserError("model.anchor ties words to their clusters; use start=word_clusters.")
+        if self.sentence_encoder and not (self.model.themes or self.choose_themes):
+            raise UserError("sentence_encoder starts themes; give model.themes=N too.")
         several = self.inference.method == "gibbs" or self.inference.chains > 1
         if self.trainer.strategy == "ddp" and several:
             raise UserError("trainer=ddp is for one chain of inference=hybrid or inference=sgmcmc.")

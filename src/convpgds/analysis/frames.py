@@ -47,9 +47,36 @@ def embeddings(predictor: Predictor, corpus: Corpus) -> pd.DataFrame:
     return _with_id_and_status(pd.DataFrame(proportions, columns=topic_columns(predictor)), corpus)
 
 
-def _with_id_and_status(table: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
-    table.insert(0, "id", pd.Series(corpus.ids[:], dtype=str))
-    return table.assign(status=pd.Series(corpus.status(np.arange(len(corpus))), dtype=str))
+def theme_columns(predictor: Predictor) -> list[str]:
+    return [f"theme_{theme.id}" for theme in predictor.themes]
+
+
+def theme_table(
+    predictor: Predictor, corpus: Corpus, rows: np.ndarray | None = None
+) -> pd.DataFrame:
+    """id, theme (the heaviest), theme_<id>.., status. Each row's shares sum to 1."""
+    shares = predictor.theme_shares(corpus, np.arange(len(corpus)) if rows is None else rows)
+    table = pd.DataFrame(shares, columns=theme_columns(predictor))
+    table.insert(0, "theme", np.array([theme.id for theme in predictor.themes])[shares.argmax(1)])
+    return _with_id_and_status(table, corpus, rows)
+
+
+def _with_id_and_status(
+    table: pd.DataFrame, corpus: Corpus, rows: np.ndarray | None = None
+) -> pd.DataFrame:
+    rows = np.arange(len(corpus)) if rows is None else rows
+    table.insert(0, "id", pd.Series([corpus.ids[row] for row in rows.tolist()], dtype=str))
+    return table.assign(status=pd.Series(corpus.status(rows), dtype=str))
+
+
+def with_kept(
+    table: pd.DataFrame, corpus: Corpus, rows: np.ndarray, kept: list[str]
+) -> pd.DataFrame:
+    """`table`, with the user's `kept` columns of the document that each of its `rows` is about."""
+    if not kept:
+        return table
+    columns = corpus.columns.reindex(columns=kept).iloc[rows].set_axis(table.index)
+    return pd.concat([table, columns], axis=1)
 
 
 def directions_of(predictor: Predictor) -> list[str]:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from convpgds.analysis.theme_scores import theme_scores
+from convpgds.analysis.themes import with_themes
 from convpgds.evaluation.baseline import baseline_scores
 from convpgds.evaluation.classification import (
     calibration_error,
@@ -44,6 +46,7 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
     )
     metrics = shape_scores(filters, predictor.usage) | coherence_scores(filters, corpus, reference)
     metrics |= perplexity_scores(predictor, corpus, part, settings.perplexity_tokens)
+    metrics |= theme_scores(predictor, corpus, part)
 
     labelled = labelled_part(corpus, indices)
     if not len(labelled) or not predictor.can_classify:
@@ -63,9 +66,10 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
 
 def validate(predictor: Predictor, corpus: Corpus) -> tuple[Predictor, Metrics]:
     """A quick check during training, which also counts phrases and calibrates the head."""
-    predictor = with_phrases(predictor, corpus, QUICK_TOKENS)
+    predictor = with_themes(with_phrases(predictor, corpus, QUICK_TOKENS), corpus, QUICK_TOKENS)
     metrics = shape_scores(predictor.model.globals.filters, predictor.usage)
     metrics |= perplexity_scores(predictor, corpus, "validation", QUICK_TOKENS)
+    metrics |= theme_scores(predictor, corpus, "validation", QUICK_TOKENS)
     labelled = labelled_part(corpus, corpus.validation)
     if predictor.model.head is not None and len(labelled):
         logits, targets = predictor.summarise(corpus, labelled)[1], targets_of(corpus, labelled)

@@ -6,6 +6,7 @@ import numpy as np
 
 from convpgds.errors import printable
 from convpgds.predict.phrases import Usage
+from convpgds.predict.themes import Theme
 
 _SHOWN_ELSEWHERE = ("_low", "_high")
 
@@ -18,11 +19,24 @@ def format_metrics(metrics: dict[str, float]) -> str:
     lines = []
     for name, value in sorted(metrics.items()):
         if not name.endswith(_SHOWN_ELSEWHERE):
-            whole = abs(value) >= 100 or (value > 1 and value % 1 == 0)
+            whole = abs(value) >= 100 or (
+                value % 1 == 0 and (value > 1 or name == "themes/flagged")
+            )
             number = f"{value:,.0f}" if whole else f"{value:.3f}"
             lines.append(f"  {name:<38}{number:>10}")
         if f"{name}_low" in metrics:
             lines[-1] += f"  (95%: {metrics[f'{name}_low']:.3f} to {metrics[f'{name}_high']:.3f})"
+    return "\n".join(lines)
+
+
+def format_themes(themes: list[Theme]) -> str:
+    """The largest first, each with its id, share, name, words, phrases and any doubts."""
+    lines = []
+    for theme in sorted(themes, key=lambda theme: -theme.share):
+        words = " ".join(each["word"] for each in theme.words[:10])
+        phrases = " | ".join(each["text"] for each in theme.phrases[:5])
+        lines.append(f"{theme.id:>4}  {theme.share:>5.1%}  {printable(theme.name)}")
+        lines += [" " * 15 + printable(line) for line in (words, phrases, *theme.flags) if line]
     return "\n".join(lines)
 
 

@@ -13,10 +13,12 @@ from convpgds.errors import Interrupted, UserError, printable
 
 # Each has a class of settings, and a module `cli/<name>.py` with `run(settings)`.
 COMMANDS = {
+    "explore": ("cli.settings:Explore", "Find what documents are about, and write a report"),
+    "themes": ("cli.settings:Themes", "Show or export the themes"),
     "train": ("cli.settings:Train", "Learn phrase topics, and a classifier if there are labels"),
     "evaluate": ("cli.settings:Evaluate", "Score a checkpoint on test data"),
     "predict": ("cli.settings:Predict", "Write each document's class and probabilities"),
-    "embed": ("cli.settings:Embed", "Write each document's topic proportions"),
+    "embed": ("cli.settings:Embed", "Write each document's shares of the topics or themes"),
     "topics": ("cli.settings:Topics", "Show or export the phrase topics"),
     "report": ("cli.settings:Report", "Write a self-contained HTML report"),
     "export": ("cli.settings:Export", "Write the filters, transitions and sentence weights"),

@@ -47,6 +47,31 @@ class Train(RunSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Explore(Train):
+    """convpgds explore data.path=articles.csv out=runs/articles
+
+    Learns from every row and from no label, and writes themes.json, documents.csv and report.html.
+    model.themes=N sets the number of themes, and inference.chains=3 measures their stability.
+    Sizes and sampler settings that you leave alone follow from the text: see docs/themes.md.
+    """
+
+    GROUPS: ClassVar = Train.GROUPS | {"loss": "unsupervised"}
+    COMMAND: ClassVar = "explore"
+
+    choose_themes: bool = True
+    data: DataSettings = field(
+        default_factory=lambda: DataSettings(
+            split=None, labelled=0, validation_share=0, test_share=0, max_tokens=100_000
+        )
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.model.themes and (not self.choose_themes or "model.themes" in self.given):
+            raise UserError("explore needs themes. For the model without them, use `train`.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class WithCheckpoint(Command):
     ckpt: Path
     imports: tuple[str, ...] = ()  # modules that hold your own encoder or head
@@ -101,10 +126,25 @@ class Embed(WithEvaluation):
     """convpgds embed ckpt=runs/reviews/checkpoints/best.ckpt data.path=new.csv out=topics.parquet
 
     A row for each input row: id, topic_<k>.. (proportions, which sum to 1) and status.
+    With level=themes: id, theme (the heaviest), theme_<id>.. (shares, which sum to 1) and status.
     The data is read as `convpgds predict` reads it. evaluation.sample=true bypasses the encoder.
     """
 
-    out: Path  # .parquet, .csv or .tsv
+    out: Path  # .parquet, .csv, .tsv or .jsonl
+    level: str = "topics"  # or themes
+
+    def __post_init__(self) -> None:
+        check_choice("level", self.level, ("topics", "themes"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Themes(WithCheckpoint):
+    """convpgds themes ckpt=runs/articles/checkpoints/best.ckpt"""
+
+    out: Path | None = None  # a .json file; null prints them
+
+    def __post_init__(self) -> None:
+        check_suffix(self.out, ".json")
 
 
 @dataclass(frozen=True, kw_only=True)

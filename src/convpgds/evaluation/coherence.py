@@ -1,4 +1,6 @@
-"""Whether a topic's top words occur together in documents, and differ from other topics'."""
+"""Whether a topic's or a theme's top words occur together, and differ from the others'."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
@@ -10,25 +12,42 @@ TOP_WORDS = 10
 
 
 def coherence_scores(filters: Tensor, corpus: Corpus, indices: np.ndarray) -> dict[str, float]:
-    """NPMI and diversity of each filter's top words, over all its columns. Higher is better.
+    """`word_scores` of each filter's top words, over all its columns."""
+    top = filters[1:].sum(1).topk(min(TOP_WORDS, len(filters) - 1), dim=0).indices.T.cpu() + 1
+    scores = word_scores(list(top.numpy()), corpus, indices)
+    return {f"topics/{name}": value for name, value in scores.items()}
+
+
+def word_scores(top: Sequence[np.ndarray], corpus: Corpus, indices: np.ndarray) -> dict[str, float]:
+    """NPMI and diversity of lists of words. Higher is better.
 
     NPMI (Bouma 2009) counts the documents among `indices` that hold both words, and is -1 for a
     pair that never meets. Diversity is the share of the top words that are distinct.
     """
-    top = filters[1:].sum(1).topk(min(TOP_WORDS, len(filters) - 1), dim=0).indices.T.cpu() + 1
-    batch = corpus.batch(indices)
+    batch, listed = corpus.batch(indices), np.concatenate(top)
     documents = batch.document_of_sentence[batch.sentence_of_entry].numpy()
+    wanted = np.isin(words := batch.words.numpy(), distinct := np.unique(listed))
     present = sparse.csc_array(
-        (np.ones(len(documents), bool), (documents, batch.words.numpy())),
-        shape=(len(indices), len(filters)),
+        (np.ones(wanted.sum(), bool), (documents[wanted], words[wanted])),
+        shape=(len(indices), len(corpus.codebook.words)),
     )
-    distinct = top.unique().numpy()
-    scores = [_npmi(present[:, words].toarray()) for words in top.numpy()]
     return {
-        "topics/npmi": float(np.mean(scores)),
-        "topics/diversity": len(distinct) / top.numel(),
-        "topics/absent_words": float((present[:, distinct].sum(0) == 0).sum()),
+        "npmi": float(np.mean([_npmi(present[:, each].toarray()) for each in top])),
+        "diversity": len(distinct) / max(len(listed), 1),
+        "absent_words": float((present[:, distinct].sum(0) == 0).sum()),
     }
+
+
+def meeting_lift(counts: sparse.csr_array, words: np.ndarray) -> float:
+    """How many times as often as by chance two of `words` share a row of `counts` [n, V].
+
+    Chance allows for the rows' lengths, since any two words meet in a long one.
+    """
+    present, lengths = (counts[:, words] > 0).toarray().astype(float), np.diff(counts.indptr)
+    chances = -np.expm1(-np.outer(lengths / lengths.sum(), present.sum(0)))
+    chances *= present.sum(0) / chances.sum(0).clip(1e-9)
+    met, expected = (np.triu(each.T @ each, 1).sum() for each in (present, chances))
+    return float(met / expected) if expected else 0.0
 
 
 def _npmi(present: np.ndarray) -> float:

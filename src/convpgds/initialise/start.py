@@ -1,9 +1,10 @@
 """Where a new model begins."""
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from convpgds.initialise.pretrained import pretrained_vectors
+from convpgds.initialise.themes import start_themes
 from convpgds.initialise.word_vectors import VECTOR_SIZE, cluster_words, corpus_vectors
 from convpgds.kernels.keys import derive
 from convpgds.networks.assembly import Model
@@ -11,10 +12,15 @@ from convpgds.settings import RunSettings
 from convpgds.text import Corpus
 
 
-def start_model(model: Model, settings: RunSettings, corpus: Corpus, key: int) -> None:
-    """Start the filters at clusters of related words, and the embeddings at the words' vectors."""
+def start_model(model: Model, settings: RunSettings, corpus: Corpus, key: int) -> Tensor | None:
+    """Start the filters at clusters, and the embeddings at the words' vectors.
+
+    With themes they are clusters of documents, whose thetas [J, M] are returned; else of words.
+    """
     table = model.encoder.word_table if model.encoder else None
     source, clustered = settings.word_vectors, settings.start == "word_clusters"
+    themed = clustered and settings.model.themes > 0
+    clustered &= not themed
     size, word_counts = (
         table.embedding_dim if table else VECTOR_SIZE,
         corpus.word_counts(corpus.train),
@@ -29,10 +35,13 @@ def start_model(model: Model, settings: RunSettings, corpus: Corpus, key: int) -
         homes = torch.from_numpy(cluster_words(vectors, word_counts, n_filters, key)).long()
     if vectors is not None and source and table:
         _load_vectors(table, torch.from_numpy(vectors).float())
+    if themed:
+        return start_themes(model.globals, corpus, derive(key, "themes"), settings.sentence_encoder)
     model.globals.start_filters(torch.from_numpy(word_counts), homes, derive(key, "filters"))
+    return None
 
 
 @torch.no_grad()
-def _load_vectors(table: nn.Embedding, vectors: torch.Tensor) -> None:
+def _load_vectors(table: nn.Embedding, vectors: Tensor) -> None:
     found = vectors.any(1)
     table.weight[found, : vectors.shape[1]] = vectors[found]

@@ -24,7 +24,7 @@ class ModelSettings:
     hyperprior: float = 0.1  # eps0, the shape and rate of xi, beta and delta
 
     themes: int = 0  # M, groups of filters that a document uses together; 0 is the paper's model
-    background: int = 8  # with themes: filters in none of them, for the words that have no subject
+    background: int = 8  # with themes: at most this many filters for words that have no subject
     carry: float = 0.3  # with themes: the share of a sentence's prior that the one before sets
     theme_prior: float = 0.1  # with themes: alpha; less gives each document fewer themes
 
@@ -40,12 +40,13 @@ class ModelSettings:
         check_positive("model.carry", self.carry, or_zero=True)
         if self.carry > 1:
             raise UserError(f"model.carry is {self.carry}; give a share from 0 to 1.")
-        if self.themes and self.filters < self.themes + self.background:
+        if self.filters <= self.themes:
             raise UserError(
-                f"model.filters is {self.filters}, but {self.themes} themes and "
-                f"{self.background} background filters need at least "
-                f"{self.themes + self.background}."
+                f"model.filters is {self.filters}, but {self.themes} themes and the background "
+                f"need at least {self.themes + 1}."
             )
+        if self.themes:
+            object.__setattr__(self, "background", min(self.background, self.filters - self.themes))
 
     @property
     def layers(self) -> int:

@@ -1,15 +1,17 @@
 """The checkpoint format: tensors and plain data, which suffice to predict and to resume.
 
-Version 1 is a dictionary of:
+Version 2 is a dictionary of:
 
 - `config`, `codebook`, `word_counts`: the settings, and how text becomes numbers
 - `fingerprint`: a hash of the training corpus and its split
 - `model`: the running mean of every tensor of `networks.assembly.Model`
 - `usage`, `temperature`, `probe`: the other fields of `predictor.Predictor`
+- `themes`: a record for each `themes.Theme`; version 1 has none
 - `progress`: the step, the current draw and all else that only resuming needs
 """
 
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -22,17 +24,18 @@ from convpgds.kernels import load_kernels
 from convpgds.networks.assembly import Model
 from convpgds.predict.phrases import Usage
 from convpgds.predict.predictor import Predictor
+from convpgds.predict.themes import Theme
 from convpgds.schema import from_plain, to_plain
 from convpgds.settings import RunSettings
 from convpgds.storage import atomic, load_versioned, save_versioned
 from convpgds.text import Codebook, Corpus
 
-KIND, VERSION = "convpgds text checkpoint", 1
+KIND, VERSION = "convpgds text checkpoint", 2
 
 Content = dict[str, Any]
 
 _FIELDS = {"config", "codebook", "word_counts", "fingerprint", "model", "usage", "temperature"}
-_FIELDS |= {"probe", "progress"}
+_FIELDS |= {"probe", "themes", "progress"}
 # With its own mark, Lightning opens the file too.
 _MARKS = {"format": KIND, "format_version": VERSION, "pytorch-lightning_version": "2.6.0"}
 
@@ -52,6 +55,7 @@ def to_content(predictor: Predictor, progress: dict[str, Any] | None) -> Content
         "usage": predictor.usage._asdict(),
         "temperature": predictor.temperature,
         "probe": predictor.probe and predictor.probe._asdict(),
+        "themes": [asdict(theme) for theme in predictor.all_themes],
         "progress": progress,
     }
 
@@ -69,7 +73,7 @@ def read_checkpoint(path: Path | str) -> Content:
     if path.is_dir():
         raise UserError(f"{path} is a folder; give a file such as checkpoints/best.ckpt.")
     content = load_versioned(path, KIND, VERSION)
-    if missing := sorted(_FIELDS - content.keys()):
+    if missing := sorted(_FIELDS - content.keys() - {"themes"}):
         raise UserError(f"{path} is damaged: it lacks {', '.join(missing)}.")
     return migrate(_MARKS | content)
 
@@ -79,6 +83,7 @@ def migrate(content: Content) -> Content:
     config = content["config"]
     config["data"].setdefault("rules", content["codebook"]["tokenizer"].get("rules", 1))
     config["optimizer"].setdefault("output_rate", None)
+    content.setdefault("themes", [])
     return content
 
 
@@ -130,4 +135,5 @@ def to_predictor(
         Usage(**content["usage"]),
         content["temperature"],
         content["probe"] and Linear(**content["probe"]),
+        [Theme(**record) for record in content["themes"]],
     )

@@ -1,7 +1,7 @@
 """A trained model at work. Results repeat exactly on a CPU, and to rounding on a GPU."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -18,6 +18,7 @@ from convpgds.kernels.batch import Batch, group_sums
 from convpgds.kernels.interface import Kernels
 from convpgds.networks.assembly import Model, mean_weights
 from convpgds.predict.phrases import Usage
+from convpgds.predict.themes import Theme, to_shares
 from convpgds.predict.topics import describe_topics
 from convpgds.settings import RunSettings
 from convpgds.text import Codebook, Corpus
@@ -33,6 +34,7 @@ class Reading(NamedTuple):
     sentence_weights: Tensor  # [T, K] mean of w, summed over each sentence
     proportions: Tensor  # [J, K] pooled w; each row sums to 1, and is flat for an empty document
     logits: Tensor | None  # [J, classes], calibrated; None without a classifier
+    sentence_tokens: Tensor  # [T, K] expected tokens that each filter explains
 
 
 @dataclass
@@ -48,6 +50,7 @@ class Predictor:
     usage: Usage
     temperature: float = 1.0  # divides the head's logits
     probe: Linear | None = None  # classifies when there is no head
+    all_themes: list[Theme] = field(default_factory=list)  # the hidden ones too
 
     def __post_init__(self) -> None:
         if self.model.encoder is not None:
@@ -82,6 +85,26 @@ class Predictor:
     def topics(self) -> list[dict[str, Any]]:
         return describe_topics(self.model.globals.filters, self.codebook.words, self.usage)
 
+    @property
+    def themes(self) -> list[Theme]:
+        """The M themes that outputs show. A hidden one counts as background."""
+        return [theme for theme in self.all_themes if not theme.hidden]
+
+    @property
+    def theme_members(self) -> Tensor:
+        """[K, M] 1 where a filter belongs to a theme, on the model's device."""
+        members = torch.zeros(self.n_filters, len(self.themes))
+        for column, theme in enumerate(self.themes):
+            members[theme.topics, column] = 1
+        return members.to(self.device)
+
+    def require_themes(self) -> None:
+        if not self.themes:
+            raise UserError(
+                "This model has no themes. Find some with `convpgds explore`, or train with "
+                "model.themes=N; in Python, n_themes=N."
+            )
+
     def require_classifier(self) -> None:
         if not self.codebook.classes:
             raise UserError("This model was trained without labels, so it has no classes.")
@@ -95,12 +118,13 @@ class Predictor:
         """`batch` must be on `self.device`."""
         model, weights = self.model, None
         if not batch.n_sentences:
-            sums = weights = torch.zeros(0, self.n_filters, device=self.device)
+            tokens = sums = weights = torch.zeros(0, self.n_filters, device=self.device)
         elif model.encoder is not None and self.uses_encoder:
             weights = mean_weights(model.encoder(batch, model.globals))
-            sums = group_sums(weights, batch.sentence_of_position, batch.n_sentences)
+            tokens = sums = group_sums(weights, batch.sentence_of_position, batch.n_sentences)
         else:
-            sums = self.sampler.infer(batch).mean_sums
+            inferred = self.sampler.infer(batch)
+            sums, tokens = inferred.mean_sums, inferred.mean_counts
         pooled = group_sums(sums, batch.document_of_sentence, batch.n_documents) + 1e-12
         proportions = pooled / pooled.sum(1, keepdim=True)
 
@@ -112,7 +136,7 @@ class Predictor:
             logits = model.head(batch, weights) / self.temperature
         elif self.probe is not None:
             logits = self.probe.scores(probe_inputs(proportions).cpu().numpy()).to(self.device)
-        return Reading(weights, sums, proportions, logits)
+        return Reading(weights, sums, proportions, logits, tokens)
 
     def read_all(self, corpus: Corpus, indices: np.ndarray) -> Iterator[tuple[Batch, Reading]]:
         """`indices` in order, a batch at a time. `batch.keys` are the documents' indices."""
@@ -129,6 +153,21 @@ class Predictor:
             if reading.logits is not None:
                 logits.append(reading.logits.cpu())
         return torch.cat(proportions), torch.cat(logits)
+
+    def document_themes(self, batch: Batch, reading: Reading) -> Tensor:
+        """[J, M] `theme_tokens` of one batch."""
+        by_sentence = reading.sentence_tokens @ self.theme_members
+        return group_sums(by_sentence, batch.document_of_sentence, batch.n_documents)
+
+    def theme_tokens(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
+        """[n, M] how many of each document's tokens each theme is expected to explain."""
+        self.require_themes()
+        parts = [self.document_themes(*each).cpu() for each in self.read_all(corpus, indices)]
+        return torch.cat([torch.zeros(0, len(self.themes)), *parts]).numpy()
+
+    def theme_shares(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
+        """[n, M] rows that sum to 1, without the background."""
+        return to_shares(self.theme_tokens(corpus, indices))
 
     def probabilities(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
         """[n, classes]"""

@@ -55,6 +55,14 @@ class Corpus:
         rows = [json.loads(row or "{}") for row in self._store.strings("columns")]
         return DataFrame(rows, index=range(len(self)), dtype="string")
 
+    @cached_property
+    def written_labels(self) -> np.ndarray:
+        """[J] a number for each row's label, even a withheld one; -1 without exactly one."""
+        offsets, numbers = self._store["label_offsets"], np.full(len(self), -1)
+        single = np.diff(offsets) == 1
+        numbers[single] = self._store["labels"][offsets[:-1][single]]
+        return numbers
+
     def word_counts(self, indices: ArrayLike) -> np.ndarray:
         """int64 [V] how often each word occurs in these documents, in bounded memory."""
         counts = self._store.count_spellings(_as_indices(indices))

@@ -69,7 +69,10 @@ def summarise(store: Store, codebook: Codebook, split: Split) -> str:
             f"  {name:<10} {len(part):>9,} documents {n[f'{name}_labelled']:>9,} labelled "
             f"{counts[unknown].sum() / max(counts.sum(), 1):>6.1%} unknown words"
         )
-    lines.append(_classes_line(codebook, sum(_labels(store, split).values(), Counter())))
+    if store["labelled"].any() and not codebook.classes:
+        lines.append("No label is used for learning.")
+    else:
+        lines.append(_classes_line(codebook, sum(_labels(store, split).values(), Counter())))
     return "\n".join(lines + [f"Warning: {warning}" for warning in warnings])
 
 

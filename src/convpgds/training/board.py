@@ -1,4 +1,4 @@
-"""Curves, topics and transitions for TensorBoard."""
+"""Curves, themes, topics and transitions for TensorBoard."""
 
 import html
 import re
@@ -9,7 +9,9 @@ from matplotlib import colormaps
 from pytorch_lightning.loggers import TensorBoardLogger
 from torch.utils.tensorboard import SummaryWriter
 
+from convpgds.evaluation.coherence import TOP_WORDS
 from convpgds.predict.predictor import Predictor
+from convpgds.settings import RunSettings
 
 TOPICS_SHOWN = 50
 _MARKDOWN = re.compile(r"[\\`*_{}\[\]()!|~]")
@@ -27,7 +29,28 @@ def as_plain_text(text: str) -> str:
     return _MARKDOWN.sub(lambda mark: f"&#{ord(mark[0])};", html.escape(" ".join(text.split())))
 
 
+def show_result(settings: RunSettings, predictor: Predictor, metrics: dict[str, float]) -> None:
+    """The finished themes and their scores, which rest on more text than a check's."""
+    if predictor.themes and settings.trainer.extra.get("logger", True):
+        step = int(metrics["train/steps"])
+        with SummaryWriter(str(settings.out / "tensorboard"), filename_suffix=".end") as writer:
+            show_themes(writer, predictor, step)
+            for name in (name for name in metrics if name.startswith("themes/")):
+                writer.add_scalar(name, metrics[name], step)
+
+
+def show_themes(writer: SummaryWriter, predictor: Predictor, step: int) -> None:
+    rows = ["| theme | share | words | phrases |", "|---|---|---|---|"]
+    for theme in predictor.themes:
+        words = ", ".join(as_plain_text(each["word"]) for each in theme.words[:TOP_WORDS])
+        phrases = "; ".join(as_plain_text(each["text"]) for each in theme.phrases[:5])
+        rows.append(f"| {theme.id} | {theme.share:.1%} | {words} | {phrases} |")
+    writer.add_text("themes/words", "\n".join(rows), step)
+
+
 def show_topics(writer: SummaryWriter, predictor: Predictor, step: int) -> None:
+    if predictor.themes:
+        show_themes(writer, predictor, step)
     weights, phrases = predictor.usage
     rows = ["| topic | weight | phrases |", "|---|---|---|"]
     for k in np.argsort(weights)[::-1][:TOPICS_SHOWN]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from convpgds.analysis.scorecard import Metrics
+from convpgds.analysis.themes import with_themes
 from convpgds.config import save_config
 from convpgds.devices import choose_device
 from convpgds.errors import Interrupted, UserError
@@ -85,11 +86,13 @@ def fit(
     metrics = reporter.speed() | {"train/steps": step, "train/best_step": history.best_step}
 
     del learner, trainer, data
-    predictor = _finish(keeper.best, settings, corpus, device, with_phrases, with_probe)
+    predictor = _finish(
+        keeper.best, settings, corpus, device, with_phrases, with_themes, with_probe
+    )
     if history.best_step == step:
         copy_checkpoint(keeper.best, keeper.last)
     else:  # only a run with a head can differ, and its head classifies
-        _finish(keeper.last, settings, corpus, device, with_phrases)
+        _finish(keeper.last, settings, corpus, device, with_phrases, with_themes)
     return Fit(predictor, metrics, history.traces)
 
 
@@ -156,7 +159,8 @@ def _describe(data: TextDataModule, world_size: int, step: int, n_steps: int, de
         labels = "Every training document has a label, so training is supervised."
     else:
         labels = "Only some documents have labels, so training is semi-supervised."
+    themes = f"{model.themes} themes and " if model.themes else ""
     return (
-        f"Training {name} with {model.filters} filters by {data.method} on the "
+        f"Training {name} with {themes}{model.filters} filters by {data.method} on the "
         f"{'GPU' if device == 'cuda' else 'CPU'}: {n_steps:,} steps{batches}{resumed}.\n{labels}"
     )

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from convpgds.analysis.scorecard import Metrics, evaluate, validate
+from convpgds.analysis.themes import with_themes
 from convpgds.devices import backend_on
 from convpgds.errors import UserError, check_choice
 from convpgds.evaluation.classification import to_probabilities
@@ -24,6 +25,7 @@ from convpgds.predict.checkpoint import Content, check_resumable, migrate, to_co
 from convpgds.predict.finishing import with_phrases, with_probe
 from convpgds.predict.phrases import Usage
 from convpgds.predict.predictor import Predictor
+from convpgds.predict.themes import to_shares
 from convpgds.schema import to_plain
 from convpgds.settings import RunSettings
 from convpgds.text import Corpus
@@ -57,6 +59,7 @@ class Learner(pl.LightningModule):
         self.steps_done, self.history, self.mixed = 0, History(), False
         self.terms: dict[str, Tensor] = {}  # the last step's loss terms
         self.statistics: Statistics | None = None
+        self.start_thetas: Tensor | None = None  # [J, M] where a new model's documents begin
         self._totals: dict[str, Tensor] = {}  # of each term: 0, or NaN once it was not finite
         self._checked: tuple[Predictor, Metrics] | None = None
         self._finished: Predictor | None = None
@@ -152,11 +155,11 @@ class Learner(pl.LightningModule):
         return self._checked
 
     def finished(self) -> Predictor:
-        """The running mean as a run leaves it: with its phrases counted, and its probe."""
+        """The running mean as a run leaves it: with its phrases, its themes and its probe."""
         if self._finished is None:
             with self.autocast(False):
                 predictor = with_phrases(self.checked()[0], self.corpus)
-                self._finished = with_probe(predictor, self.corpus)
+                self._finished = with_probe(with_themes(predictor, self.corpus), self.corpus)
         return self._finished
 
     def validation_step(self, corpus: Corpus, batch_idx: int = 0) -> None:
@@ -167,10 +170,13 @@ class Learner(pl.LightningModule):
             self.log_dict(evaluate(self.finished(), corpus), batch_size=1, sync_dist=True)
 
     def predict_step(self, batch: Batch, batch_idx: int = 0) -> dict[str, Tensor]:
-        """`rows` [J] of the data, `proportions` [J, K] and any `probabilities` [J, classes]."""
+        """`rows` [J], `proportions` [J, K], and any `probabilities` [J, classes] and `themes`."""
         with self.autocast(False):
             reading = self.finished().read(batch)
         result = {"rows": batch.keys, "proportions": reading.proportions}
+        if self.finished().themes:
+            tokens = self.finished().document_themes(batch, reading)
+            result["themes"] = to_shares(tokens)
         if reading.logits is not None:
             multilabel = self.corpus.codebook.multilabel
             result["probabilities"] = to_probabilities(reading.logits, multilabel)

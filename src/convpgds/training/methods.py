@@ -36,7 +36,12 @@ class Gibbs(Learner):
     def take_step(self, whole: WholeCorpus) -> Statistics:
         self.optimizers().step()  # type: ignore[union-attr]
         return gibbs.iterate(
-            self.sampler, self.inference, whole.batches, self.chunks, self.step_key
+            self.sampler,
+            self.inference,
+            whole.batches,
+            self.chunks,
+            self.step_key,
+            self.start_thetas,
         )
 
     def on_save_checkpoint(self, checkpoint: Content) -> None:

@@ -42,12 +42,12 @@ def build(
     if model is None:
         sizes = len(corpus.codebook.words), len(corpus.codebook.classes)
         model = Model.from_settings(settings, *sizes, derive(key, "networks"))
-    if start:
-        start_model(model, settings, corpus, key)
+    thetas = start_model(model, settings, corpus, key) if start else None
     balance = model.head and balance_classes(corpus, settings.loss.class_weights)
     if start and model.head and balance:
         model.head.start(balance.logits)
     learner = METHODS[settings.inference.method](settings, corpus, model, key)
+    learner.start_thetas = thetas
     if balance:
         learner.class_weights = balance.weights
     return learner, data

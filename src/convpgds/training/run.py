@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from convpgds.analysis.scorecard import Metrics, evaluate, save_metrics
+from convpgds.analysis.theme_scores import stability
 from convpgds.devices import choose_device
 from convpgds.errors import Interrupted, UserError
 from convpgds.evaluation.diagnostics import effective_sample_size, r_hat
@@ -20,8 +21,10 @@ from convpgds.predict.predictor import Predictor
 from convpgds.runs import claim_folder, protect_inputs
 from convpgds.settings import RunSettings
 from convpgds.text import Corpus
+from convpgds.training.board import show_result
 from convpgds.training.distributed import is_first_process
-from convpgds.training.fitting import continues_in_place, fit
+from convpgds.training.fitting import Fit, continues_in_place, fit
+from convpgds.training.planning import plan
 from convpgds.training.preparation import read_corpus
 
 MIN_DIAGNOSTIC_DRAWS = 16
@@ -35,10 +38,11 @@ def train(
     corpus: Corpus | None = None,
     say: Say = print,
     model: Model | None = None,
+    then: Callable[[Predictor, Metrics, Corpus], None] | None = None,
 ) -> tuple[Predictor, Metrics] | None:
     """Write a run to `settings.out`, from the data and the start that they name, unless given.
 
-    With several processes, only the first returns a result.
+    `then` adds to the folder while it is still ours. Of several processes, the first gets a result.
     """
     choose_device(settings.backend, settings.trainer.accelerator)  # refusals before slow work
     import_modules(settings.imports)
@@ -49,21 +53,26 @@ def train(
     rights = {"overwrite": settings.overwrite, "resuming": continues_in_place(settings)}
     with claim_folder(out, **rights) if first else nullcontext():
         corpus = read_corpus(settings) if corpus is None else corpus
-        if first:
-            say(corpus.summary())
+        say = say if first else lambda _: None
+        say(corpus.summary())
+        settings = plan(settings, corpus, say) if model is None else settings
         try:
             result = fit(settings, corpus, say, model, resumed=resumed)
             if result is None:
                 return None
             metrics = result.metrics | evaluate(result.predictor, corpus)
             others = range(1, settings.inference.chains)
-            traces = [_other_chain(settings, corpus, say, chain) for chain in others]
+            chains = [result, *(_other_chain(settings, corpus, say, chain) for chain in others)]
         except Interrupted as interruption:
             interruption.args = (f"{interruption} Continue with: {_resume_command(settings)}",)
             raise
-        if traces:
-            metrics |= _diagnostics([result.traces, *traces], say)
+        if len(chains) > 1:
+            metrics |= _diagnostics([chain.traces for chain in chains], say)
+            metrics |= stability([chain.predictor for chain in chains], corpus)
+        show_result(settings, result.predictor, metrics)
         save_metrics(out, metrics, corpus)
+        if then is not None:
+            then(result.predictor, metrics, corpus)
     return result.predictor, metrics
 
 
@@ -75,7 +84,7 @@ def _resumable(path: Path | None) -> Content | None:
 
 
 def _resume_command(settings: RunSettings) -> str:
-    words = ["convpgds", "train", f"resume={settings.out / 'checkpoints' / 'last.ckpt'}"]
+    words = ["convpgds", settings.COMMAND, f"resume={settings.out / 'checkpoints' / 'last.ckpt'}"]
     if settings.imports:
         words.append(f"imports=[{','.join(settings.imports)}]")
     if (trainer := settings.trainer).strategy == "ddp":
@@ -84,7 +93,7 @@ def _resume_command(settings: RunSettings) -> str:
     return shlex.join(words)
 
 
-def _other_chain(settings: RunSettings, corpus: Corpus, say: Say, chain: int) -> Traces:
+def _other_chain(settings: RunSettings, corpus: Corpus, say: Say, chain: int) -> Fit:
     """Run a further chain, from its checkpoint if this run has already made one."""
     folder = settings.out / "chains" / str(chain)
     last = folder / "checkpoints" / "last.ckpt"
@@ -92,7 +101,7 @@ def _other_chain(settings: RunSettings, corpus: Corpus, say: Say, chain: int) ->
     say(f"Chain {chain + 1} of {settings.inference.chains}:")
     result = fit(settings, corpus, say, chain=chain, resumed=_resumable(settings.resume))
     assert result is not None
-    return result.traces
+    return result
 
 
 def _diagnostics(traces: list[Traces], say: Say) -> Metrics:

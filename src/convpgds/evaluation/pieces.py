@@ -1,0 +1,38 @@
+"""Bags of words of a size in which sharing a word means sharing a subject."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from convpgds.text import Corpus
+from convpgds.text.batches import in_blocks
+
+LONG_DOCUMENT = 600  # tokens
+PIECE_TOKENS = 150
+
+
+class Pieces(NamedTuple):
+    counts: sparse.csr_array  # [n, V] of known words
+    documents: np.ndarray  # [n] the document that each lies in
+
+
+def cut_pieces(corpus: Corpus, indices: np.ndarray) -> Pieces:
+    """Whole documents; or, where most are long and so hold many subjects, runs of sentences.
+
+    A few long documents among short ones stay whole, or each would pass for a subject.
+    """
+    cut = len(indices) and np.median(corpus.token_counts[indices]) > LONG_DOCUMENT
+    n_words = len(corpus.codebook.words)
+    counts, documents = [sparse.csr_array((0, n_words), dtype=np.float32)], [indices[:0]]
+    for block in in_blocks(corpus, indices, n_filters=3):
+        batch = corpus.batch(block)
+        owners, starts = batch.document_of_sentence.numpy(), batch.position_offsets.numpy()
+        places = (starts[:-1] - starts[batch.document_offsets.numpy()[owners]]) // PIECE_TOKENS
+        opens = (np.diff(owners, prepend=-1) != 0) | (cut & (np.diff(places, prepend=0) != 0))
+        rows, words = (opens.cumsum() - 1)[batch.sentence_of_entry.numpy()], batch.words.numpy()
+        cells = rows[words > 0].astype(np.int32), words[words > 0].astype(np.int32)
+        ones = np.ones(len(cells[0]), np.float32)
+        counts.append(sparse.csr_array((ones, cells), (opens.sum(), n_words)))
+        documents.append(block[owners[opens]])
+    return Pieces(sparse.vstack(counts, format="csr"), np.concatenate(documents))

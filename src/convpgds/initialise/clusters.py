@@ -1,0 +1,119 @@
+"""Steady clusters of documents, from their words alone.
+
+k-means finds the rough subjects, but sees only a few latent directions. `refine` then lets every
+word vote, and moves documents far more than further runs of k-means would.
+"""
+
+import warnings
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from convpgds.kernels.keys import derive
+
+COMMON_SHARE = 0.1  # of the documents: a word in more is grammar, as far as clustering goes
+DIRECTIONS_A_CLUSTER = 5
+NEIGHBOURS = 15
+RUNS = 12
+ROUNDS = 14
+SHARPNESS = 2.0  # rows have unit length, so evidence needs a scale
+_CELLS = 1_000_000  # entries times clusters in one block
+
+Matrix = sparse.csr_array
+
+
+def weigh_terms(counts: Matrix) -> Matrix:
+    """[n, V] sublinear TF-IDF in unit rows, less words that occur once and those that are common.
+
+    The common words that go hold at most half of the text, which spares a narrow vocabulary.
+    """
+    n_rows, spread = counts.shape[0], np.bincount(counts.indices, minlength=counts.shape[1])
+    order, commonest = np.argsort(-spread, kind="stable"), np.zeros(len(spread), bool)
+    commonest[order] = counts.sum(0)[order].cumsum() <= counts.sum() / 2
+    common = commonest & (
+        spread > max(COMMON_SHARE * n_rows, 20) if n_rows > 40 else spread > n_rows / 2
+    )
+    weights = (np.log((1 + n_rows) / (1 + spread)) + 1) * (spread > 1) * ~common
+    terms = counts.copy()
+    terms.data = ((1 + np.log(terms.data)) * weights[terms.indices]).astype(np.float32)
+    terms.eliminate_zeros()
+    return normalize(terms)
+
+
+def latent_vectors(terms: Matrix, size: int) -> np.ndarray:
+    """[n, <= size] unit rows of a latent semantic analysis, each drawn towards its neighbours'."""
+    centred = terms.shape[0] > size + 1 and terms.shape[1] > size + 1
+    left, strengths, _ = randomized_svd(
+        terms, min(size + 1, *terms.shape), n_iter=4, random_state=0
+    )
+    # The leading direction only reflects frequency, unless subjects share no word at all.
+    first = int(centred and (abs(left[:, 0]) > 1e-4 * abs(left[:, 0]).max()).mean() > 0.9)
+    return smooth(normalize((left * strengths)[:, first:]))
+
+
+def smooth(vectors: np.ndarray) -> np.ndarray:
+    """Average each unit row with its nearest, twice."""
+    n_rows = len(vectors)
+    n = min(NEIGHBOURS, n_rows // 20) + 1
+    blocks = np.array_split(vectors, n_rows // 500 + 1)
+    nearest = [np.argpartition(-(block @ vectors.T), n - 1)[:, :n].ravel() for block in blocks]
+    parts = np.ones(n_rows * n, np.float32), np.concatenate(nearest), np.arange(n_rows + 1) * n
+    graph = Matrix(parts, (n_rows, n_rows))
+    return normalize(graph @ normalize(graph @ vectors))
+
+
+def agreed_clusters(vectors: np.ndarray, n: int, key: int, runs: int = RUNS) -> np.ndarray:
+    """[rows, n] of 0 and 1: the clusters that many runs of k-means have in common."""
+    marks = np.hstack([_k_means(vectors, n, derive(key, run), 1) for run in range(runs)])
+    marks /= np.sqrt(marks.sum(0).clip(1))
+    _, directions = np.linalg.eigh(marks.T @ marks)
+    return _k_means(normalize(marks @ directions[:, -n:]), n, key, 4)
+
+
+def _k_means(vectors: np.ndarray, n: int, key: int, starts: int) -> np.ndarray:
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # equal rows
+        clusters = KMeans(n, n_init=starts, max_iter=15, random_state=key % 2**32).fit(vectors)
+    return np.eye(n, dtype=np.float32)[clusters.labels_]
+
+
+def refine(
+    terms: Matrix, memberships: np.ndarray, held: np.ndarray | None = None, rounds: int = ROUNDS
+) -> np.ndarray:
+    """[n, M] move each row, unless it is `held` [n], to the cluster whose words predict its own."""
+    for _ in range(rounds):
+        evidence = SHARPNESS * log_evidence(terms, memberships)
+        fresh = np.exp(evidence - evidence.max(1, keepdims=True))
+        # All rows move at once, so a whole step would let two clusters swap for ever.
+        moved = 0.25 * memberships + 0.75 * fresh / fresh.sum(1, keepdims=True)
+        memberships = moved if held is None else np.where(held[:, None], memberships, moved)
+    return memberships
+
+
+def log_evidence(
+    terms: Matrix, memberships: np.ndarray, scored: Matrix | None = None
+) -> np.ndarray:
+    """[n, M] the log likelihood of each row under each cluster's words, with its own left out.
+
+    Counting its own would hold a row wherever it began. A cluster's prior is the whole text's
+    words, at the weight of an average cluster. `scored` [n, V] are other words of the same rows.
+    """
+    n_clusters, totals = memberships.shape[1], terms.sum(0) + 1e-3
+    smoothed = (terms.T @ memberships + totals[:, None] / n_clusters).astype(np.float32)
+    sizes = smoothed.sum(0) - terms.sum(1)[:, None] * memberships
+    target = terms if scored is None else scored
+    evidence = -target.sum(1)[:, None] * np.log(sizes)
+    if scored is not None:
+        return evidence + scored @ np.log(smoothed)
+    step = max(_CELLS * terms.shape[0] // (n_clusters * terms.nnz + 1), 1)
+    for first in range(0, terms.shape[0], step):
+        block, own = terms[first : first + step], memberships[first : first + step]
+        others = smoothed[block.indices] - block.data[:, None] * own.repeat(
+            np.diff(block.indptr), 0
+        )
+        adding = Matrix((block.data, np.arange(block.nnz), block.indptr), (len(own), block.nnz))
+        evidence[first : first + step] += adding @ np.log(others, out=others)
+    return evidence

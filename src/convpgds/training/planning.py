@@ -1,0 +1,82 @@
+"""The settings that follow from having themes, wherever the user has not chosen."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from convpgds.settings import RunSettings
+from convpgds.text import Corpus
+
+FILTERS_A_THEME = 2
+GIBBS_TOKENS = 8_000_000  # above this, mini-batches keep time and memory bounded
+
+_MODEL = {"filter_prior": 0.03, "theme_prior": 0.05}
+_EVALUATION = {"burn_in": 2, "sweeps": 8}
+_GIBBS = {"method": "gibbs", "sweeps": 2, "burn_in": 4, "thinning": 1, "forgetting": 0.0}
+_GIBBS |= {"mean_filters": True}
+_GIBBS_STEPS = {"max_steps": 15, "val_check_interval": 100, "log_every_n_steps": 1}
+_SGMCMC = {"method": "sgmcmc", "sweeps": 4, "thinning": 1}
+
+
+def plan(settings: RunSettings, corpus: Corpus, say: Callable[[str], None] = print) -> RunSettings:
+    """A model with themes is small and starts near its answer, so a few sweeps fit it.
+
+    Where labels can train a head, the method stays the hybrid.
+    """
+    if settings.resume is not None:
+        return settings
+    if settings.choose_themes and not settings.model.themes:
+        settings = with_chosen_themes(settings, corpus, say)
+    if not (model := settings.model).themes:
+        return settings
+    filters = model.background + FILTERS_A_THEME * model.themes
+    settings = unless_chosen(settings, model=_MODEL | {"filters": filters}, evaluation=_EVALUATION)
+    has_head = settings.loss.name != "unsupervised" and len(corpus.codebook.classes) > 1
+    if has_head or "inference" in settings.given or is_chosen(settings, "inference", "method"):
+        return settings
+    if corpus.token_counts[corpus.train].sum() > GIBBS_TOKENS or settings.trainer.strategy == "ddp":
+        return unless_chosen(settings, inference=_SGMCMC)
+    steps = {} if settings.trainer.max_epochs else _GIBBS_STEPS
+    return unless_chosen(settings, inference=_GIBBS, trainer=steps)
+
+
+def with_theme_count(settings: RunSettings, n_themes: int) -> RunSettings:
+    """`n_themes`, inside `model.filters` if that was chosen: the background then gives way."""
+    model = settings.model
+    if not is_chosen(settings, "model", "filters"):
+        filters = model.background + FILTERS_A_THEME * n_themes
+        return replace(settings, model=replace(model, themes=n_themes, filters=filters))
+    return replace(settings, model=replace(model, themes=n_themes))
+
+
+def with_chosen_themes(
+    settings: RunSettings, corpus: Corpus, say: Callable[[str], None]
+) -> RunSettings:
+    """Choose the number of themes from the text, and say so."""
+    from convpgds.initialise.number import CANDIDATES, choose_themes
+
+    model, most = settings.model, CANDIDATES[-1]
+    if is_chosen(settings, "model", "filters"):
+        most = max(model.filters - min(model.background, model.filters // 2), 1)
+    choice = choose_themes(corpus, most)
+    say(f"Chose {choice.themes} themes for this text. model.themes=N asks for another number.")
+    if choice.gain <= 0:
+        say("These documents show no clear subjects, so doubt the themes. More text would help.")
+    return with_theme_count(settings, choice.themes)
+
+
+def is_chosen(settings: RunSettings, group: str, key: str) -> bool:
+    """Whether the user named the key, or a preset moved it."""
+    own = getattr(settings, group)
+    return f"{group}.{key}" in settings.given or getattr(own, key) != getattr(type(own), key)
+
+
+def unless_chosen(settings: RunSettings, **groups: dict[str, Any]) -> RunSettings:
+    changed = {
+        group: replace(
+            getattr(settings, group),
+            **{key: value for key, value in values.items() if not is_chosen(settings, group, key)},
+        )
+        for group, values in groups.items()
+    }
+    return replace(settings, **changed)
