@@ -1,6 +1,7 @@
 """Adam for parameters of which some, such as word embeddings, get sparse gradients."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
@@ -40,13 +41,24 @@ class RowSparseAdam(torch.optim.Adam):
         super().step()
         return loss
 
+    @contextmanager
+    def capturable(self, enabled: bool) -> Iterator[None]:
+        """Fused Adam always is. But torch wants the mark in a capture, and warns of it outside."""
+        for group in self.param_groups:
+            group["capturable"] = enabled
+        try:
+            yield
+        finally:
+            for group in self.param_groups:
+                group["capturable"] = False
+
     @torch.no_grad()
     def _step_rows(self, parameter: Tensor, gradient: Tensor, group: dict[str, Any]) -> None:
         state = self.state[parameter]
         if not state:
-            state["step"] = torch.zeros(())
+            state["step"] = parameter.new_zeros(())
             state["exp_avg"], state["exp_avg_sq"] = (torch.zeros_like(parameter) for _ in range(2))
-        state["step"] = state["step"].cpu() + 1  # loading a state puts it on the device
+        state["step"] += 1
         whole = parameter, state["exp_avg"], state["exp_avg_sq"]
         if gradient.is_sparse:
             gradient = gradient.coalesce()
@@ -65,9 +77,10 @@ class RowSparseAdam(torch.optim.Adam):
 def _adam(
     *tensors: Tensor, gradient: Tensor, step: Tensor, group: dict[str, Any]
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """New values of a parameter and its two moments."""
+    """New values of a parameter and its two moments. The host never reads `step`."""
     (values, mean, square), (first, second) = tensors, group["betas"]
     mean, square = mean.lerp(gradient, 1 - first), square.lerp(gradient.square(), 1 - second)
-    spread = (square / (1 - second ** float(step))).sqrt_().add_(group["eps"])
-    rate = group["lr"] / (1 - first ** float(step))
-    return values.addcdiv(mean, spread, value=-rate), mean, square
+    step = step.double()
+    spread = (square / (1 - second**step).float()).sqrt_().add_(group["eps"])
+    rate = group["lr"] / (1 - first**step)
+    return values.addcdiv(mean * -rate.float(), spread), mean, square
