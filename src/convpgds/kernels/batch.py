@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import torch
 from torch import Tensor
+
+Axis = Literal["documents", "sentences", "entries"]
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,21 @@ class Batch:
     def document_sizes(self) -> Tensor:
         """[J] sentences in each document, kept on the host wherever the batch goes."""
         return self.document_offsets.diff().cpu()
+
+    # `padding.PaddedBatch` overrides these three.
+
+    @property
+    def n_counted(self) -> int | Tensor:
+        """The entries that are not padding."""
+        return len(self.words)
+
+    def masked(self, values: Tensor, axis: Axis, dim: int = 0, fill: int = 0) -> Tensor:
+        """`values`, whose `dim` runs over `axis`, with `fill` for any padding."""
+        return values
+
+    def uniforms(self) -> Tensor:
+        """[E] draws from torch's generator, for dropping words."""
+        return torch.rand_like(self.words, dtype=torch.float)
 
     def to(self, device: torch.device | str) -> Self:
         values = {field.name: getattr(self, field.name) for field in fields(self)}

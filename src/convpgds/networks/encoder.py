@@ -81,7 +81,7 @@ class ConvRecurrentEncoder(Encoder):
     def forward(self, batch: Batch, model: Globals) -> Posterior:
         words = batch.words
         if self.training and self.word_dropout:  # a dropped word becomes the unknown word
-            words = words * (torch.rand_like(words, dtype=torch.float) >= self.word_dropout)
+            words = words * (batch.uniforms() >= self.word_dropout)
         neighbours, inside = window = windows(batch, model.settings.width)
         vectors = nn.functional.pad(self.embedding(words), (0, 0, 0, 1))  # one row for "no word"
         stacked = vectors.index_select(0, neighbours.where(inside, len(words)).flatten())
