@@ -1,4 +1,4 @@
-// Redrawing a sentence's tokens in turn, with the weights that cpu/sweep.py derives.
+// Redrawing a sentence's tokens in turn, with the weights that cpu/resample.py derives.
 //
 // Tokens depend on each other, so the time of one is what counts. Each thread holds a short run of
 // the token's weights: warp 0 those of joining a neighbour, the others those of D's [F, K] block,
@@ -60,8 +60,8 @@ class Resampler {
   }
 
   // Redraw each token, adding `share` of its expectations to the record. Leaves the counts current.
-  // Words marked in `resting` [V], unless that is null, stay where they are.
-  DEVICE void redraw(Stream stream, float share, const bool* resting) const {
+  // While `resting`, the `background_words` [V] stay where they are.
+  DEVICE void redraw(Stream stream, float share, bool resting, const bool* background_words) const {
     __shared__ float warp_masses[32], warp_truths[32];
     const auto warp_mass = [&](int warp) { return warp_masses[warp]; };
     Token next = n_entries ? fetch(0) : Token{-1, 0, false, nullptr, nullptr, 0, {-1, 0, 0}};
@@ -70,7 +70,7 @@ class Resampler {
       const Token token = next;
       if (index + 1 < n_entries) next = fetch(index + 1);
       if (resting && !token.hidden && token.old.layer >= 0 &&
-          resting[document.text.words[start + index]]) {
+          background_words[document.text.words[start + index]]) {
         if (threadIdx.x == 0) {
           credit(token.old, share);
           change_count(token.old, 1);

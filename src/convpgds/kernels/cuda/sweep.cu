@@ -18,22 +18,29 @@ struct Collected {
 extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
     sweep(i64 key, Text text, Filters filters, Prior prior, Grouping themes, State state,
           const float* rates, Record record, Collected collected, int burn_in, int kept) {
-  const Document document(text, prior, state, blockIdx.x);
-  const i64 first = document.first, stop = document.stop;
+  // Each phase finds its document anew, through shared memory. Otherwise the compiler keeps every
+  // phase's addresses in registers through the loop over tokens, and spills.
+  __shared__ i64 j, first, stop, seed;
+  if (threadIdx.x == 0) {
+    j = blockIdx.x, seed = key;
+    first = text.sentences[j], stop = text.sentences[j + 1];
+  }
+  __syncthreads();
+  const auto document = [&] { return Document(text, prior, state, j); };
   const bool both_ways = prior.n_layers == 2, moves_thetas = themes.n_themes && burn_in + kept > 1;
   const auto own = [&](int layer) {
-    const i64 row = layer * text.n_documents + document.j;
+    const i64 row = layer * text.n_documents + j;
     return collected.own ? collected.own + row * prior.n_filters : nullptr;
   };
   const auto pass_counts = [&](Stream root, int layer, i64 t, bool for_good) {
-    const i64 previous = document.predecessor(layer, t);
+    const i64 previous = document().predecessor(layer, t);
     if (previous < 0 && !moves_thetas && !for_good) return;
-    const Stream stream = document.stream(child(root, TABLES + layer), t);
-    document.seat(stream, filters.width, layer, t);
-    document.hand_back(stream, layer, previous, own(layer), for_good ? collected.pairs : nullptr);
+    const Stream stream = document().stream(child(root, TABLES + layer), t);
+    document().seat(stream, filters.width, layer, t);
+    document().hand_back(stream, layer, previous, own(layer), for_good ? collected.pairs : nullptr);
   };
   const auto redraw_sum = [&](Stream root, int layer, i64 t) {
-    document.draw_sum(document.stream(child(root, SUMS + layer), t), rates, layer, t);
+    document().draw_sum(document().stream(child(root, SUMS + layer), t), rates, layer, t);
   };
   const auto clear = [&](int* counts, i64 n) {
     for (i64 i = threadIdx.x; i < n; i += blockDim.x) counts[i] = 0;
@@ -41,41 +48,42 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
   };
   const auto forget_tables = [&](int layer) {
     if (collected.own) clear(own(layer), prior.n_filters);
-    clear(state.back + document.row(layer, first), (stop - first) * prior.n_filters);
+    clear(state.back + document().row(layer, first), (stop - first) * prior.n_filters);
   };
 
   for (int index = 0;; index++) {
-    const Stream root = child(key, index);
+    const auto root = [&] { return child(seed, index); };
     const bool finished = index == burn_in + kept;
     if (both_ways && (collected.wanted || !finished)) {
       forget_tables(BACKWARD);
       for (i64 t = first; t < stop; t++) {
-        document.count_entries(t);
-        pass_counts(root, BACKWARD, t, finished);
+        document().count_entries(t);
+        pass_counts(root(), BACKWARD, t, finished);
       }
     }
     if (finished && collected.wanted) return;
     if (index && moves_thetas && !finished) {
-      const Stream stream = child(child(root, THETAS), text.keys[document.j]);
-      document.draw_thetas(stream, themes, own(FORWARD), both_ways ? own(BACKWARD) : nullptr);
+      const Stream stream = child(child(root(), THETAS), text.keys[j]);
+      document().draw_thetas(stream, themes, own(FORWARD), both_ways ? own(BACKWARD) : nullptr);
     }
     for (i64 t = first; index && t < stop; t++) {  // end the sweep before
-      document.fill_shapes(FORWARD, t, document.work.list);
-      document.count_entries(t);
+      document().fill_shapes(FORWARD, t, document().work.list);
+      document().count_entries(t);
       redraw_sum(child(key, index - 1), FORWARD, t);
     }
     if (finished) return;
     forget_tables(FORWARD);
     const bool for_good = collected.wanted && index + 1 == burn_in + kept;
     for (i64 t = stop - 1; t >= first; t--) {
-      if (both_ways) document.fill_shapes(BACKWARD, t, document.work.list);
-      const Resampler tokens(document, filters, record, rates, t);
-      const Stream stream = document.stream(child(root, TOKENS), t);
+      if (both_ways) document().fill_shapes(BACKWARD, t, document().work.list);
+      const Document current = document();
+      const Resampler tokens(current, filters, record, rates, t);
+      const Stream stream = document().stream(child(root(), TOKENS), t);
       const bool resting = uniform32(stream, ~0u) > themes.background_rate;
       const float share = index < burn_in ? 0 : 1.f / kept;
-      tokens.redraw(stream, share, resting ? themes.background_words : nullptr);
-      pass_counts(root, FORWARD, t, for_good);
-      if (both_ways && (prior.n_chains || !collected.wanted)) redraw_sum(root, BACKWARD, t);
+      tokens.redraw(stream, share, resting, themes.background_words);
+      pass_counts(root(), FORWARD, t, for_good);
+      if (both_ways && (prior.n_chains || !collected.wanted)) redraw_sum(root(), BACKWARD, t);
     }
   }
 }
