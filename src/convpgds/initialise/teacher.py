@@ -40,42 +40,50 @@ class Guesses(NamedTuple):
 
 def guess_labels(corpus: Corpus) -> Guesses:
     """Class probabilities for the unlabelled training documents."""
-    has_label = corpus.labelled[corpus.train]
-    labelled = sample_documents(corpus.train[has_label], MAX_DOCUMENTS)
-    unlabelled = sample_documents(corpus.train[~has_label], MAX_DOCUMENTS)
-    validation = labelled_part(corpus, corpus.validation)
-    terms, both = _features(corpus, np.r_[labelled, unlabelled], validation)
-    known, unknown, held_out = np.split(
-        np.arange(terms.shape[0]), np.cumsum([len(labelled), len(unlabelled)])
+    probabilities = to_probabilities(_SHARPENING * teach(corpus), corpus.codebook.multilabel)
+    return Guesses(torch.from_numpy(_unlabelled(corpus)), probabilities)
+
+
+def _unlabelled(corpus: Corpus) -> np.ndarray:
+    return sample_documents(corpus.train[~corpus.labelled[corpus.train]], MAX_DOCUMENTS)
+
+
+def teach(corpus: Corpus, scored: np.ndarray | None = None) -> Tensor:
+    """The teacher's logits for the unlabelled training documents, or else for those `scored`."""
+    labelled = sample_documents(labelled_part(corpus, corpus.train), MAX_DOCUMENTS)
+    unlabelled, validation = _unlabelled(corpus), labelled_part(corpus, corpus.validation)
+    unread = validation if scored is None else np.r_[validation, scored]
+    terms, both = _features(corpus, np.r_[labelled, unlabelled], unread)
+    known, unknown, held_out, others = np.split(
+        np.arange(terms.shape[0]), np.cumsum([len(labelled), len(unlabelled), len(validation)])
     )
     targets, held_out_targets = targets_of(corpus, labelled), targets_of(corpus, validation)
     n_classes, multilabel = len(corpus.codebook.classes), corpus.codebook.multilabel
 
-    def teach(features: Features, rows: np.ndarray, targets: Tensor, strength: float) -> Tensor:
+    def fit(features: Features, rows: np.ndarray, targets: Tensor, strength: float) -> Tensor:
         """Logits of every row, from a fit to `rows`."""
         svm = LinearSVC(C=strength, class_weight="balanced", random_state=0)
         weights = np.where(rows < len(labelled), 1.0, _GUESS_WEIGHT)
-        fit = fit_linear(svm, features[rows], targets, n_classes, sample_weight=weights)
-        return _MARGIN_SCALE * fit.scores(features)
+        linear = fit_linear(svm, features[rows], targets, n_classes, sample_weight=weights)
+        return _MARGIN_SCALE * linear.scores(features)
 
-    logits = teach(both, known, targets, 0.5)
+    logits = fit(both, known, targets, 0.5)
     if not multilabel:
         # Given the latent coordinates again, the second teacher would only repeat the first.
         trusted, guessed = _most_confident(logits[unknown])
-        second = teach(terms, np.r_[known, unknown[trusted]], torch.cat([targets, guessed]), 2.0)
+        second = fit(terms, np.r_[known, unknown[trusted]], torch.cat([targets, guessed]), 2.0)
         if not _clearly_better(logits[held_out], second[held_out], held_out_targets):
             logits = second
     temperature = min(fit_temperature(logits[held_out], held_out_targets), 1.0)
-    probabilities = to_probabilities(_SHARPENING * logits[unknown] / temperature, multilabel)
-    return Guesses(torch.from_numpy(unlabelled), probabilities)
+    return logits[unknown if scored is None else others] / temperature
 
 
 def _features(
-    corpus: Corpus, train: np.ndarray, validation: np.ndarray
+    corpus: Corpus, train: np.ndarray, unread: np.ndarray
 ) -> tuple[Features, Features]:
-    """Rows for `train` and then `validation`: TF-IDF with pairs; that with latent coordinates."""
+    """Rows for `train` and then `unread`: TF-IDF with pairs; that with latent coordinates."""
     tfidf = TfIdf(corpus, bigrams=True)
-    terms = sparse.vstack([tfidf.fit_transform(train), tfidf.transform(validation)], format="csr")
+    terms = sparse.vstack([tfidf.fit_transform(train), tfidf.transform(unread)], format="csr")
     directions = latent_directions(corpus, VECTOR_SIZE + 1)[0][:, :LATENT_SIZE]  # the start's own
     latent = normalize(terms[:, : len(directions)]) @ directions
     latent = normalize(latent - latent[: len(train)].mean(0))
