@@ -70,8 +70,9 @@ class Predictor:
 
     @cached_property
     def sampler(self) -> HeldSampler:
-        settings = self.settings.evaluation
-        return HeldSampler(self.kernels, self.model.globals, settings.burn_in, settings.sweeps)
+        sweeps = self.settings.evaluation.burn_in, self.settings.evaluation.sweeps
+        rate = self.settings.inference.background_rate
+        return HeldSampler(self.kernels, self.model.globals, *sweeps, rate)
 
     @property
     def uses_encoder(self) -> bool:

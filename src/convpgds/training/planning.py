@@ -9,13 +9,14 @@ from convpgds.text import Corpus
 
 FILTERS_A_THEME = 2
 GIBBS_TOKENS = 8_000_000  # above this, mini-batches keep time and memory bounded
+BACKGROUND_RATE = 0.25
 
 _MODEL = {"filter_prior": 0.03, "theme_prior": 0.05}
 _EVALUATION = {"burn_in": 2, "sweeps": 8}
 _GIBBS = {"method": "gibbs", "sweeps": 2, "burn_in": 4, "thinning": 1, "forgetting": 0.0}
-_GIBBS |= {"mean_filters": True}
+_GIBBS |= {"mean_filters": True, "background_rate": BACKGROUND_RATE}
 _GIBBS_STEPS = {"max_steps": 15, "val_check_interval": 100, "log_every_n_steps": 1}
-_SGMCMC = {"method": "sgmcmc", "sweeps": 4, "thinning": 1}
+_SGMCMC = {"method": "sgmcmc", "sweeps": 4, "thinning": 1, "background_rate": BACKGROUND_RATE}
 
 
 def plan(settings: RunSettings, corpus: Corpus, say: Callable[[str], None] = print) -> RunSettings:
