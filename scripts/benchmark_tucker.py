@@ -13,8 +13,9 @@ from tucker_peers import cp_apr_rates, tensorly_rates
 from convpgds import HurdleTucker
 from convpgds.evaluation.diagnostics import effective_sample_size
 from convpgds.tucker.example import planted_state
-from convpgds.tucker.gibbs import Observed, draw_core
+from convpgds.tucker.gibbs import draw_core
 from convpgds.tucker.model import Prior, State, all_indices, dense_rates
+from convpgds.tucker.observed import Observed
 from convpgds.tucker.posterior import deviance
 from convpgds.tucker.reading import read_tensor
 from convpgds.tucker.tensor import CountTensor

@@ -134,9 +134,3 @@ def overridden_keys(overrides: Sequence[str]) -> list[str]:
 def save_config(path: Path, config: Config) -> None:
     with atomic(path) as partial:
         partial.write_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), "utf-8")
-
-
-def load_config(name: str, overrides: Sequence[str] = ()) -> Config:  # LEGACY
-    loader = ConfigLoaderImpl(create_config_search_path(str(CONFIG_FOLDER)))
-    composed = loader.load_configuration(name, list(overrides), RunMode.RUN, False)
-    return {k: v for k, v in cast(Config, OmegaConf.to_container(composed)).items() if k != "hydra"}

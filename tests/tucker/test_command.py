@@ -1,7 +1,9 @@
 import json
+import re
+import resource
 import signal
-from base64 import b64decode
 
+import numpy as np
 import pandas as pd
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -9,16 +11,17 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from convpgds import HurdleTucker
 from convpgds.cli import tucker
 from convpgds.cli.main import main
-from convpgds.config import load_config
+from convpgds.config import load_settings
 from convpgds.errors import Interrupted
 from convpgds.tucker.chain import Chain
 from convpgds.tucker.example import example_table
+from convpgds.tucker.settings import DataSettings, TuckerCommand
 
 QUICK = ["warmup=30", "sweeps=10", "thin=2", "core=4"]
 
 
 def run(out, *overrides):
-    return tucker.run(load_config("tucker", [f"out={out}", *overrides]))
+    return tucker.run(load_settings(TuckerCommand, [f"out={out}", *overrides]))
 
 
 @pytest.fixture(scope="module")
@@ -41,12 +44,30 @@ def test_the_example_writes_everything(example):
     events = EventAccumulator(str(out / "tensorboard")).Reload()
     assert [event.step for event in events.Scalars("active/chain_0")] == list(range(40))
     page = (out / "report.html").read_text("utf-8")
-    assert all(f'id="{view}"' in page for view in ("time", "subjects", "core"))
+    assert all(f'id="{view}"' in page for view in ("groups", "when", "time", "subjects", "trust"))
+
+
+def test_the_page_and_the_tables_answer_the_study(example):
+    page = (example[0] / "report.html").read_text("utf-8")
+    text = re.sub(r"<style.*?</style>|<[^>]*>", " ", page, flags=re.DOTALL)
+    assert "meat and plant differ" in text
+    assert re.search(r"Higher in plant: fibre feeder \d+ \(day \d+", text)
+    assert not re.search(r"\b(core|mode)s?\b", text, re.IGNORECASE)
+    assert not re.search(r"https?://", page)
+
+    found = pd.read_csv(example[0] / "differences.csv").query("differs")
+    assert (found[found["label"].str.startswith("protein")]["lower"] > 1).all()
+    assert (found[found["label"].str.startswith("fibre")]["upper"] < 1).all()
+    assert pd.read_csv(example[0] / "groups.csv")["differs"].tolist() == [True]
+    assert len(pd.read_csv(example[0] / "trajectories.csv")) == 2 * 40 * 14
+    subjects = pd.read_csv(example[0] / "subjects.csv").set_index(["label", "group"])
+    assert subjects.sum(axis=1).to_numpy() == pytest.approx([1] * 16)
 
 
 def test_the_command_and_the_estimator_share_their_defaults():
-    config, defaults = load_config("tucker", ["out=."]), HurdleTucker().get_params()
-    assert {name for name in defaults if config[name] != defaults[name]} == {"sweeps", "heldout"}
+    command = load_settings(TuckerCommand, ["out=.", "sweeps=null"])
+    assert command.arguments() == HurdleTucker(heldout=0.1).get_params()
+    assert "sweeps" not in command.given
 
 
 def test_an_interrupted_run_resumes_to_the_same_result(example, tmp_path, monkeypatch):
@@ -61,23 +82,58 @@ def test_an_interrupted_run_resumes_to_the_same_result(example, tmp_path, monkey
             run(tmp_path, *QUICK)
     run(tmp_path, f"resume={tmp_path}/checkpoints/last.ckpt", "core=4")
     assert (tmp_path / "core.csv").read_text() == (example[0] / "core.csv").read_text()
+    events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    assert [event.step for event in events.Scalars("active/chain_0")] == list(range(40))
 
 
-def test_labels_stay_text(tmp_path):
-    odd = ["<i>x</i> & $^$", "=1+1", "电池"]
-    cells = pd.MultiIndex.from_product([odd, ["p", "q"]], names=["<b>", "$day"])
-    table = cells.to_frame().assign(n=range(20, 26), kind=cells.get_level_values(0))
+def test_labels_stay_text(tmp_path, capsys):
+    odd = ["<i>x</i> & $^$", "=1+1", "电池\x1b[31m"]
+    names = ["<b>\x1b", "who", "$day"]
+    table = pd.MultiIndex.from_product([odd, range(12), [*"pq"]], names=names).to_frame(index=False)
+    table["kind"] = np.where(table["who"] < 6, odd[0], odd[2])
+    table["n"] = 20 + table["who"] + 200 * (table["kind"] == table[names[0]])
     table.to_csv(tmp_path / "odd.csv", index=False)
-    config = load_config("tucker", [f"out={tmp_path}/run", *QUICK, "heldout=0"])
-    config["data"] |= {"modes": list(cells.names), "count": "n"}
-    config["data"] |= {"path": str(tmp_path / "odd.csv"), "group": "kind", "time": "$day"}
-    tucker.run(config)
-    page = (tmp_path / "run" / "report.html").read_text("utf-8")
-    assert "&lt;i&gt;x&lt;/i&gt; &amp; $^$" in page
-    assert "<i>" not in page
-    legend = b64decode(page.split('id="subjects"')[1].split("base64,")[1].split('"')[0]).decode()
-    assert "&lt;i&gt;x&lt;/i&gt; &amp; $^$" in legend
+    data = DataSettings(
+        path=str(tmp_path / "odd.csv"), modes=names, count="n", group="kind", time="$day"
+    )
+    tucker.run(TuckerCommand(out=tmp_path / "run", data=data, warmup=10, sweeps=4))
+    page, printed = (tmp_path / "run" / "report.html").read_text("utf-8"), capsys.readouterr()
+    assert "&lt;i&gt;x&lt;/i&gt; &amp; $^$ and 电池\\x1b[31m differ" in page
+    assert "<i>x" not in page
+    assert "\x1b" not in page + printed.out + printed.err
     assert "'=1+1" in set(pd.read_csv(tmp_path / "run" / "factors.csv")["label"])
+
+
+def test_new_subjects_are_projected(example, tmp_path):
+    table = example_table().query("subject in ['S01', 'S16']")
+    table.assign(subject="new " + table["subject"]).to_csv(tmp_path / "new.csv", index=False)
+    run(tmp_path, f"resume={example[0]}/checkpoints/last.ckpt", f"project={tmp_path}/new.csv")
+    nearest = pd.read_csv(tmp_path / "projected.csv").groupby("subject")["nearest_group"].first()
+    assert nearest.to_dict() == {"new S01": "plant", "new S16": "meat"}
+
+
+@pytest.mark.parametrize(("key", "name"), [("path", "imputed.csv"), ("metadata", "subjects.csv")])
+def test_an_input_that_lies_in_out_is_kept(tmp_path, capsys, key, name):
+    text, paths = "a,b,count,kind\nx,p,3,u\ny,q,4,v\n", {"path": "a.csv", "metadata": "b.csv"}
+    paths[key] = name
+    for each in paths.values():
+        (tmp_path / each).write_text(text)
+    given = [f"data.{setting}={tmp_path / each}" for setting, each in paths.items()]
+    assert main(["tucker", f"out={tmp_path}", "data.modes=[a,b]", "data.group=kind", *given]) == 2
+    assert "is the input file" in capsys.readouterr().err
+    assert (tmp_path / name).read_text() == text
+
+
+def test_a_full_disk_gets_one_line(example, tmp_path, capsys):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        status = main(["tucker", f"out={tmp_path}", *QUICK])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert status == 2
+    assert re.fullmatch(r"convpgds: Cannot write .*\n", capsys.readouterr().err)
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
 @pytest.mark.parametrize(
@@ -85,6 +141,9 @@ def test_labels_stay_text(tmp_path):
     [
         (["out={done}"], "already holds a run"),
         (["out={new}", "resume={done}/checkpoints/last.ckpt", "seed=3"], "can change only sweeps"),
+        (["out={new}", "resume={done}/checkpoints/last.ckpt", "thin=10"], "fitted with 2"),
+        (["out={new}", "resume={done}/checkpoints/last.ckpt", "core=null"], "fitted with [4, 4"),
+        (["out={new}", "subject_effects=true"], "need likelihood=negative_binomial"),
         (["out={new}", "resume={done}/core.csv"], "not a convpgds Tucker checkpoint"),
         (["out={new}", "data.path={new}/none.csv", "data.modes=[a,b]"], "There is no file"),
         (["out={new}", "data.modes=[a,b]"], "Give data.path"),

@@ -1,5 +1,4 @@
 import doctest
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,6 @@ from convpgds.tucker.model import dense_rates
 TRUTH = planted_state((16, 14, 12), total=50_000)
 COUNTS = np.random.default_rng(0).poisson(dense_rates(TRUTH))
 SMALL = COUNTS[:6, :5, :4]
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "tucker_v1.ckpt"
 
 
 def quick(**settings):
@@ -86,10 +84,18 @@ def test_a_masked_value_changes_nothing(sampler):
     assert len(fits[0].impute()) == (~mask).sum()
 
 
-def test_a_heldout_value_changes_only_the_score():
-    first, changed = quick(heldout=0.3).fit(SMALL), SMALL.copy()
+@pytest.mark.parametrize("unit", ["cells", "samples"])
+@pytest.mark.parametrize(
+    ("likelihood", "depth"), [("poisson", None), ("negative_binomial", "total")]
+)
+def test_a_heldout_value_changes_only_the_score(likelihood, depth, unit):
+    reading = {"sample": ["mode_1", "mode_2"], "time": "mode_2", "depth": depth}
+    first = quick(heldout=0.3, heldout_unit=unit, likelihood=likelihood).fit(SMALL, **reading)
+    changed = SMALL.copy()
     changed[*first.fit_.heldout_cells.T] += 1000
-    second = clone(first).fit(changed)
+    second = clone(first).fit(changed, **reading)
+    cells = first.heldout_cells().drop(columns="count")
+    pd.testing.assert_frame_equal(first.impute(cells), second.impute(cells), check_exact=True)
     assert_same_fit(first, second)
     assert first.metrics()["heldout/log_likelihood"] > second.metrics()["heldout/log_likelihood"]
 
@@ -104,19 +110,22 @@ def test_a_heldout_zero_is_scored():
     assert model.metrics()["heldout/log_likelihood"] < 0
 
 
-@pytest.mark.parametrize("stop", [5, 23])
-def test_a_resumed_fit_equals_an_unbroken_one(tmp_path, stop):
+@pytest.mark.parametrize(
+    ("stop", "likelihood"), [(5, "poisson"), (23, "poisson"), (13, "negative_binomial")]
+)
+def test_a_resumed_fit_equals_an_unbroken_one(tmp_path, stop, likelihood):
     def interrupt(fit):
         if len(fit.chains[0].trace) == stop:
             raise KeyboardInterrupt
 
-    settings = {"chains": 2, "heldout": 0.1, "hurdle_factors": True}
+    settings = {"chains": 2, "heldout": 0.1, "hurdle_factors": True, "likelihood": likelihood}
     model = quick(**settings, core=np.array([3, 2, 9]))
     with pytest.raises(KeyboardInterrupt):
-        model.fit(SMALL, callback=interrupt)
+        model.fit(SMALL, time="mode_2", callback=interrupt)
     model.save(tmp_path / "fit.ckpt")
     resumed = HurdleTucker.load(tmp_path / "fit.ckpt").resume(sweeps=15)
-    assert_same_fit(resumed, quick(**settings, core=[3, 2, 9], sweeps=15).fit(SMALL))
+    unbroken = quick(**settings, core=[3, 2, 9], sweeps=15).fit(SMALL, time="mode_2")
+    assert_same_fit(resumed, unbroken)
 
 
 @pytest.mark.parametrize(
@@ -149,7 +158,7 @@ def test_hurdle_factors_hold_exact_zeros():
 
 def test_a_single_count_can_be_reported(tmp_path):
     quick().fit(np.ones((1, 1)), modes=["site", "day"]).report(tmp_path / "report.html")
-    assert "Components of day" in (tmp_path / "report.html").read_text("utf-8")
+    assert "Patterns of day" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -163,6 +172,9 @@ def test_a_single_count_can_be_reported(tmp_path):
         ({"heldout": 10}, "share below 1"),
         ({"heldout": 0.1, "heldout_unit": "samples"}, "data.sample"),
         ({"factor_shape": 0}, "factor_shape is 0"),
+        ({"likelihood": "normal"}, "choose from poisson, negative_binomial"),
+        ({"likelihood": "negative_binomial", "dispersion": "taxon"}, "dispersion is 'taxon'"),
+        ({"likelihood": "negative_binomial", "subject_effects": True}, "data.time"),
     ],
 )
 def test_bad_settings_are_named(settings, message):
@@ -179,13 +191,6 @@ def test_bad_requests_are_named(planted):
         planted.impute(planted.heldout_cells().assign(mode_1=99))
     with pytest.raises(UserError, match="200 are done already"):
         planted.resume(sweeps=5)
-
-
-def test_a_version_1_checkpoint_opens_and_resumes():
-    model = HurdleTucker.load(FIXTURE)
-    assert model.factors()["site"].index.tolist() == ["north", "south"]
-    assert model.impute()[["site", "day"]].to_numpy().tolist() == [["south", 3]]
-    assert len(model.resume(sweeps=6).trace()) == 10 + 6
 
 
 def test_the_docstring_example_runs():

@@ -7,8 +7,9 @@ import pytest
 from scipy import stats
 
 from convpgds.tucker import gibbs
-from convpgds.tucker.gibbs import Observed, sweep
+from convpgds.tucker.gibbs import sweep
 from convpgds.tucker.model import Prior, dense_rates, draw_from_prior
+from convpgds.tucker.observed import Observed
 from tests import geweke
 
 SHAPE = (2, 3, 2)

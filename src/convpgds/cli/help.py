@@ -26,11 +26,7 @@ def describe(kind: type[Command]) -> str:
 
 
 def _keys(kind: Any, config: Any) -> Iterator[str]:
-    sources = "".join(
-        inspect.getsource(each)
-        for each in kind.__mro__[::-1]
-        if is_dataclass(each) and each.__name__ != "Tucker"
-    )  # LEGACY
+    sources = "".join(inspect.getsource(each) for each in kind.__mro__[::-1] if is_dataclass(each))
     comments = {name: (a, b) for a, name, b in _FIELD.findall(sources) if a or b}
     for name, hint in keys_of(kind).items():
         above, beside = comments.get(name, ("", ""))

@@ -22,7 +22,7 @@ COMMANDS = {
     "topics": ("cli.settings:Topics", "Show or export the phrase topics"),
     "report": ("cli.settings:Report", "Write a self-contained HTML report"),
     "export": ("cli.settings:Export", "Write the filters, transitions and sentence weights"),
-    "tucker": ("cli.legacy:Tucker", "Fit a sparse Poisson Tucker decomposition to a count tensor"),
+    "tucker": ("tucker.settings:TuckerCommand", "Find patterns and group differences in a tensor"),
 }
 
 
@@ -56,8 +56,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def run(command: str, settings: Any) -> Any:
-    if command == "tucker":  # LEGACY
-        settings = import_module("convpgds.schema").to_plain(settings)  # LEGACY
     return import_module(f"convpgds.cli.{command}").run(settings)
 
 

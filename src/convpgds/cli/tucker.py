@@ -1,155 +1,140 @@
 """`convpgds tucker`: a count tensor in, a folder of results out."""
 
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 
 import pandas as pd
-from torch.utils.tensorboard import SummaryWriter
 
-from convpgds.config import Config, load_config, save_config
-from convpgds.errors import Interrupted, UserError
-from convpgds.runs import claim_folder
+from convpgds.config import save_config
+from convpgds.errors import Interrupted, UserError, printable
+from convpgds.report.tucker.page import write_report
+from convpgds.report.tucker.wording import answers
+from convpgds.runs import claim_folder, protect_inputs
+from convpgds.schema import Config, to_plain
+from convpgds.signals import deferred_signals
 from convpgds.storage import write_json
 from convpgds.tables import write_table
-from convpgds.tucker.chain import TRACED
-from convpgds.tucker.checkpoint import Fit
-from convpgds.tucker.estimator import HurdleTucker
+from convpgds.tucker import export
+from convpgds.tucker.board import log_traces
+from convpgds.tucker.checkpoint import Fit, load_fit, save_fit
 from convpgds.tucker.example import example_table
-from convpgds.tucker.reading import read_tensor
-from convpgds.tucker.settings import start_fit
+from convpgds.tucker.projection import project
+from convpgds.tucker.reading import read_with
+from convpgds.tucker.results import Results
+from convpgds.tucker.sampling import extend, run_chains
+from convpgds.tucker.scores import heldout_metrics, training_metrics
+from convpgds.tucker.settings import FitSettings, TuckerCommand
+from convpgds.tucker.start import start_fit
 
 SECONDS_BETWEEN_SAVES = 60
-MOST_IMPUTED = 2_000_000
-_ABOUT_THE_RUN = ("out", "overwrite", "resume", "progress", "sweeps")
+_CHECKPOINT = "checkpoints/last.ckpt"
+_WRITTEN = (*export.TABLES, "projected.csv", "report.html", "metrics.json", "config.yaml")
 
 
-def run(config: Config) -> dict[str, float]:
-    """Fit, write the results to `config["out"]` and return the metrics."""
-    out = Path(str(config["out"])).expanduser()
-    resume = None if config["resume"] is None else Path(str(config["resume"])).expanduser()
+def run(settings: TuckerCommand) -> dict[str, float]:
+    """Fit, write the results to `settings.out` and return the metrics."""
+    out, resume = settings.out, settings.resume
     in_place = resume is not None and out.resolve() in resume.resolve().parents[:2]
-    claim_folder(out, overwrite=config["overwrite"], resuming=in_place)
-    model = _new_model(config) if resume is None else _resumed_model(config, resume)
-    model.progress = config["progress"]
+    with claim_folder(out, overwrite=settings.overwrite, resuming=in_place):
+        fit = _new_fit(settings) if resume is None else _resumed_fit(settings, resume)
+        inputs = fit.source.path, fit.source.metadata, settings.project, settings.project_metadata
+        protect_inputs([out / name for name in (*_WRITTEN, _CHECKPOINT)], inputs)
+        _sample(fit, out, settings.progress)
 
-    _sample(model, config["sweeps"], out)
-    metrics = model.metrics()
-    _export(model, out)
-    model.report(out / "report.html", metrics)
-    write_json(out / "metrics.json", metrics)
-    for name, value in metrics.items():
+        results = Results.of(fit, training_metrics(fit) | heldout_metrics(fit))
+        export.write_tables(out, fit, results)
+        write_report(out / "report.html", results)
+        write_json(out / "metrics.json", results.metrics)
+        if settings.project:
+            sheet = settings.project_metadata or fit.source.metadata
+            write_table(out / "projected.csv", [project(fit, fit.source, settings.project, sheet)])
+
+    for name, value in results.metrics.items():
         print(f"{name:<32}{value:>12,.6g}")
+    for answer in answers(results):
+        print(printable(f"{answer.headline} {answer.detail}"))
+    for caution in results.cautions:
+        print(f"Warning: {caution}", file=sys.stderr)
     print(f"Open {out / 'report.html'}")
-    return metrics
+    return results.metrics
 
 
-def _new_model(config: Config) -> HurdleTucker:
-    reading = dict(config["data"])
-    data = reading.pop("path")
+def _new_fit(settings: TuckerCommand) -> Fit:
+    reading = settings.data
+    data: str | pd.DataFrame | None = reading.path
     if data is None:
-        if reading["modes"] is not None:
+        if reading.modes is not None:
             raise UserError("Give data.path=FILE")
         print("No data.path, so this is the built-in example: a simulated microbiome study.")
-        data, reading["modes"] = example_table(), ["taxon", "subject", "day"]
-        reading["group"] = reading["group"] or "diet"
-        reading["sample"] = reading["sample"] or ["subject", "day"]
-    tensor = read_tensor(data if isinstance(data, pd.DataFrame) else str(data), **reading)
+        data, sample = example_table(), reading.sample or ("subject", "day")
+        modes, group = ("taxon", "subject", "day"), reading.group or "diet"
+        reading = replace(reading, modes=modes, sample=sample, group=group)
+    tensor = read_with(reading, data, reading.metadata)
     print(f"Read {tensor.describe()}.")
 
-    model = HurdleTucker()
-    given = {name: config[name] for name in model.get_params() if config[name] is not None}
-    fit = model.fit_ = start_fit(tensor, model.set_params(**given).get_params())
-    fit.source = config["data"]
+    fit = start_fit(tensor, FitSettings(**settings.arguments()))
+    fit.source = settings.data
     print(
         f"Fitting a {' x '.join(map(str, fit.prior.core))} core, with {len(fit.heldout_cells):,} "
         f"cells held out, {(fit.heldout_counts > 0).sum():,} of them non-zero."
     )
-    return model
+    names = [printable(mode) for mode in tensor.labels]
+    if (taxon := fit.prior.dispersed) is not None:
+        print(f"Each {names[taxon]} has its own dispersion.")
+        if (subject := fit.prior.subjects) is not None:
+            print(f"Each {names[subject]} has its own lasting level of each {names[taxon]}.")
+    return fit
 
 
-def _resumed_model(config: Config, path: Path) -> HurdleTucker:
+def _resumed_fit(settings: TuckerCommand, path: Path) -> Fit:
     """The checkpoint's settings hold. Repeating one is fine; changing one is refused."""
-    model = HurdleTucker.load(path)
-    given, saved = _flat(config), _flat(_resolved(model.fit_))
+    fit = load_fit(path)
+    given, saved = _flat(to_plain(settings)), _flat(_resolved(fit))
     if isinstance(given["core"], int):
         given["core"] = [given["core"]] * len(saved["core"])
-    for name, default in _flat(load_config("tucker", ["out=."])).items():
-        if name not in _ABOUT_THE_RUN and given[name] not in (default, saved.get(name)):
+    for name, value in saved.items():
+        is_named = name in settings.given or name.partition(".")[0] in settings.given
+        if is_named and name not in ("sweeps", "progress") and given[name] != value:
             raise UserError(
-                f"{name} is {given[name]!r}, but {path} was fitted with {saved.get(name)!r}. "
+                f"{name} is {given[name]!r}, but {path} was fitted with {value!r}. "
                 "A resumed run can change only sweeps."
             )
-    return model
+    if "sweeps" in settings.given:
+        extend(fit, settings.sweeps)
+    return fit
 
 
-def _sample(model: HurdleTucker, sweeps: int | None, out: Path) -> None:
-    """Run the chains, tracing every sweep, and saving now and then and when told to stop."""
-    checkpoint, saved_at = out / "checkpoints" / "last.ckpt", monotonic()
+def _sample(fit: Fit, out: Path, progress: bool) -> None:
+    """Run the chains, saving now and then, when told to stop, and at the end."""
+    checkpoint, saved_at, logged = out / _CHECKPOINT, monotonic(), fit.done
 
     def save() -> None:
-        nonlocal saved_at
-        model.save(checkpoint)
-        (out / "metrics.json").unlink(missing_ok=True)  # it describes an earlier checkpoint
-        save_config(out / "config.yaml", _resolved(model.fit_))
-        saved_at = monotonic()
+        nonlocal saved_at, logged
+        save_fit(checkpoint, fit)
+        for stale in ("metrics.json", "projected.csv"):  # they describe an earlier checkpoint
+            (out / stale).unlink(missing_ok=True)
+        save_config(out / "config.yaml", _resolved(fit))
+        log_traces(out / "tensorboard", fit, since=logged)
+        saved_at, logged = monotonic(), fit.done
 
     def after_sweep(fit: Fit) -> None:
-        step = len(fit.chains[-1].trace) - 1
-        for number, chain in enumerate(fit.chains):
-            for name, value in zip(TRACED, chain.trace[step], strict=True):
-                writer.add_scalar(f"{name}/chain_{number}", value, step)
         if signals or monotonic() - saved_at > SECONDS_BETWEEN_SAVES:
             save()
         if signals:
             carry_on = f"convpgds tucker resume={checkpoint} out={out}"
             raise Interrupted(
-                f"Stopped at sweep {step + 1}. Continue with `{carry_on}`.", signals[0]
+                f"Stopped at sweep {fit.done}. Continue with `{carry_on}`.", signals[0]
             )
 
-    done = len(model.fit_.chains[-1].trace)
-    with SummaryWriter(out / "tensorboard", purge_step=done) as writer, _deferred() as signals:
-        model.resume(sweeps, callback=after_sweep)
+    with deferred_signals() as signals:
+        run_chains(fit, progress, after_sweep)
         save()
 
 
-@contextmanager
-def _deferred() -> Iterator[list[int]]:
-    """Collect Ctrl-C and SIGTERM in a list, so that a sweep can finish."""
-    received: list[int] = []
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-    before = {n: signal.signal(n, lambda number, _: received.append(number)) for n in numbers}
-    try:
-        yield received
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-def _export(model: HurdleTucker, out: Path) -> None:
-    tables = {statistic: model.factors(statistic) for statistic in ("mean", "lower", "upper")}
-    tensor, factors = model.fit_.tensor, []
-    for mode in tensor.labels:
-        long = pd.DataFrame({name: table[mode].unstack() for name, table in tables.items()})
-        factors.append(pd.concat({mode: long}).rename_axis(["mode", "component", "label"]))
-    write_table(out / "factors.csv", (factor.reset_index() for factor in factors))
-    write_table(out / "core.csv", [model.core_entries()])
-
-    missing = tensor.size_of(tensor.missing) - len(model.fit_.heldout_cells)
-    if 0 < missing <= MOST_IMPUTED:
-        write_table(out / "imputed.csv", [model.impute()])
-        return
-    (out / "imputed.csv").unlink(missing_ok=True)
-    if missing:
-        print(f"imputed.csv is left out above {MOST_IMPUTED:,} cells; use HurdleTucker.impute.")
-
-
 def _resolved(fit: Fit) -> Config:
-    return {"data": fit.source, **fit.settings, "core": list(fit.prior.core)}
+    return {"data": to_plain(fit.source), **to_plain(fit.settings)}
 
 
 def _flat(config: Config) -> Config:

@@ -1,14 +1,17 @@
 """One Markov chain: its warm-up, its kept draws and its traces."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from time import perf_counter
 
 import numpy as np
 
 from convpgds.kernels.keys import derive
-from convpgds.tucker.gibbs import Observed, sweep
+from convpgds.tucker.dispersion import Sweep, dispersed_sweep
+from convpgds.tucker.gibbs import sweep
 from convpgds.tucker.model import Prior, State
-from convpgds.tucker.warmup import warm_sweep
+from convpgds.tucker.observed import Observed
+from convpgds.tucker.warmup import EFFECTS_BEGIN, warm_sweep
 
 TRACED = ("log_likelihood", "active", "seconds")
 
@@ -25,8 +28,14 @@ class Chain:
     def advance(self, prior: Prior, data: Observed, sampler: str, warmup: int, thin: int) -> None:
         """Sweep once. After warm-up, keep the first state and then every `thin`-th."""
         step, start = len(self.trace), perf_counter()
-        given = derive(self.key, step), prior, self.state, data, sampler
-        state, fit = warm_sweep(*given, step / warmup) if step < warmup else sweep(*given)
+        move: Sweep = partial(sweep, sampler=sampler)
+        if step < warmup:
+            move = partial(warm_sweep, sampler=sampler, progress=step / warmup)
+        if step < EFFECTS_BEGIN * warmup:
+            prior = replace(prior, subjects=None)
+        if prior.dispersed is not None:
+            move = partial(dispersed_sweep, poisson_sweep=move)
+        state, fit = move(derive(self.key, step), prior, self.state, data)
         traced = fit, float(np.count_nonzero(state.counts)), perf_counter() - start
         if step >= warmup and (step - warmup) % thin == 0:
             self.draws.append(state)

@@ -1,4 +1,9 @@
-"""A fit in progress, and its stored form. The file holds the data too, so it suffices alone."""
+"""A fit in progress, and its stored form. The file holds the data too, so it suffices alone.
+
+Version 2 added the negative binomial and depths. Every field that version 1 lacks has a default
+that gives its Poisson fit. Pickles name `Fit`, `Chain`, `State`, `Prior` and `CountTensor` by
+their modules, so those classes stay where they are.
+"""
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -6,23 +11,64 @@ from typing import Any
 
 import numpy as np
 
+from convpgds.errors import UserError
 from convpgds.storage import load_versioned, save_versioned
 from convpgds.tucker.chain import Chain
+from convpgds.tucker.matching import Matched, match_chains
 from convpgds.tucker.model import Prior, State
+from convpgds.tucker.settings import DataSettings, FitSettings
 from convpgds.tucker.tensor import CountTensor
 
-_FORMAT, _VERSION = "convpgds Tucker checkpoint", 1
+_FORMAT, _VERSION = "convpgds Tucker checkpoint", 2
 
 
 @dataclass
 class Fit:
-    settings: dict[str, Any]  # the arguments of `HurdleTucker`
+    settings: FitSettings
     tensor: CountTensor  # for training: the held-out cells are missing from it
     heldout_cells: np.ndarray  # [n, modes]
     heldout_counts: np.ndarray  # [n]
     prior: Prior
     chains: list[Chain]
-    source: dict[str, Any] = field(default_factory=dict)  # the command's `data.*`, for the record
+    source: DataSettings = field(default_factory=DataSettings)  # how the command read the data
+
+    def __post_init__(self) -> None:
+        """Files, and pickles of version 1, hold the settings as dictionaries."""
+        if isinstance(self.settings, dict):
+            self.settings = FitSettings(**self.settings)
+        if isinstance(self.source, dict):
+            self.source = DataSettings(**self.source)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+    @property
+    def done(self) -> int:
+        """The sweeps that every chain has made, warm-up included."""
+        return min(len(chain.trace) for chain in self.chains)
+
+    def draws(self) -> list[State]:
+        """Of all chains, each in its own numbering."""
+        if not all(chain.draws for chain in self.chains):
+            raise UserError("This fit stopped during warm-up and has no draws yet; resume it.")
+        return [draw for chain in self.chains for draw in chain.draws]
+
+    def sampled_traces(self) -> np.ndarray:
+        """[chains, sweeps after warm-up, traced]."""
+        self.draws()
+        return np.array([chain.trace[self.settings.warmup : self.done] for chain in self.chains])
+
+    def best_chain(self) -> int:
+        return int(self.sampled_traces()[..., 0].mean(axis=1).argmax())
+
+    def matched(self) -> Matched:
+        return match_chains([chain.draws for chain in self.chains], self.best_chain())
+
+    def in_counts(self, state: State) -> State:
+        """A state whose rates are the expected counts of a usual subject at the usual depth."""
+        mode = self.prior.dispersed
+        return state if mode is None or state.odds is None else state.scaled(mode, state.odds)
 
 
 def save_fit(path: Path, fit: Fit) -> None:

@@ -11,7 +11,6 @@ import numpy as np
 from convpgds.tucker import kernels
 
 _CELLS_A_BLOCK, _MOST_BLOCKS, _MOST_SCRATCH = 1024, 16, 2**25
-_NO_COUNTS = np.empty(0)
 
 
 class Allocation(NamedTuple):
@@ -36,7 +35,7 @@ class CoreTree:
     """The active core entries as a tree, in which equal leading indices are one node."""
 
     def __init__(self, entries: np.ndarray, values: np.ndarray, shape: Sequence[int]) -> None:
-        self._modes = modes_by_level(shape)
+        self.entries, self._modes = entries, modes_by_level(shape)
         by_level = entries[:, self._modes].T
         self._order = np.lexsort(by_level[::-1])
         by_level = by_level[:, self._order]
@@ -65,15 +64,21 @@ class CoreTree:
         return walked._replace(by_factor=[counts[1:] for counts in walked.by_factor])
 
     def factor_exposure(
-        self, cells: np.ndarray, factors: Sequence[np.ndarray], mode: int
+        self,
+        cells: np.ndarray,
+        factors: Sequence[np.ndarray],
+        mode: int,
+        weights: np.ndarray | None = None,
     ) -> np.ndarray:
-        """The derivative of the cells' total rate by each loading of one mode."""
-        exposure = self._walk(self._modes.index(mode), cells, factors).by_factor[mode]
+        """The derivative of the cells' weighted total rate by each loading of one mode."""
+        exposure = self._walk(self._modes.index(mode), cells, factors, 0, weights).by_factor[mode]
         return exposure[0] + exposure[1:]
 
-    def core_exposure(self, cells: np.ndarray, factors: Sequence[np.ndarray]) -> np.ndarray:
-        """The derivative of the cells' total rate by each entry's value."""
-        return self._walk(len(factors), cells, factors).by_entry
+    def core_exposure(
+        self, cells: np.ndarray, factors: Sequence[np.ndarray], weights: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The derivative of the cells' weighted total rate by each entry's value."""
+        return self._walk(len(factors), cells, factors, 0, weights).by_entry
 
     def _walk(
         self,
@@ -81,7 +86,7 @@ class CoreTree:
         cells: np.ndarray,
         factors: Sequence[np.ndarray],
         key: int = 0,
-        counts: np.ndarray = _NO_COUNTS,
+        counts: np.ndarray | None = None,
     ) -> Allocation:
         # Each matrix follows a row of its column sums, which is what the index -1 reads.
         parts, spans = [], {}
@@ -97,6 +102,7 @@ class CoreTree:
         weights = np.repeat(self._weights[None], blocks, axis=0)
         flows, sums, rates = np.zeros_like(weights), np.zeros((blocks, end)), np.empty(len(cells))
         tree, flat = (levels, self._children, self._columns), np.concatenate(parts)
+        counts = np.ones(len(cells)) if counts is None else counts
         kernels.walk(job, key, cells, counts, *tree, flat, weights, flows, sums, rates)
 
         total, by_entry = sums.sum(axis=0), np.empty(len(self._order))

@@ -1,38 +1,36 @@
 """`HurdleTucker`: the tensor model as one object. `convpgds tucker` runs the same code."""
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from tqdm import tqdm
 
 from convpgds.errors import UserError, check_choice, check_positive
-from convpgds.evaluation.diagnostics import effective_sample_size, r_hat
-from convpgds.kernels.keys import derive
-from convpgds.tucker import posterior
-from convpgds.tucker.chain import TRACED
+from convpgds.tucker import projection, results, sampling, scores
 from convpgds.tucker.checkpoint import Fit, load_fit, save_fit
-from convpgds.tucker.gibbs import Observed
-from convpgds.tucker.model import State
+from convpgds.tucker.comparison import Comparison
+from convpgds.tucker.posterior import Interval
 from convpgds.tucker.reading import read_tensor
-from convpgds.tucker.results import Results
-from convpgds.tucker.settings import check_size, start_fit
-from convpgds.tucker.tensor import CountTensor, covered
+from convpgds.tucker.sampling import Callback
+from convpgds.tucker.settings import DataSettings, FitSettings
+from convpgds.tucker.start import start_fit
+from convpgds.tucker.tensor import CountTensor
+
+log = logging.getLogger(__name__)
 
 _MOST_DENSE = 100_000_000
 
-Callback = Callable[[Fit], None]
-
 
 class HurdleTucker(BaseEstimator):
-    """Bayesian Poisson Tucker decomposition of a count tensor, with a sparse core.
+    """Bayesian Tucker decomposition of a count tensor, with a sparse core.
 
     The settings are those of `convpgds tucker --help`, except that nothing is held out by default.
-    Predictions pool all chains. Factors and core come from the chain that fits best, and a
-    component has one id in all of them.
+    Predictions pool all chains. Factors and core pool the chain that fits best with those
+    whose components match its own, and a component has one id in all of them.
 
     >>> counts = np.random.default_rng(0).poisson(3, (8, 6, 5))
     >>> model = HurdleTucker(core=3, warmup=50, sweeps=20, progress=False).fit(counts)
@@ -44,22 +42,27 @@ class HurdleTucker(BaseEstimator):
         self,
         core: int | Sequence[int] | None = None,
         *,
-        sampler: str = "motif",
-        hurdle_factors: bool = False,
-        expected_active: float = 10,
-        core_shape: float = 1.0,
-        factor_shape: float = 0.1,
-        warmup: int = 1000,
-        sweeps: int = 500,
-        thin: int = 10,
-        chains: int = 1,
-        heldout: float = 0.0,
-        heldout_unit: str = "cells",
-        heldout_max_cells: int = 100_000,
-        seed: int = 0,
-        progress: bool = True,
+        likelihood: str = FitSettings.likelihood,
+        dispersion: str | None = FitSettings.dispersion,
+        subject_effects: bool | None = FitSettings.subject_effects,
+        sampler: str = FitSettings.sampler,
+        hurdle_factors: bool = FitSettings.hurdle_factors,
+        expected_active: float = FitSettings.expected_active,
+        core_shape: float = FitSettings.core_shape,
+        factor_shape: float = FitSettings.factor_shape,
+        warmup: int = FitSettings.warmup,
+        sweeps: int = FitSettings.sweeps,
+        thin: int = FitSettings.thin,
+        chains: int = FitSettings.chains,
+        heldout: float = FitSettings.heldout,
+        heldout_unit: str = FitSettings.heldout_unit,
+        heldout_max_cells: int = FitSettings.heldout_max_cells,
+        seed: int = FitSettings.seed,
+        progress: bool = FitSettings.progress,
     ) -> None:
         self.core, self.sampler, self.hurdle_factors = core, sampler, hurdle_factors
+        self.likelihood, self.dispersion = likelihood, dispersion
+        self.subject_effects = subject_effects
         self.expected_active = expected_active
         self.core_shape, self.factor_shape = core_shape, factor_shape
         self.warmup, self.sweeps, self.thin, self.chains = warmup, sweeps, thin, chains
@@ -67,39 +70,30 @@ class HurdleTucker(BaseEstimator):
         self.heldout_max_cells = heldout_max_cells
         self.seed, self.progress = seed, progress
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An older pickle gets the defaults of the settings that it lacks."""
+        super().__setstate__(FitSettings().arguments() | state)
+
     def fit(self, data: Any, *, callback: Callback | None = None, **reading: Any) -> Self:
         """Fit a long table, an array or a file; `reading` goes to `read_tensor`.
 
-        `callback` is called whenever all chains have finished a sweep.
+        `callback` is called whenever all chains have finished a sweep. Reasons not to trust the
+        fit are logged as warnings.
         """
+        settings = FitSettings(**self.get_params())
         tensor = data if isinstance(data, CountTensor) else read_tensor(data, **reading)
-        self.fit_ = start_fit(tensor, self.get_params())
+        self.fit_ = start_fit(tensor, settings)
         return self.resume(callback=callback)
 
     def resume(self, sweeps: int | None = None, *, callback: Callback | None = None) -> Self:
         """Finish an interrupted fit, or extend it to `sweeps` after warm-up, as if unbroken."""
         fit = self._fitted()
-        tensor, sampler = fit.tensor, fit.settings["sampler"]
-        warmup, thin = fit.settings["warmup"], fit.settings["thin"]
-        done = min(len(chain.trace) for chain in fit.chains)
         if sweeps is not None:
-            check_size(fit.settings | {"sweeps": sweeps}, tensor.shape)
-            if warmup + sweeps < done:
-                raise UserError(f"sweeps is {sweeps}, but {done - warmup} are done already.")
-            self.sweeps = fit.settings["sweeps"] = sweeps
-        total = warmup + fit.settings["sweeps"]
-        data = Observed.of(tensor.shape, tensor.cells, tensor.counts, tensor.missing)
-        hidden = None if self.progress else True  # None: shown only on a terminal
-        with tqdm(total=total, initial=done, unit="sweep", disable=hidden) as bar:
-            for step in range(done, total):
-                for chain in fit.chains:
-                    if len(chain.trace) == step:
-                        chain.advance(fit.prior, data, sampler, warmup, thin)
-                bar.set_description("Warm-up" if step < warmup else "Sampling", refresh=False)
-                bar.set_postfix(active=np.count_nonzero(chain.state.counts), refresh=False)
-                bar.update()
-                if callback:
-                    callback(fit)
+            sampling.extend(fit, sweeps)
+            self.sweeps = sweeps
+        sampling.run_chains(fit, self.progress, callback)
+        for caution in scores.cautions(scores.training_metrics(fit)):
+            log.warning(caution)
         return self
 
     def factors(self, statistic: str = "mean") -> dict[str, pd.DataFrame]:
@@ -107,13 +101,8 @@ class HurdleTucker(BaseEstimator):
 
         `statistic` is "mean", or "lower" or "upper" for the ends of a 90% credible interval.
         """
-        check_choice("statistic", statistic, posterior.Interval._fields)
-        tables = {}
-        for place, (mode, labels) in enumerate(self._fitted().tensor.labels.items()):
-            summary = posterior.summarise_factor(self._best_draws(), place)
-            columns = {each: getattr(interval, statistic) for each, interval in summary.items()}
-            tables[mode] = pd.DataFrame(columns, labels).rename_axis(mode, columns="component")
-        return tables
+        check_choice("statistic", statistic, Interval._fields)
+        return results.factor_tables(self._fitted())[statistic]
 
     def core_entries(self) -> pd.DataFrame:
         """The entries that hold counts, largest first.
@@ -121,9 +110,31 @@ class HurdleTucker(BaseEstimator):
         Each has its component in each mode, the `probability` that it holds any, and the `mean`
         and 90% interval (`lower`, `upper`) of the counts that it stands for.
         """
-        core = posterior.summarise_core(self._best_draws())
-        table = pd.DataFrame(core.entries, columns=list(self._fitted().tensor.labels))
-        return table.assign(probability=core.probability, **core.weight._asdict())
+        return results.core_table(self._fitted())
+
+    def mixtures(self, mode: str) -> pd.DataFrame:
+        """How the expected counts of each label of `mode` divide among its components."""
+        check_choice("mode", mode, self._fitted().tensor.labels)
+        return results.mixture_table(self._fitted(), mode)
+
+    def compare_groups(self) -> Comparison:
+        """Which groups differ, in what and when: the `pairs`, `differences` and `trajectories`."""
+        if (found := results.comparison(self._fitted())) is None:
+            raise UserError(
+                "To compare groups, fit with group=COLUMN, and a mode besides theirs and time."
+            )
+        return found
+
+    def project(self, data: Any, mode: str | None = None, **reading: Any) -> pd.DataFrame:
+        """Place new subjects, or new labels of another `mode`, on the fit, which does not change.
+
+        `data` is laid out as for `fit`, whose modes it shares. Each subject gets its share in each
+        component, as in `mixtures`, with a 90% interval, and the group whose centre is nearest.
+        Samples with no counts are missing, unless `absent_samples="zero"`.
+        """
+        fit = self._fitted()
+        metadata, mask = reading.pop("metadata", None), reading.pop("mask", None)
+        return projection.project(fit, DataSettings(**reading), data, metadata, mask, mode)
 
     def to_tensorly(self) -> tuple[np.ndarray, list[np.ndarray]]:
         """Posterior means as TensorLy's `(core, factors)`. Components not in use are zero."""
@@ -133,8 +144,8 @@ class HurdleTucker(BaseEstimator):
                 f"A dense core would have {prior.size:.3g} entries; the limit is "
                 f"{_MOST_DENSE:,}. Use core_entries() and factors()."
             )
-        summary, core = posterior.summarise_core(self._best_draws()), np.zeros(prior.core)
-        core[tuple(summary.entries.T)] = summary.weight.mean
+        entries, core = self.core_entries(), np.zeros(prior.core)
+        core[*entries.iloc[:, : core.ndim].to_numpy().T] = entries["mean"]
         tables = zip(self.factors().values(), prior.core, strict=True)
         return core, [t.reindex(columns=range(k), fill_value=0.0).to_numpy() for t, k in tables]
 
@@ -146,13 +157,7 @@ class HurdleTucker(BaseEstimator):
         check_positive("level", level)
         if level >= 1:
             raise UserError(f"level is {level}; give a share below 1, such as 0.9.")
-        fit = self._fitted()
-        if cells is None:
-            indices = fit.tensor.cells_of(fit.tensor.missing)
-            indices = np.unique(indices[~covered(indices, fit.heldout_cells)], axis=0)
-        else:
-            indices = fit.tensor.indices_of(cells)
-        return fit.tensor.labelled(indices).assign(**self._predict(indices, level)._asdict())
+        return results.imputed_table(self._fitted(), cells, level)
 
     def heldout_cells(self) -> pd.DataFrame:
         """The held-out cells and their true `count`; `impute` takes this table."""
@@ -161,39 +166,21 @@ class HurdleTucker(BaseEstimator):
 
     def trace(self) -> pd.DataFrame:
         """Each chain's `log_likelihood`, `active` entries and `seconds`, for every sweep."""
-        chains = [pd.DataFrame(chain.trace, columns=TRACED) for chain in self._fitted().chains]
-        return pd.concat(dict(enumerate(chains)), names=["chain", "sweep"]).reset_index()
+        return results.trace_table(self._fitted())
 
     def metrics(self) -> dict[str, float]:
         """The contents of `metrics.json`. Figures that are undefined are left out."""
-        fit, draws, traces = self._fitted(), self._draws(), self._sampled_traces()
-        fits, active, seconds = traces.transpose(2, 0, 1)
-        metrics = {
-            "core/active": active[:, :: fit.settings["thin"]].mean(),
-            "seconds_per_sweep": np.median(seconds),
-            "train/log_likelihood": fits.mean() / fit.tensor.observed_cells,
-            "diagnostics/r_hat": r_hat(fits),
-            "diagnostics/effective_samples": effective_sample_size(fits),
-        }
-        cells, counts = fit.heldout_cells, fit.heldout_counts
-        if len(cells):
-            mean, lower, upper = self._predict(cells, 0.9)
-            metrics |= {
-                "heldout/log_likelihood": posterior.log_predictive(draws, cells, counts).mean(),
-                "heldout/deviance": posterior.deviance(counts, mean),
-                "heldout/coverage": np.mean((lower <= counts) & (counts <= upper)),
-                "heldout/cells": len(cells),
-                "heldout/non_zeros": np.count_nonzero(counts),
-            }
-        return {name: float(value) for name, value in metrics.items() if np.isfinite(value)}
+        return scores.training_metrics(self._fitted()) | scores.heldout_metrics(self._fitted())
+
+    def warnings(self) -> list[str]:
+        """Reasons not to trust the fit, in plain words."""
+        return scores.cautions(self.metrics())
 
     def report(self, path: str | Path, metrics: dict[str, float] | None = None) -> None:
         """Write a self-contained HTML report. Give `metrics` to spare computing them again."""
         from convpgds.report.tucker.page import write_report
 
-        fit, factors = self._fitted(), {s: self.factors(s) for s in posterior.Interval._fields}
-        found = factors, self.core_entries(), self.trace(), metrics or self.metrics()
-        write_report(Path(path), Results(fit.tensor, fit.settings, *found))
+        write_report(Path(path), results.Results.of(self._fitted(), metrics or self.metrics()))
 
     def save(self, path: str | Path) -> None:
         """Save the settings, the data and the chains."""
@@ -202,7 +189,7 @@ class HurdleTucker(BaseEstimator):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         fit = load_fit(Path(path))
-        model = cls(**fit.settings)
+        model = cls(**fit.settings.arguments())
         model.fit_ = fit
         return model
 
@@ -210,23 +197,3 @@ class HurdleTucker(BaseEstimator):
         if not hasattr(self, "fit_"):
             raise UserError("This HurdleTucker is not fitted yet; call fit or load.")
         return self.fit_
-
-    def _draws(self) -> list[State]:
-        chains = self._fitted().chains
-        if not all(chain.draws for chain in chains):
-            raise UserError("This fit stopped during warm-up and has no draws yet; resume it.")
-        return [draw for chain in chains for draw in chain.draws]
-
-    def _sampled_traces(self) -> np.ndarray:
-        """[chains, sweeps after warm-up, traced]."""
-        self._draws()
-        fit = self._fitted()
-        done = min(len(chain.trace) for chain in fit.chains)
-        return np.array([chain.trace[fit.settings["warmup"] : done] for chain in fit.chains])
-
-    def _best_draws(self) -> list[State]:
-        return self._fitted().chains[self._sampled_traces()[..., 0].mean(axis=1).argmax()].draws
-
-    def _predict(self, cells: np.ndarray, level: float) -> posterior.Interval:
-        key = derive(self._fitted().settings["seed"], "predict")
-        return posterior.predict(key, self._draws(), cells, level)

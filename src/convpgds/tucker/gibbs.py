@@ -3,41 +3,18 @@
 Missing cells are taken out of the exposures, so they are never imputed and have no value here.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
-from scipy.special import gammaln
 
 from convpgds.kernels.cpu.random import beta
 from convpgds.kernels.keys import derive
-from convpgds.tucker import kernels
-from convpgds.tucker.contraction import CoreTree, arrange
+from convpgds.tucker import grid, kernels
+from convpgds.tucker.contraction import CoreTree
 from convpgds.tucker.model import Prior, State, all_indices
 from convpgds.tucker.motif import gamma_poisson, motif_step, naive_step
-
-SAMPLERS = ("motif", "naive", "dense")
-
-
-@dataclass(frozen=True)
-class Observed:
-    """Training data, arranged for the kernels."""
-
-    shape: tuple[int, ...]
-    cells: np.ndarray  # [non-zeros, modes]
-    counts: np.ndarray  # [non-zeros]
-    missing: np.ndarray  # [blocks, modes]
-    log_factorials: float
-    share: float = 1.0  # below 1 if the counts were thinned, which scales every exposure
-
-    @classmethod
-    def of(
-        cls, shape: tuple[int, ...], cells: np.ndarray, counts: np.ndarray, missing: np.ndarray
-    ) -> "Observed":
-        """From the arrays of a `CountTensor`."""
-        cells, order = arrange(cells, shape)
-        counts = counts[order].astype(float)
-        return cls(shape, cells, counts, arrange(missing, shape)[0], gammaln(counts + 1).sum())
+from convpgds.tucker.observed import Observed
 
 
 def sweep(
@@ -47,7 +24,7 @@ def sweep(
     tree = state.tree()
     allocation = tree.allocate(derive(key, "allocate"), data.cells, data.counts, state.factors)
     # No dot products: BLAS would start threads that spin against the kernels' own.
-    log_likelihood = np.sum(data.counts * np.log(allocation.rates)) / data.share
+    log_likelihood = np.sum(data.counts * np.log(data.deepened(allocation.rates))) / data.share
     log_likelihood -= data.log_factorials
     state = replace(state, counts=allocation.by_entry)
     for mode, counts in enumerate(allocation.by_factor):
@@ -55,20 +32,24 @@ def sweep(
         if mode == 0:
             log_likelihood -= np.sum(exposures * state.factors[0]) / data.share
         factors = list(state.factors)
-        factors[mode] = draw_factor(derive(key, mode), prior, factors[mode], counts, exposures)
+        weights = 1 if data.weights is None or mode != prior.dispersed else data.weights[:, None]
+        given = factors[mode], counts, exposures * weights
+        factors[mode] = weights * draw_factor(derive(key, mode), prior, *given)
         state = replace(state, factors=factors)
     return draw_core(derive(key, "core"), prior, state, tree, data, sampler), float(log_likelihood)
 
 
 def factor_exposures(state: State, tree: CoreTree, data: Observed, mode: int) -> np.ndarray:
     """What multiplies each loading of `mode` in the total rate of the observed cells."""
+    if data.grid is not None:
+        return data.share * grid.factor_exposure(data.grid, state, mode)
     others = state.column_sums.copy()
     others[mode] = 1
     parts = state.values * kernels.volumes(state.entries, others)[0]
     exposures = np.empty_like(state.factors[mode])
     exposures[:] = np.bincount(state.entries[:, mode], parts, exposures.shape[1])
     if len(data.missing):
-        exposures -= tree.factor_exposure(data.missing, state.factors, mode)
+        exposures -= tree.factor_exposure(data.missing, state.factors, mode, data.hidden)
     return data.share * np.maximum(exposures, 0)
 
 
@@ -98,7 +79,7 @@ def draw_core(
     if sampler == "naive":
         sums = [row[:width] for row, width in zip(state.column_sums, prior.core, strict=True)]
         exposures = reduce(np.multiply.outer, sums).ravel()
-        if len(data.missing):
+        if len(data.missing) or data.grid is not None:
             tree = CoreTree(all_indices(prior.core), exposures, data.shape)
         return State(state.factors, *naive_step(*given, _observed(exposures, state, tree, data)))
 
@@ -107,11 +88,14 @@ def draw_core(
     if sampler == "dense":
         shapes, rates = prior.core_shape + state.counts, prior.core_rate + exposures
         return replace(state, values=np.random.default_rng(key).gamma(shapes, 1 / rates))
-    return State(state.factors, *motif_step(*given, exposures, bound * data.share))
+    return State(state.factors, *motif_step(*given, exposures, bound * data.share * data.deepest))
 
 
 def _observed(volumes: np.ndarray, state: State, tree: CoreTree, data: Observed) -> np.ndarray:
     """The exposures of the tree's entries, from their products of column sums."""
-    if len(data.missing):
-        volumes = np.maximum(volumes - tree.core_exposure(data.missing, state.factors), 0)
+    if data.grid is not None:
+        volumes = grid.core_exposure(data.grid, tree.entries, state.factors)
+    elif len(data.missing):
+        hidden = tree.core_exposure(data.missing, state.factors, data.hidden)
+        volumes = np.maximum(volumes - hidden, 0)
     return volumes if data.share == 1 else data.share * volumes

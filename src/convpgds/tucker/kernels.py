@@ -1,16 +1,19 @@
 """The hot loops of the Tucker sampler. `contraction.py` prepares their arguments."""
 
+import math
+
 import numpy as np
 from numba import prange
 
 from convpgds.kernels.cpu.jit import serial, threaded
-from convpgds.kernels.cpu.random import beta, binomial, fork, uniform
+from convpgds.kernels.cpu.random import Stream, beta, binomial, crt, fork, uniform
 from convpgds.tucker.motif import Pair, draw_value, probability_on
 
 # What `walk` does. A job of 0 or more asks for the exposure of that level; the core is the last.
 RATES, ALLOCATE = -2, -1
 
 _SMALLEST_LOADING = 1e-30  # tiny shapes underflow, and an exact 0 must mean "off"
+_MANY_TABLES = 100.0  # from this concentration on, seating by blocks beats seating by tables
 
 
 @threaded
@@ -34,7 +37,8 @@ def walk(
     Leaves weigh the core's values, so the root weighs the cell's rate. Going down, what flows into
     a node is passed to its children. A level is redone only when its index, or a later one,
     changes: cells of one fibre are split among the first mode's components, pooled, and only then
-    split further. This is exact, as multinomials with equal probabilities add.
+    split further. This is exact, as multinomials with equal probabilities add. For an exposure,
+    `counts` are the cells' weights.
 
     `levels` [levels + 2, 3] has each level's first node, and the start and width of its matrix in
     the flat `factors`. Each block of cells has its own row of `weights` and `flows` [blocks, nodes]
@@ -64,7 +68,7 @@ def walk(
             if job == RATES:
                 continue
 
-            flow[0] = counts[i] if job == ALLOCATE else 1.0
+            flow[0] = counts[i]
             for level in range((changed if job == ALLOCATE else min(changed, job)) + 1):
                 row = np.uint64(levels[level, 1] + cells[i, level] * levels[level, 2])
                 for node in range(levels[level, 0], levels[level + 1, 0]):
@@ -140,3 +144,51 @@ def volumes(entries: np.ndarray, column_sums: np.ndarray) -> tuple[np.ndarray, f
         for i in range(len(entries)):
             products[i] *= column_sums[mode, entries[i, mode]]
     return products, bound
+
+
+@threaded
+def log_rising(shapes: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """log Gamma(shape + count) - log Gamma(shape), elementwise."""
+    logs = np.empty(len(counts))
+    for i in prange(len(counts)):
+        logs[i] = math.lgamma(shapes[i] + counts[i]) - math.lgamma(shapes[i])
+    return logs
+
+
+@threaded
+def draw_tables(key: int, counts: np.ndarray, shapes: np.ndarray) -> np.ndarray:
+    """CRT(count, shape), elementwise and exactly, in about sqrt(shape) * log(count) steps."""
+    tables = np.empty(len(counts))
+    for i in prange(len(counts)):
+        if shapes[i] < _MANY_TABLES:
+            tables[i] = crt(fork(key, i), int(counts[i]), shapes[i])
+        else:
+            tables[i] = _crt_by_blocks(fork(key, i), counts[i], shapes[i])
+    return tables
+
+
+@serial
+def _crt_by_blocks(stream: Stream, customers: float, concentration: float) -> float:
+    """Customer i, from 0, opens a table with probability c / (c + i), which falls slowly.
+
+    That is the chance that either of two coins lands: one with the probability at the end of the
+    customer's block, and one that makes up the difference and so seldom lands. Geometric jumps and
+    thinning find those that do, and one binomial tosses the first coin for everyone else.
+    """
+    tables, start, index = 0.0, 0.0, 0
+    while start < customers:
+        width = math.ceil(2.0 * (concentration + start) / math.sqrt(concentration))
+        end = min(start + width, customers)
+        most = min(concentration * (end - start) / ((concentration + start) * end), 1.0)
+        rare, customer = 0.0, start - 1.0
+        while True:
+            customer += 1.0 + np.floor(math.log(uniform(stream, index)) / math.log1p(-most))
+            index += 2
+            if not customer < end:
+                break
+            chance = concentration * (end - customer) / ((concentration + customer) * end)
+            rare += uniform(stream, index - 1) * most < chance
+        common = concentration / (concentration + end)
+        tables += rare + binomial(fork(stream, index), end - start - rare, common)
+        start, index = end, index + 1
+    return tables

@@ -1,12 +1,12 @@
-"""The Poisson Tucker model: its prior, its state and a forward simulator.
+"""The Tucker model: its prior, its state and a forward simulator.
 
     Y[d_1..d_M] ~ Poisson(sum over core entries j of value[j] * prod_m factor_m[d_m, j_m])
 
-Gammas have a shape and a rate.
+`dispersion.py` has the negative binomial in its place. Gammas have a shape and a rate.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -29,6 +29,8 @@ class Prior:
     factor_shape: float
     expected_active: float  # below `size`, or equal to it for a dense core
     hurdle_factors: bool
+    dispersed: int | None = None  # the mode whose rows have negative binomial odds; None: Poisson
+    subjects: int | None = None  # the mode whose rows have their own effect on each of those
 
     @cached_property
     def size(self) -> float:
@@ -42,6 +44,10 @@ class Prior:
     def factor_rate(self, rows: int) -> float:
         return self.factor_shape * rows
 
+    def effect_lengths(self, shape: tuple[int, ...]) -> list[int]:
+        paired = self.dispersed, self.subjects
+        return [length if mode in paired else 1 for mode, length in enumerate(shape)]
+
 
 @dataclass(frozen=True)
 class State:
@@ -51,6 +57,9 @@ class State:
     entries: np.ndarray  # [active, modes], the core's entries that are on
     values: np.ndarray  # [active]
     counts: np.ndarray  # [active], what each entry held in the last allocation
+    odds: np.ndarray | None = None  # [rows of the dispersed mode]
+    effects: np.ndarray | None = None  # like the tensor, but of length 1 along time
+    effect_shape: float = 1.0
 
     @cached_property
     def column_sums(self) -> np.ndarray:
@@ -63,6 +72,12 @@ class State:
     def tree(self) -> CoreTree:
         return CoreTree(self.entries, self.values, [len(factor) for factor in self.factors])
 
+    def scaled(self, mode: int, scales: np.ndarray) -> "State":
+        """With each row of one factor multiplied by its scale."""
+        factors = list(self.factors)
+        factors[mode] = factors[mode] * scales[:, None]
+        return replace(self, factors=factors)
+
 
 def all_indices(shape: tuple[int, ...]) -> np.ndarray:
     """[size, modes], in C order."""
@@ -74,14 +89,23 @@ def draw_from_prior(prior: Prior, shape: tuple[int, ...], random: np.random.Gene
     density = random.beta(1, prior.entries_off) if prior.entries_off else 1.0
     entries = all_indices(prior.core)
     entries = entries[random.random(len(entries)) < density]
-    values = random.gamma(prior.core_shape, 1 / prior.core_rate, len(entries))
+    core_rate, odds = prior.core_rate, None
+    if prior.dispersed is not None:
+        core_rate = random.exponential(core_rate)
+        odds = np.divide(*random.exponential(size=(2, shape[prior.dispersed])))
+    values = random.gamma(prior.core_shape, 1 / core_rate, len(entries))
     factors = []
     for rows, columns in zip(shape, prior.core, strict=True):
         factor = random.gamma(prior.factor_shape, 1 / prior.factor_rate(rows), (rows, columns))
         if prior.hurdle_factors:
             factor *= random.random(factor.shape) < random.random(columns)
         factors.append(factor)
-    return State(factors, entries, values, np.zeros(len(entries)))
+    state = State(factors, entries, values, np.zeros(len(entries)), odds)
+    if prior.subjects is None:
+        return state
+    a = 1 / random.exponential()
+    effects = random.gamma(a, 1 / a, prior.effect_lengths(shape))
+    return replace(state, effects=effects, effect_shape=a)
 
 
 def dense_rates(state: State) -> np.ndarray:

@@ -1,20 +1,29 @@
 """From a user's table, array or file to a checked `CountTensor`."""
 
 import logging
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
-from convpgds.errors import UserError, check_choice
-from convpgds.tables import suffix_of
+from convpgds.errors import UserError, check_choice, printable
+from convpgds.tables import MissingColumnError, suffix_of
+from convpgds.text.settings import DataSettings as TextSettings
 from convpgds.tucker import tensor as tensors
-from convpgds.tucker.sources import Rows, array_rows, frostt_rows, records, table_rows
-from convpgds.tucker.tensor import CountTensor
+from convpgds.tucker.arrays import array_rows, frostt_rows, sparse_rows
+from convpgds.tucker.depth import TOTAL
+from convpgds.tucker.labels import warn_of_look_alikes
+from convpgds.tucker.settings import DataSettings
+from convpgds.tucker.sources import Record, Rows, parse_count, records, table_rows
+from convpgds.tucker.tensor import UNKNOWN_GROUP, CountTensor
+from convpgds.tucker.wide import wide_rows
 
 log = logging.getLogger(__name__)
 
@@ -22,70 +31,152 @@ MOST_COUNTS = 10**15  # in all; below 2^53, so that floats hold every sum exactl
 _RESULT_COLUMNS = ("count", "mean", "lower", "upper", "probability")
 _TIME_NAMES = ("time", "timepoint", "date", "hour", "day", "week", "month", "quarter", "year")
 
+Columns = Callable[[Sequence[str]], Iterator[Record]]  # reads some columns of one table
+
 
 def read_tensor(
-    data: Any,
-    *,
-    modes: Sequence[str] | None = None,
-    count: str | None = "count",
-    mask: Any = None,
-    sample: Sequence[str] | None = None,
-    absent_samples: str = "zero",
-    time: str | None = None,
-    group: str | None = None,
-    metadata: Any = None,
-    encoding: str = "utf-8",
+    data: Any, *, mask: Any = None, metadata: Any = None, **reading: Any
 ) -> CountTensor:
-    """Read a data frame, an array, or the path of a table, a .npy or a .tns file.
+    """Read a data frame, an array, a sparse array, or the path of a table, .biom, .npy or .tns.
 
-    The keywords are the `data.*` settings of `convpgds tucker --help`. `mask` is for arrays: as in
-    TensorLy, it is true where a cell was observed.
+    The keywords are the `data.*` settings of `convpgds tucker --help`, and `metadata` may be a data
+    frame. `mask` is for arrays: as in TensorLy, it is true where a cell was observed.
     """
-    check_choice("data.absent_samples", absent_samples, ("zero", "missing"))
-    data, names, samples = _source(data), _names("data.modes", modes), _names("data.sample", sample)
+    return read_with(DataSettings(**reading), data, metadata, mask)
+
+
+def read_with(settings: DataSettings, data: Any, metadata: Any, mask: Any = None) -> CountTensor:
+    """`data` and `metadata` stand for the settings' two paths."""
+    data, metadata, encoding = _source(data), _source(metadata), settings.encoding
+    names, count = tuple(settings.modes or ()), settings.count
     suffix = suffix_of(data) if isinstance(data, Path) else None
     is_table = isinstance(data, pd.DataFrame) or suffix not in (None, ".npy", ".tns")
-    if mask is not None and (is_table or suffix == ".tns"):
-        raise UserError("A mask goes with an array. In a table, leave a missing count blank.")
-    if is_table:
-        if len(names) < 2 or count in names:
-            raise UserError(
-                "Name two or more columns, besides the count, that index the tensor, such as "
-                "'data.modes=[taxon,subject,day]'."
-            )
-        rows = table_rows(data, names, count, encoding)
-    else:
-        rows = frostt_rows(data, encoding) if suffix == ".tns" else array_rows(data, mask)
-        names = names or tuple(f"mode_{mode}" for mode in range(len(rows.labels)))
+    if mask is not None and (is_table or suffix == ".tns" or issparse(data)):
+        raise UserError("A mask goes with a dense array. Elsewhere, a blank or NaN is missing.")
+    if is_table and (len(names) < 2 or count in names):
+        raise UserError(
+            "Name two or more columns, besides the count, that index the tensor, such as "
+            "'data.modes=[taxon,subject,day]'."
+        )
+    layout = {key: getattr(settings, key) for key in ("format", "separator", "quote", "skip_rows")}
+    dialect = TextSettings(**layout).dialect
+    own = partial(records, data, encoding=encoding, dialect=dialect) if is_table else None
+    sheet = None if metadata is None else partial(records, metadata, encoding=encoding)
 
-    tensor = _checked(rows, names, announce_repeats=count is not None)
-    for mode in samples:
-        check_choice("A mode of data.sample", mode, names)
-    time = time or next((mode for mode in names if mode.lower() in _TIME_NAMES), None)
-    if time is not None:
-        check_choice("data.time", time, names)
-    tensor = replace(tensor, sample=samples, time=time)
-    if absent_samples == "missing":
-        if not samples:
-            raise UserError("Name the modes that identify a sample: 'data.sample=[subject,day]'.")
+    needed = [*names, *filter(None, [count])]
+    if suffix == ".biom" or (own and sheet and not _has(own, needed)):
+        others = [str(column) for column in (settings.group, settings.depth) if column]
+        rows, sample, table = wide_rows(data, metadata, names, others, encoding)
+        own, sheet = partial(records, table, encoding=encoding), None
+        absent = settings.absent_samples or "missing"
+        settings = replace(settings, sample=settings.sample or sample, absent_samples=absent)
+    elif is_table:
+        rows = table_rows(data, names, count, encoding, dialect)
+    elif suffix == ".tns":
+        rows = frostt_rows(data, encoding)
+    else:
+        rows = sparse_rows(data) if issparse(data) else array_rows(data, mask)
+    names = names or tuple(f"mode_{mode}" for mode in range(len(rows.labels)))
+
+    tensor = _with_roles(_checked(rows, names, announce_repeats=count is not None), settings)
+    if settings.absent_samples == "missing":
         tensor = tensor.without(tensors.absent_samples(tensor, rows.cells))
-    if group is None and metadata is None:
-        return tensor
-    if group is None or (metadata is None and not is_table):
-        raise UserError("data.group names a column of the long table, or else of data.metadata.")
-    table = data if metadata is None else _source(metadata)
-    return replace(tensor, group=_group(tensor, table, str(group), encoding))
+    elif settings.absent_samples is None and is_table and count:
+        _warn_of_absent_samples(tensor, rows.cells)
+    for mode, labels in tensor.labels.items() if is_table else ():
+        warn_of_look_alikes(mode, labels)
+    return _described(tensor, settings, [table for table in (sheet, own) if table])
 
 
 def _source(data: Any) -> Any:
     return Path(data).expanduser() if isinstance(data, str | PathLike) else data
 
 
-def _names(setting: str, names: Any) -> tuple[str, ...]:
-    listed = [] if names is None else [names] if np.isscalar(names) else list(names)
-    if len({*map(str, listed)}) < len(listed):
-        raise UserError(f"{setting} names a mode twice: {listed}.")
-    return tuple(map(str, listed))
+def _has(table: Columns, columns: Sequence[str]) -> bool:
+    try:
+        next(table(columns), None)
+    except MissingColumnError:
+        return False
+    return True
+
+
+def _with_roles(tensor: CountTensor, settings: DataSettings) -> CountTensor:
+    names, sample = list(tensor.labels), tuple(settings.sample or ())
+    for mode in sample:
+        check_choice("A mode of data.sample", mode, names)
+    if not sample and (settings.absent_samples == "missing" or settings.depth):
+        raise UserError("Name the modes that identify a sample: 'data.sample=[subject,day]'.")
+    if settings.depth and len(sample) == len(names):
+        raise UserError("data.depth needs a mode, such as the taxon, that is not in data.sample.")
+    time = settings.time or next((mode for mode in names if mode.lower() in _TIME_NAMES), None)
+    if time is not None:
+        check_choice("data.time", time, names)
+    return replace(tensor, sample=sample, time=time)
+
+
+def _warn_of_absent_samples(tensor: CountTensor, present: np.ndarray) -> None:
+    """Visits that never took place look like samples of zeros.
+
+    Without `data.sample`, a sample of a three-way table is a run along one mode: the counted one
+    if there is a time, or any along which the rows that exist come in full runs.
+    """
+    names, candidates = list(tensor.labels), [tensor.sample]
+    if not tensor.sample:
+        along = sorted(set(names) - {tensor.time}, key=lambda m: (m != tensor.counted_mode(), m))
+        candidates = [tuple(n for n in names if n != mode) for mode in along if len(names) == 3]
+    for sample in candidates:
+        taken = len(pd.DataFrame(present[:, tensor.places(sample)]).drop_duplicates())
+        possible = math.prod(len(tensor.labels[mode]) for mode in sample)
+        is_full = len(present) / taken > 0.9 * math.prod(tensor.shape) / possible > 1
+        is_visit = tensor.time is not None and sample == candidates[0]
+        if taken < possible and (tensor.sample or is_visit or is_full):
+            log.warning(
+                "%s of the %s samples by %s have no row, and are fitted as all zero. If they were "
+                "never taken, give %r data.absent_samples=missing; if they are zero, "
+                "data.absent_samples=zero.",
+                *(f"{possible - taken:,}", f"{possible:,}", printable(" and ".join(sample))),
+                f"data.sample=[{','.join(sample)}]",
+            )
+            return
+
+
+def _described(tensor: CountTensor, settings: DataSettings, tables: list[Columns]) -> CountTensor:
+    """With the groups and depths, each from the first of the tables that has its column."""
+
+    def table_with(key: str, column: str) -> Columns:
+        if not tables:
+            raise UserError(f"data.{key} names a column of the table, or else of data.metadata.")
+        return next((table for table in tables if _has(table, [column])), tables[0])
+
+    if settings.group is not None:
+        column = str(settings.group)
+        tensor = replace(
+            tensor, group=(group := _group(tensor, table_with("group", column), column))
+        )
+        warn_of_look_alikes(column, group[2])
+    if settings.depth not in (None, TOTAL):
+        column = str(settings.depth)
+        tensor = replace(tensor, depths=_depths(tensor, table_with("depth", column), column))
+    return replace(tensor, depth=settings.depth)
+
+
+def _depths(tensor: CountTensor, table: Columns, column: str) -> np.ndarray:
+    """Each sample's depth. A sample with counts needs one."""
+    depths = np.full(tensor.sample_shape, np.nan)
+    codes = [{str(label): i for i, label in enumerate(tensor.labels[m])} for m in tensor.sample]
+    for _, (*labels, cell) in table([*tensor.sample, column]):
+        place = tuple(known.get(str(label), -1) for known, label in zip(codes, labels, strict=True))
+        where = f"data.depth={column}, sample {labels}"
+        if -1 in place or np.isnan(depth := parse_count(cell, where)):
+            continue
+        if not 0 <= depth < np.inf or abs(depths[place] - depth) > 0:
+            raise UserError(f"{where}: a sample needs one depth, above 0; this has {cell}.")
+        depths[place] = depth
+    depths[depths == 0] = np.nan
+    if (lacking := np.isnan(depths[*tensor.cells[:, tensor.places(tensor.sample)].T])).any():
+        labels = tensor.labelled(tensor.cells[lacking][:1])[list(tensor.sample)].iloc[0].tolist()
+        raise UserError(f"data.depth={column}: the sample {labels} has counts and no depth.")
+    return depths
 
 
 def _checked(rows: Rows, modes: tuple[str, ...], announce_repeats: bool) -> CountTensor:
@@ -129,23 +220,19 @@ def _checked(rows: Rows, modes: tuple[str, ...], announce_repeats: bool) -> Coun
     return CountTensor(named, cells[sums > 0], sums[sums > 0].astype(np.int64), cells[missing])
 
 
-def _group(
-    tensor: CountTensor, table: Any, column: str, encoding: str
-) -> tuple[str, str, list[str]]:
+def _group(tensor: CountTensor, table: Columns, column: str) -> tuple[str, str, list[str]]:
     """`column` as a property of the shortest mode whose every label has one value of it."""
     for mode in sorted(tensor.labels, key=lambda mode: len(tensor.labels[mode])):
         values: dict[str, str] = {}
         try:
-            pairs = (
-                row for _, row in records(table, [mode, column], encoding) if row[1] is not None
-            )
+            pairs = (row for _, row in table([mode, column]) if row[1] is not None)
             consistent = all(values.setdefault(str(a), str(b)) == str(b) for a, b in pairs)
         except UserError:
-            next(records(table, [column], encoding), None)  # raises unless only `mode` is absent
+            next(table([column]), None)  # raises unless only `mode` is absent
             continue
         labels = [str(label) for label in tensor.labels[mode]]
         if consistent and values.keys() & labels:
-            return column, mode, [values.get(label, "(unknown)") for label in labels]
+            return column, mode, [values.get(label, UNKNOWN_GROUP) for label in labels]
     raise UserError(
         f"data.group is {column!r}, but that column does not have one value for each label of any "
         f"mode ({', '.join(tensor.labels)})."

@@ -1,95 +1,130 @@
-"""From a user's settings to a fit that is ready to run. Every setting is checked here, once."""
+"""Every setting of the tensor model, with its default and its check. Imports nothing heavy."""
 
-import math
-from numbers import Integral
-from typing import Any
-
-import numpy as np
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
 
 from convpgds.errors import UserError, check_choice, check_count, check_positive
-from convpgds.kernels.keys import derive
-from convpgds.tucker.chain import Chain
-from convpgds.tucker.checkpoint import Fit
-from convpgds.tucker.gibbs import SAMPLERS
-from convpgds.tucker.model import Prior
-from convpgds.tucker.tensor import MOST_LISTED, CountTensor, hold_out
-from convpgds.tucker.warmup import initial_state
+from convpgds.schema import Command, Config, defaults_of
 
-DEFAULT_COMPONENTS, MOST_COMPONENTS = 20, 100_000
-MOST_ENTRIES = {"motif": 1e300, "naive": 1e8, "dense": 1e6}
-MOST_KEPT = 500_000_000  # numbers in all kept draws: 4 GB
+MOST_LISTED = 20_000_000  # cells that may be held out, imputed or otherwise listed at once
 
 
-def start_fit(tensor: CountTensor, settings: dict[str, Any]) -> Fit:
-    _check(settings)
-    core, seed = _core_shape(settings["core"], tensor), settings["seed"]
-    settings = settings | {"core": core}
-    check_size(settings, tensor.shape)
-    heldout = settings["heldout"], settings["heldout_unit"], settings["heldout_max_cells"]
-    training, cells, counts = hold_out(derive(seed, "heldout"), tensor, *heldout)
-    if not len(training.counts):
-        raise UserError("There is nothing to fit: every count is zero, missing or held out.")
+@dataclass(frozen=True, kw_only=True)
+class DataSettings:
+    # A long table (.csv .tsv .jsonl .parquet .xlsx), a taxon-by-sample table or its transpose,
+    # .biom, .npy or .tns; null: a simulated study.
+    path: str | None = None
+    # The columns that index the tensor. For a taxon-by-sample table: a name for the taxa, and
+    # columns of `metadata`. For .npy and .tns: optional names.
+    modes: Sequence[str] | None = None
+    count: str | None = "count"  # the column of counts, where blank is missing; null: a row is 1
+    sample: Sequence[str] | str | None = None  # the modes that identify one, such as [subject,day]
+    # A sample with no row is `zero` or `missing`; null: zero with a warning in a long table, and
+    # missing in a taxon-by-sample table.
+    absent_samples: str | None = None
+    depth: str | None = None  # scale each sample by its `total` count, or by a column of depths
+    time: str | None = None  # the mode that is time; null: one named day, month, date...
+    group: str | None = None  # a column, such as diet, whose groups are compared after the fit
+    metadata: str | None = None  # a table of samples, or of labels, with columns not in `path`
+    encoding: str = "utf-8"  # Excel's plain CSV is often cp1252
+    # These four are for a long table that is not read rightly without them, as in `train`.
+    format: str | None = None
+    separator: str | None = None
+    quote: str | None = "double"
+    skip_rows: int = 0
 
-    size, total = math.prod(map(float, core)), float(training.counts.sum())
-    dense = settings["sampler"] == "dense"
-    active = size if dense else min(settings["expected_active"], size / 2)
-    prior = Prior(
-        core,
-        core_shape=settings["core_shape"],
-        core_rate=settings["core_shape"] * active / total,  # so the prior expects the total seen
-        factor_shape=settings["factor_shape"],
-        expected_active=active,
-        hurdle_factors=settings["hurdle_factors"],
-    )
-    keys = [derive(seed, "chain", chain) for chain in range(settings["chains"])]
-    chains = [Chain(key, initial_state(key, prior, tensor.shape, total, dense)) for key in keys]
-    return Fit(settings, training, cells, counts, prior, chains)
-
-
-def check_size(settings: dict[str, Any], shape: tuple[int, ...]) -> None:
-    """Refuse, before the first sweep, a run that could not finish."""
-    check_count("sweeps", settings["sweeps"])
-    core, sampler = settings["core"], settings["sampler"]
-    size = math.prod(map(float, core))
-    if size > MOST_ENTRIES[sampler]:
-        raise UserError(
-            f"The core has {size:.3g} entries, and sampler={sampler} allows "
-            f"{MOST_ENTRIES[sampler]:.0e}."
-        )
-    a_draw = np.dot(shape, core) + (2 * size if sampler == "dense" else 0)
-    kept = a_draw * settings["chains"] * math.ceil(settings["sweeps"] / settings["thin"])
-    if kept > MOST_KEPT:
-        raise UserError(
-            f"The kept draws would hold {kept:,.0f} numbers; the limit is {MOST_KEPT:,}. "
-            "Raise thin, or lower sweeps, chains or core."
-        )
+    def __post_init__(self) -> None:
+        if self.absent_samples is not None:
+            check_choice("data.absent_samples", self.absent_samples, ("zero", "missing"))
+        for key in ("modes", "sample"):
+            given = getattr(self, key)
+            if given is not None:
+                names = tuple(map(str, [given] if isinstance(given, str | int) else given))
+                if len(set(names)) < len(names):
+                    raise UserError(f"data.{key} names a mode twice: {list(names)}.")
+                object.__setattr__(self, key, names)
 
 
-def _check(settings: dict[str, Any]) -> None:
-    check_choice("sampler", settings["sampler"], SAMPLERS)
-    check_choice("heldout_unit", settings["heldout_unit"], ("cells", "samples"))
-    check_choice("hurdle_factors", settings["hurdle_factors"], (True, False))
-    for name in ("core_shape", "factor_shape", "expected_active"):
-        check_positive(name, settings[name])
-    for name in ("warmup", "seed"):
-        check_count(name, settings[name], least=0)
-    check_count("thin", settings["thin"])
-    check_count("chains", settings["chains"], most=1000)
-    check_count("heldout_max_cells", settings["heldout_max_cells"], most=MOST_LISTED)
-    check_positive("heldout", settings["heldout"], or_zero=True)
-    if settings["heldout"] >= 1:
-        raise UserError(f"heldout is {settings['heldout']}; give a share below 1, such as 0.1.")
+@dataclass(frozen=True, kw_only=True)
+class FitSettings:
+    # The most components in each mode: [15,3,3], or one number; null: up to 20.
+    core: int | Sequence[int] | None = None
+    likelihood: str = "poisson"  # or `negative_binomial`, for counts that vary more, as reads do
+    # Negative binomial: the mode whose every label has its own dispersion; null: the longest one
+    # that is neither time nor in data.sample.
+    dispersion: str | None = None
+    # Negative binomial: give each subject its own lasting level of each taxon; null: if the tensor
+    # has three modes, one of them time, and is not both large and sparse.
+    subject_effects: bool | None = None
+    sampler: str = "motif"  # or a baseline: `naive` (the same model) or `dense` (every entry on)
+    hurdle_factors: bool = False  # let loadings be exactly 0 too
+    expected_active: float = 10  # prior mean of the number of active entries; data outweighs it
+    core_shape: float = 1.0  # gamma shape of an active entry
+    factor_shape: float = 0.1  # gamma shape of a loading; smaller gives sparser components
+
+    warmup: int = 1000  # sweeps that search for the core and are then discarded
+    sweeps: int = 500  # sweeps after warm-up; with `resume`, the checkpoint's unless given
+    thin: int = 10  # keep one draw in this many
+    chains: int = 1  # independent fits; two or more show whether the result repeats
+    seed: int = 0
+    progress: bool = True  # show a progress bar on a terminal
+
+    heldout: float = 0.0  # share of the tensor hidden from the fit and scored; 0 fits all of it
+    heldout_unit: str = "cells"  # or `samples`: whole samples or fibres, as data.sample has them
+    heldout_max_cells: int = 100_000  # the share is lowered to hold out no more than this
+
+    def __post_init__(self) -> None:
+        check_choice("likelihood", self.likelihood, ("poisson", "negative_binomial"))
+        check_choice("subject_effects", self.subject_effects, (True, False, None))
+        if self.likelihood == "poisson" and (self.dispersion or self.subject_effects):
+            raise UserError("dispersion and subject_effects need likelihood=negative_binomial.")
+        check_choice("sampler", self.sampler, ("motif", "naive", "dense"))
+        check_choice("hurdle_factors", self.hurdle_factors, (True, False))
+        for name in ("core_shape", "factor_shape", "expected_active"):
+            check_positive(name, getattr(self, name))
+        for name, least in (("warmup", 0), ("sweeps", 1), ("thin", 1), ("seed", 0)):
+            check_count(name, getattr(self, name), least)
+        check_count("chains", self.chains, most=1000)
+        check_choice("heldout_unit", self.heldout_unit, ("cells", "samples"))
+        check_count("heldout_max_cells", self.heldout_max_cells, most=MOST_LISTED)
+        check_positive("heldout", self.heldout, or_zero=True)
+        if self.heldout >= 1:
+            raise UserError(f"heldout is {self.heldout}; give a share below 1, such as 0.1.")
+
+    def arguments(self) -> dict[str, Any]:
+        """As `HurdleTucker` takes them."""
+        return {each.name: getattr(self, each.name) for each in fields(FitSettings)}
 
 
-def _core_shape(core: Any, tensor: CountTensor) -> tuple[int, ...]:
-    if core is None:
-        return tuple(min(length, DEFAULT_COMPONENTS) for length in tensor.shape)
-    lengths: Any = [core] * len(tensor.shape) if isinstance(core, Integral) else core
-    if np.shape(lengths) != (len(tensor.shape),):
-        raise UserError(
-            f"core is {core!r}; give one number, or one for each of the "
-            f"{len(tensor.shape)} modes ({', '.join(tensor.labels)})."
-        )
-    for mode, length in zip(tensor.labels, lengths, strict=True):
-        check_count(f"core along {mode}", length, most=MOST_COMPONENTS)
-    return tuple(map(int, lengths))
+@dataclass(frozen=True, kw_only=True)
+class _Run(Command):
+    out: Path  # folder for the report, tables, metrics and checkpoint
+    overwrite: bool = False  # replace a run that is already in `out`
+    resume: Path | None = None  # a checkpoint to finish or extend; it holds the data and settings
+    project: Path | None = None  # new subjects, laid out like data.path, to place on the fit
+    project_metadata: Path | None = None  # their table of samples; null: data.metadata
+    data: DataSettings = field(default_factory=DataSettings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TuckerCommand(FitSettings, _Run):
+    """convpgds tucker out=runs/example
+    convpgds tucker data.path=counts.csv 'data.modes=[taxon,subject,day]' data.group=diet
+        likelihood=negative_binomial 'core=[15,3,3]' chains=2 out=runs/gut
+    """
+
+    MULTIRUN = True
+
+    heldout: float = 0.1
+
+    @classmethod
+    def from_config(cls, config: Config, given: Sequence[str]) -> Self:
+        """A setting of the fit that is null has its default, as if it were not given."""
+        defaults = defaults_of(cls)
+        unset = {
+            key: defaults[key] for key in defaults_of(FitSettings) if config.get(key, 0) is None
+        }
+        named = [key for key in given if unset.get(key) is None]
+        return super().from_config(config | unset, named)

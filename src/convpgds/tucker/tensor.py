@@ -1,17 +1,19 @@
 """A labelled count tensor, stored by its non-zeros, in which missing is not zero."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from convpgds.errors import UserError
+from convpgds.errors import UserError, printable
 from convpgds.tucker.model import all_indices
+from convpgds.tucker.settings import MOST_LISTED
 
 EVERY = -1  # as an index: the whole mode
-MOST_LISTED = 20_000_000  # cells that may be held out or imputed at once
+UNKNOWN_GROUP = "(unknown)"
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,12 @@ class CountTensor:
     counts: np.ndarray  # [non-zeros]
     missing: np.ndarray  # [blocks, modes], disjoint: cells, and samples with EVERY elsewhere
     sample: tuple[str, ...] = ()  # the modes that identify a sample
-    # Only the report uses these two.
+    # The sampler sees neither the time nor the group.
     time: str | None = None  # the mode that is time
     group: tuple[str, str, list[str]] | None = None  # ("diet", "subject", each subject's diet)
+    depth: str | None = None  # where depths come from: "total", or a column
+    depths: np.ndarray | None = None  # [*sample_shape], NaN where unknown
+    depth_unit: float = 1.0  # the depth of a usual sample
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -35,10 +40,31 @@ class CountTensor:
     def observed_cells(self) -> float:
         return math.prod(self.shape) - self.size_of(self.missing)
 
+    @property
+    def sample_shape(self) -> tuple[int, ...]:
+        """The lengths of the modes that identify a sample."""
+        lengths = tuple(len(self.labels[mode]) for mode in self.sample)
+        if (samples := math.prod(lengths)) > MOST_LISTED:
+            raise UserError(
+                f"data.sample gives {samples:,} possible samples; the limit is {MOST_LISTED:,}."
+            )
+        return lengths
+
+    def counted_mode(self, besides: str | None = None) -> str:
+        """The mode of the things counted, such as taxa: the longest that is not a sample's."""
+
+        def rank(mode: str) -> tuple[bool, bool, int]:
+            return mode not in (besides, self.time), mode not in self.sample, len(self.labels[mode])
+
+        return max(self.labels, key=rank)
+
+    def places(self, modes: Iterable[str]) -> list[int]:
+        return [list(self.labels).index(mode) for mode in modes]
+
     def blocks(self, indices: np.ndarray, modes: tuple[str, ...]) -> np.ndarray:
         """The blocks with `indices` [n, len(modes)] in the named modes and EVERY in the rest."""
         blocks = np.full((len(indices), len(self.labels)), EVERY)
-        blocks[:, [list(self.labels).index(mode) for mode in modes]] = indices
+        blocks[:, self.places(modes)] = indices
         return blocks
 
     def size_of(self, blocks: np.ndarray) -> float:
@@ -83,7 +109,7 @@ class CountTensor:
         return replace(self, cells=self.cells[kept], counts=self.counts[kept], missing=missing)
 
     def describe(self) -> str:
-        modes = " x ".join(f"{mode} ({len(labels):,})" for mode, labels in self.labels.items())
+        modes = " x ".join(f"{printable(m)} ({len(labels):,})" for m, labels in self.labels.items())
         return (
             f"{modes}: {len(self.counts):,} non-zero cells holding {self.counts.sum():,} counts, "
             f"and {self.size_of(self.missing):,.0f} missing cells"
@@ -116,14 +142,25 @@ def hold_out(
     return tensor.without(blocks), cells, tensor.counts_at(cells)
 
 
+def restored(training: CountTensor, cells: np.ndarray, counts: np.ndarray) -> CountTensor:
+    """The inverse of `hold_out`."""
+    whole = (training.missing == EVERY).any(axis=1)
+    samples, places = training.missing[whole], training.places(training.sample)
+    hidden = np.zeros(len(samples), bool)
+    if len(samples):
+        hidden = positions(samples[:, places], np.unique(cells[:, places], axis=0)) >= 0
+    listed = np.concatenate([training.missing[~whole], training.cells_of(samples[hidden])])
+    return replace(
+        training,
+        cells=np.concatenate([training.cells, cells[counts > 0]]),
+        counts=np.concatenate([training.counts, counts[counts > 0]]),
+        missing=np.concatenate([samples[~hidden], listed[positions(listed, cells) < 0]]),
+    )
+
+
 def absent_samples(tensor: CountTensor, present: np.ndarray) -> np.ndarray:
     """The samples in which none of the cells `present` lies, as blocks."""
-    lengths = tuple(len(tensor.labels[mode]) for mode in tensor.sample)
-    if (samples := math.prod(lengths)) > MOST_LISTED:
-        raise UserError(
-            f"data.sample gives {samples:,} possible samples; the limit is {MOST_LISTED:,}."
-        )
-    blocks = tensor.blocks(all_indices(lengths), tensor.sample)
+    blocks = tensor.blocks(all_indices(tensor.sample_shape), tensor.sample)
     fixed = blocks[0] != EVERY
     return blocks[positions(blocks[:, fixed], np.unique(present[:, fixed], axis=0)) < 0]
 

@@ -15,11 +15,14 @@ import numpy as np
 from convpgds.kernels.keys import derive
 from convpgds.tucker import kernels
 from convpgds.tucker.contraction import modes_by_level
-from convpgds.tucker.gibbs import Observed, sweep
+from convpgds.tucker.gibbs import sweep
 from convpgds.tucker.model import Prior, State, all_indices
+from convpgds.tucker.observed import Observed
 
 # Shares of the warm-up at which thinning, planting and the toll end. Exact sweeps follow.
 THINNING_ENDS, PLANTING_ENDS, SEARCH_ENDS = 0.6, 0.75, 0.9
+EFFECTS_BEGIN = 0.5  # subject effects wait, so that the components take what subjects share
+LEAST_TOLL = 0.15  # in standard deviations; see `_deviations`
 FIRST_COUNTS = 500  # what the first sweep sees, besides one count for each label
 FIRST_ENTRIES = 10
 SEEDLINGS = 0.5  # entries planted in a sweep, over the square root of the number that are active
@@ -53,7 +56,7 @@ def warm_sweep(
     data = _thinned(data, progress / THINNING_ENDS, random)
     state = _normalised(state)
     if sampler != "dense":
-        state = _tolled(state, prior, data.share)
+        state = _tolled(state, prior, data.share, _deviations(prior, data))
         if progress < PLANTING_ENDS:
             state = _planted(state, prior, data, random)
         else:
@@ -71,7 +74,9 @@ def _thinned(data: Observed, progress: float, random: np.random.Generator) -> Ob
     counts = random.binomial(data.counts.astype(np.int64), share).astype(float)
     if not counts.any():
         return data
-    return replace(data, cells=data.cells[counts > 0], counts=counts[counts > 0], share=share)
+    kept = counts > 0
+    depths = None if data.depths is None else data.depths[kept]
+    return replace(data, cells=data.cells[kept], counts=counts[kept], depths=depths, share=share)
 
 
 def _normalised(state: State) -> State:
@@ -80,12 +85,23 @@ def _normalised(state: State) -> State:
     return replace(state, factors=[f / f.sum(axis=0) for f in state.factors], values=values)
 
 
-def _tolled(state: State, prior: Prior, share: float) -> State:
-    """Take back the counts that the prior's shape adds, and one standard deviation of the rest."""
-    tolls = (prior.core_shape + np.sqrt(share * state.values)) / share
+def _tolled(state: State, prior: Prior, share: float, deviations: float) -> State:
+    """Take back the counts that the prior's shape adds, and standard deviations of the rest."""
+    tolls = (prior.core_shape + deviations * np.sqrt(share * state.values)) / share
     values = state.values - np.minimum(tolls, state.values.max() / 2)
     alive = values > 0
     return State(state.factors, state.entries[alive], values[alive], state.counts[alive])
+
+
+def _deviations(prior: Prior, data: Observed) -> float:
+    """The toll: 1 for Poisson counts, and for tables their number over that of the counts.
+
+    Tables are drawn from the fit itself, so the fewer they are, the slower a good entry grows.
+    """
+    if prior.dispersed is None or data.weights is None:
+        return 1
+    weights = data.weights[data.rows(prior.dispersed)]
+    return max(data.counts.sum() / np.sum(data.counts * np.expm1(weights) / weights), LEAST_TOLL)
 
 
 def _planted(state: State, prior: Prior, data: Observed, random: np.random.Generator) -> State:
@@ -94,7 +110,7 @@ def _planted(state: State, prior: Prior, data: Observed, random: np.random.Gener
     In each mode a seedling takes a column that loads on its cell or, now and then, an unused column
     that is made to. The worse the fit, the more there is to explain, and the larger it starts.
     """
-    rates = data.share * state.tree().rates(data.cells, state.factors)
+    rates = data.share * data.deepened(state.tree().rates(data.cells, state.factors))
     misfit = data.counts * np.log(data.counts / rates)
     dispersion = max(2 * misfit.sum() / math.prod(data.shape), 1)
     excess = np.where(misfit > 0, misfit - data.counts + rates, 0).clip(min=1e-9)

@@ -1,0 +1,46 @@
+"""A fit's results as files of tables."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from convpgds.tables import write_table
+from convpgds.tucker.checkpoint import Fit
+from convpgds.tucker.results import Results, imputed_table
+
+log = logging.getLogger(__name__)
+
+MOST_IMPUTED = 2_000_000
+_COMPARED = ("groups.csv", "differences.csv", "trajectories.csv")
+TABLES = ("factors.csv", "core.csv", "imputed.csv", "subjects.csv", *_COMPARED)
+
+
+def write_tables(out: Path, fit: Fit, results: Results) -> None:
+    """Write each of `TABLES`, or remove an earlier run's if this fit has no such table."""
+    tensor = results.tensor
+    tables = {"factors.csv": list(_factors(results)), "core.csv": [results.core]}
+    if (missing := tensor.size_of(tensor.missing)) > MOST_IMPUTED:
+        log.warning(
+            f"imputed.csv is left out above {MOST_IMPUTED:,} cells; see HurdleTucker.impute."
+        )
+    elif missing:
+        tables["imputed.csv"] = [imputed_table(fit)]
+    if tensor.group and results.mixtures is not None:
+        shares = results.mixtures.rename(columns="component_{}".format).rename_axis("label")
+        shares.insert(0, "group", tensor.group[2])
+        tables["subjects.csv"] = [shares.reset_index()]
+    if results.comparison:
+        tables |= {name: [each] for name, each in zip(_COMPARED, results.comparison, strict=True)}
+    for name in TABLES:
+        if name in tables:
+            write_table(out / name, tables[name])
+        else:
+            (out / name).unlink(missing_ok=True)
+
+
+def _factors(results: Results) -> Iterator[pd.DataFrame]:
+    for mode in results.tensor.labels:
+        long = pd.DataFrame({name: each[mode].unstack() for name, each in results.factors.items()})
+        yield pd.concat({mode: long}).rename_axis(["mode", "component", "label"]).reset_index()

@@ -1,0 +1,39 @@
+"""Labels that differ only as one name does when it is typed twice."""
+
+import logging
+import re
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+log = logging.getLogger(__name__)
+
+
+def warn_of_look_alikes(column: str, labels: Iterable[Any]) -> None:
+    """They are kept apart, since `a` and `A` may be two genes."""
+    seen: dict[object, Any] = {}
+    twins = []
+    for label in dict.fromkeys(labels):
+        if (first := seen.setdefault(_likeness(str(label)), label)) is not label:
+            twins.append((first, label))
+    if twins:
+        examples = "; ".join(f"{first!a} and {second!a}" for first, second in twins[:3])
+        log.warning(
+            "%r has %d labels that look like another, and are kept apart: %s. If they are the "
+            "same, spell them alike.",
+            *(column, len(twins), examples),
+        )
+
+
+def _likeness(text: str) -> object:
+    """The label without its case, accents, invisible characters, separators and leading zeros."""
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    text = re.sub("[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufeff]", "", letters)
+    with suppress(InvalidOperation):
+        if (number := Decimal(text)).is_finite():
+            return number
+    text = re.sub(r"(?<![\d.])0+(?=\d)", "", text)
+    text = " ".join(text.split())
+    return re.sub(r"(?<=\w)[\s_/\-\u2010-\u2015]+(?=\w)", " ", text).strip()

@@ -1,0 +1,183 @@
+"""The negative binomial, depths and subject effects. A test's false alarms are 0.001 or rarer."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from convpgds import HurdleTucker
+from convpgds.tucker import dispersion, gibbs, grid, kernels
+from convpgds.tucker.depth import depths_at, with_depths
+from convpgds.tucker.dispersion import dispersed_sweep
+from convpgds.tucker.example import planted_state
+from convpgds.tucker.model import Prior, all_indices, dense_rates, draw_from_prior
+from convpgds.tucker.observed import Observed
+from convpgds.tucker.reading import read_tensor
+from convpgds.tucker.tensor import CountTensor
+from tests import geweke
+from tests.tucker.test_contraction import random_state
+from tests.tucker.test_gibbs import statistics
+
+SHAPE, SAMPLE = (2, 3, 2), ("mode_1", "mode_2")
+PRIOR = Prior((2, 2, 2), 0.8, 3.0, 1.5, expected_active=3, hurdle_factors=False, dispersed=0)
+DEPTHS = np.array([[0.3, 1.0], [2.5, 0.7], [1.2, 0.1]])
+MISSING = np.array([[-1, 0, 1], [1, 2, 0]])
+SEEN = np.ones(SHAPE, bool)
+SEEN[:, 0, 1] = SEEN[1, 2, 0] = False
+
+
+def observed(counts, whole):
+    labels = {f"mode_{mode}": list(range(length)) for mode, length in enumerate(SHAPE)}
+    counts = counts * SEEN
+    tensor = CountTensor(labels, np.argwhere(counts), counts[counts > 0], MISSING, SAMPLE)
+    return Observed.from_tensor(replace(tensor, depths=DEPTHS), whole)
+
+
+def law(state):
+    """SciPy's parameters for every cell."""
+    shapes = dense_rates(state) * DEPTHS * (1 if state.effects is None else state.effects)
+    return np.maximum(shapes, 1e-300), 1 / (1 + state.odds[:, None, None])
+
+
+def disagreements(prior, samples):
+    random, sweep = np.random.default_rng(0), partial(gibbs.sweep, sampler="motif")
+
+    def with_data(state):
+        return state, random.negative_binomial(*law(state))
+
+    def step(joint, key):
+        data = observed(joint[1], whole=prior.subjects is not None)
+        return with_data(dispersed_sweep(key, prior, joint[0], data, sweep)[0])
+
+    def measured(joint):
+        state, counts = joint
+        p = state.odds / (1 + state.odds)
+        own = {"p": p.mean(), "p squared": p[1] ** 2, "zeros": np.mean(counts == 0)}
+        own["p by loading"] = np.mean(p * np.tanh(2 * state.factors[0].mean(axis=1)))
+        if state.effects is not None:
+            own |= {"effects": np.tanh(state.effects).mean(), "a": 1 / (1 + state.effect_shape)}
+        return statistics(joint) | own
+
+    def simulate(_):
+        return with_data(draw_from_prior(prior, SHAPE, random))
+
+    return geweke.disagreements(geweke.run(simulate, step, measured, samples))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("changes", [{"hurdle_factors": True}, {"subjects": 1}], ids=str)
+def test_the_sweep_keeps_the_joint_distribution(changes):
+    assert disagreements(replace(PRIOR, **changes), 2500) == {}
+
+
+@pytest.mark.slow
+def test_a_ridge_step_without_its_prior_fails(monkeypatch):
+    monkeypatch.setattr(dispersion, "_log_prior_ratio", lambda *_: 0)
+    assert disagreements(PRIOR, 500)
+
+
+@pytest.mark.parametrize("subjects", [None, 1])
+def test_the_traced_log_likelihood_is_scipys(subjects):
+    random, prior = np.random.default_rng(1), replace(PRIOR, expected_active=8, subjects=subjects)
+    state = draw_from_prior(replace(prior, core_rate=0.1), SHAPE, random)
+    counts = random.negative_binomial(*law(state))
+    traced = dispersed_sweep(0, prior, state, observed(counts, subjects == 1), gibbs.sweep)[1]
+    assert counts.any()
+    assert traced == pytest.approx(stats.nbinom.logpmf(counts, *law(state))[SEEN].sum())
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_exposures_with_depths_match_plain_sums(whole):
+    state, data = random_state(SHAPE, (3, 2, 4), 0), observed(np.ones(SHAPE, int), whole)
+    np.testing.assert_allclose(grid.rates(state), dense_rates(state))
+
+    def total(**changes):
+        return np.sum(dense_rates(replace(state, **changes)) * DEPTHS * SEEN)
+
+    volumes = kernels.volumes(state.entries, state.column_sums)[0]
+    plain = [total(values=one) for one in np.eye(len(state.values))]
+    np.testing.assert_allclose(gibbs._observed(volumes, state, state.tree(), data), plain)
+    for mode, factor in enumerate(state.factors):
+        ones = np.eye(factor.size).reshape(-1, *factor.shape)
+        plain = [
+            total(factors=[*state.factors[:mode], f, *state.factors[mode + 1 :]]) for f in ones
+        ]
+        exposures = gibbs.factor_exposures(state, state.tree(), data, mode)
+        np.testing.assert_allclose(exposures.ravel(), plain, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("count", "shape"),
+    [(3_000_000, 0.05), (3_000_000, 150), (1_000_000, 1e5), (40, 100), (3, 2000), (500, 1e9)],
+)
+def test_tables_have_the_exact_mean_and_variance(count, shape):
+    draws, limit = 2000, stats.norm.isf(1e-5)
+    tables = kernels.draw_tables(0, np.full(draws, float(count)), np.full(draws, float(shape)))
+    chances = shape / (shape + np.arange(count))
+    variance = np.sum(chances * (1 - chances))
+    assert abs(tables.mean() - chances.sum()) < limit * np.sqrt(variance / draws)
+    assert abs(tables.var() - variance) < limit * np.sqrt((2 * variance**2 + variance) / draws)
+
+
+def test_tables_by_blocks_follow_the_plain_distribution():
+    plain = np.ones(1)
+    for chance in 120 / (120 + np.arange(400)):
+        plain = np.convolve(plain, [1 - chance, chance])
+    tables = kernels.draw_tables(1, np.full(20_000, 400.0), np.full(20_000, 120.0)).astype(int)
+    gap = np.abs(np.bincount(tables, minlength=401).cumsum() / len(tables) - plain.cumsum()).max()
+    assert gap < stats.kstwo.isf(1e-3, len(tables))
+
+
+def test_a_total_allows_for_the_cells_that_are_missing():
+    depths = np.arange(1.0, 41).reshape(8, 5)
+    counts = np.multiply.outer([90, 6, 4], depths)
+    counts[0, 3, 4] = counts[:, 0, 0] = np.nan
+    tensor = with_depths(read_tensor(counts, sample=SAMPLE, depth="total"))
+    depths[0, 0] = np.nan
+    np.testing.assert_allclose(tensor.depths, 100 * depths, rtol=0.01)
+    assert depths_at(tensor, np.zeros((1, 3), int)) == 1
+
+
+@pytest.mark.parametrize("likelihood", ["poisson", "negative_binomial"])
+def test_with_a_depth_factors_describe_composition(likelihood):
+    random = np.random.default_rng(0)
+    depths = np.exp(random.normal(size=(6, 5))) * np.array([10, 10, 10, 1, 1, 1])[:, None]
+    counts = random.poisson(np.multiply.outer(np.arange(5, 100, 10), depths))
+    model = HurdleTucker(1, likelihood=likelihood, warmup=40, sweeps=20, thin=2)
+    model.fit(counts, sample=SAMPLE, depth="total")
+    assert model.factors()["mode_1"][0].to_numpy() == pytest.approx(1 / 6, rel=0.1)
+    means = model.impute(model.fit_.tensor.labelled(all_indices(counts.shape)))["mean"]
+    assert means.to_numpy().reshape(counts.shape).sum(0) == pytest.approx(counts.sum(0), rel=0.15)
+
+
+def test_a_poisson_fit_of_overdispersed_counts_names_the_setting(caplog):
+    random, model = np.random.default_rng(0), HurdleTucker(2, warmup=20, sweeps=10)
+    model.fit(random.poisson(30, (10, 8, 6)))
+    assert "negative_binomial" not in caplog.text
+    model.fit(random.negative_binomial(3, 1 / 11, (10, 8, 6)))
+    assert "likelihood=negative_binomial" in caplog.text
+    assert "likelihood=negative_binomial" in model.warnings()[0]
+
+
+@pytest.mark.slow
+def test_intervals_cover_at_their_stated_rate():
+    random, truth = np.random.default_rng(0), planted_state((30, 16, 10), total=30_000)
+    truth = replace(truth, factors=[0.8 * f + 0.2 / len(f) for f in truth.factors])
+    odds = np.exp(random.uniform(2, 7, (30, 1, 1)))
+    shapes = dense_rates(truth) * random.gamma(4, 1 / 4, (30, 16, 1))
+    counts = random.negative_binomial(shapes, 1 / (1 + odds))
+    model = HurdleTucker(6, likelihood="negative_binomial", warmup=500, sweeps=500, heldout=0.3)
+    metrics = model.fit(counts, time="mode_2").metrics()
+    assert metrics["heldout/coverage"] == pytest.approx(0.9, abs=0.035)  # 3.3 errors, and ties
+
+    cells = tuple(model.fit_.heldout_cells.T)
+    best = stats.nbinom.logpmf(counts, shapes, 1 / (1 + odds))[cells].mean()
+    assert best - 0.35 < metrics["heldout/log_likelihood"] < best
+    draws = model.fit_.draws()
+    means = [dense_rates(model.fit_.in_counts(draw)) * draw.effects for draw in draws]
+    lower, upper = np.quantile(means, [0.05, 0.95], axis=0)
+    covered = np.mean((lower < shapes * odds) & (shapes * odds < upper))
+    assert covered == pytest.approx(0.9, abs=0.06)  # 480 effects, each shared by 10 cells
+    print(metrics, best, covered)
