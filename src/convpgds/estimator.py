@@ -20,13 +20,13 @@ from convpgds.analysis.explanation import Explanation, explain
 from convpgds.config import load_settings, overridden_keys, quoted
 from convpgds.devices import choose_device
 from convpgds.errors import UserError, check_choice
+from convpgds.estimator_analyses import Analyses, Texts
 from convpgds.predict.checkpoint import read_checkpoint, save_checkpoint, to_predictor
 from convpgds.predict.predictor import Predictor
 from convpgds.settings import RunSettings
-from convpgds.text import Corpus, prepare_documents
+from convpgds.text import prepare_documents
 from convpgds.text.objects import as_documents, name_labels
 
-Texts = Iterable[str | Sequence[str] | None]  # each a string, or a list of its tokens or sentences
 Result = TypeVar("Result")
 
 _MODELS = ("cpfa", "conv_pgds", "bi_conv_pgds")  # by their number of chains
@@ -53,7 +53,7 @@ def _also_x_and_y(method: Callable[..., Result]) -> Callable[..., Result]:
     return renamed
 
 
-class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
+class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
     """Themes, phrase topics, their dynamics and an explainable classifier, from raw strings.
 
     An argument left at None takes the default of `convpgds train --help`. `overrides` holds any
@@ -98,6 +98,17 @@ class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
             result = train(settings, corpus, print if self.verbose else lambda _: None)
         assert result is not None
         self._adopt(result[0], [named.values[name] for name in corpus.codebook.classes])
+        return self
+
+    @_also_x_and_y
+    def partial_fit(self, texts: Texts, labels: Iterable[Any] | None = None, **most: int) -> Self:
+        """Go on with new texts, as `convpgds update`; or `fit`, the first time.
+
+        `new_themes` and `new_words` set how many may be added, and `changes_` says what moved.
+        """
+        if not hasattr(self, "predictor_"):
+            return self.fit(texts, labels)
+        self._update(texts, labels, self.verbose, **most)
         return self
 
     def transform(self, texts: Texts) -> Any:
@@ -238,10 +249,6 @@ class ConvPGDS(ClassifierMixin, TransformerMixin, BaseEstimator):
         ordered = [values[number] for number in self._order]
         numbers = {type(value) for value in values} in ({bool}, {int}, {float})
         self.classes_ = np.array(ordered, None if numbers else object)
-
-    def _chunks(self, texts: Texts) -> Iterator[Corpus]:
-        check_is_fitted(self)
-        return frames.in_chunks(as_documents(texts), self.predictor_.codebook)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -99,7 +99,8 @@ def test_labels(name, label):
 @pytest.mark.parametrize(
     ("values", "name"),
     [
-        (range(1900, 2026), "5 years"),
+        (range(1900, 2026), "decade"),
+        ([*range(1900, 2026)] * 2, "5 years"),
         ([2020, 2021, 2022] * 500, "year"),
         (["2020-01-01", "2021-01-01"] * 500, "year"),
         (pd.date_range("2023-01-01", "2024-12-31"), "month"),

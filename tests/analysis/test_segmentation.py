@@ -20,10 +20,11 @@ def test_segments_are_those_of_the_likeliest_of_all_paths(seed):
     paths = np.array(list(product(range(n), repeat=length)))
     logs = np.log(start[paths[:, 0]]) + np.log(transitions[paths[:, :-1], paths[:, 1:]]).sum(1)
     logs += evidence[np.arange(length), paths].sum(1)
-    best, weights = paths[logs.argmax()], np.exp(logs - logs.max())
-    sure = weights @ (paths == best) / weights.sum()
+    labels = rng.integers(-1, 3, n)  # some states share one
+    best, weights = labels[paths[logs.argmax()]], np.exp(logs - logs.max())
+    sure = weights @ (labels[paths] == best) / weights.sum()
 
-    first, last, states, probabilities = segment(evidence, start, transitions)
+    first, last, states, probabilities = segment(evidence, start, transitions, labels)
     assert states.repeat(last - first + 1).tolist() == best.tolist()
     assert np.diff(states).all()
     expected = [sure[a : b + 1].mean() for a, b in zip(first, last, strict=True)]

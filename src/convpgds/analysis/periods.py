@@ -8,7 +8,7 @@ import numpy as np
 from convpgds.analysis import dates
 from convpgds.errors import UserError
 
-FEWEST_BINS, MOST_BINS, DOCUMENTS_A_BIN = 6, 40, 4  # what `auto` aims at
+FEWEST_BINS, MOST_BINS, DOCUMENTS_A_BIN = 6, 40, 8  # what `auto` aims at
 
 
 class Period(NamedTuple):

@@ -6,24 +6,26 @@ import numpy as np
 
 
 class Stretches(NamedTuple):
-    """Runs of sentences in one state, in order. Each array is [runs]."""
+    """Runs of sentences with one label, in order. Each array is [runs]."""
 
     first: np.ndarray
     last: np.ndarray
-    states: np.ndarray
-    probabilities: np.ndarray  # of the state, in the run's average sentence
+    labels: np.ndarray
+    probabilities: np.ndarray  # of the label, in the run's average sentence
 
 
-def segment(evidence: np.ndarray, start: np.ndarray, transitions: np.ndarray) -> Stretches:
-    """The runs of the likeliest path.
+def segment(
+    evidence: np.ndarray, start: np.ndarray, transitions: np.ndarray, labels: np.ndarray
+) -> Stretches:
+    """The runs of the likeliest path. States with the same of `labels` [M] count as one.
 
     `evidence` [T, M] holds log likelihoods, with T > 0. `start` [M] and each row of `transitions`
     [this, next] are positive and sum to 1.
     """
-    path = likeliest_path(evidence, start, transitions)
-    first = np.flatnonzero(np.diff(path, prepend=-1))
+    path = labels[likeliest_path(evidence, start, transitions)]
+    first = np.flatnonzero(np.diff(path, prepend=path[0] - 1))
     lengths = np.diff(first, append=len(path))
-    own = marginals(evidence, start, transitions)[np.arange(len(path)), path]
+    own = (marginals(evidence, start, transitions) * (path[:, None] == labels)).sum(1)
     return Stretches(first, first + lengths - 1, path[first], np.add.reduceat(own, first) / lengths)
 
 

@@ -26,7 +26,7 @@ def count_pairs(passages: pd.DataFrame) -> Pairs:
 
 
 def lifts(pairs: Pairs) -> pd.DataFrame:
-    """The surest lift comes first. Its interval is Jeffreys', for a Poisson count.
+    """The surest lift comes first. Its interval is the exact one of a Poisson count.
 
     `expected` keeps how often each theme is left and entered, and that none follows itself.
     """
@@ -42,6 +42,6 @@ def lifts(pairs: Pairs) -> pd.DataFrame:
     count, usual = counts[this, following], expected[this, following]
     table = {"theme": themes[this], "next": themes[following], "count": count, "expected": usual}
     table["lift"] = count / usual
-    table["low"] = gammaincinv(count + 0.5, TAIL) * (count > 0) / usual
-    table["high"] = gammaincinv(count + 0.5, 1 - TAIL) / usual
+    table["low"] = gammaincinv(count.clip(1), TAIL) * (count > 0) / usual
+    table["high"] = gammaincinv(count + 1, 1 - TAIL) / usual
     return pd.DataFrame(table).sort_values("low", ascending=False, kind="stable", ignore_index=True)

@@ -14,6 +14,7 @@ from convpgds.errors import UserError, check_choice
 MAX_ROWS = 1_000_000  # themes times bins that hold a document
 MOST_PAIRED_GROUPS = 10
 THE_REST = "(the rest)"
+COLUMNS = ["theme", "time", "group", "share", "low", "high", "documents"]
 
 
 class Shares(NamedTuple):
@@ -61,10 +62,9 @@ def trends(
     sums, ceiling = Sums.of(means, variances, by_cell.ngroup().to_numpy()), ceilings(means)
     cells["documents"] = sums.documents[:, 0].astype(int)
     table = _for_each_theme(cells, themes, "share", mean_interval(sums, ceiling))
-    columns = ["theme", "time", "group", "share", "low", "high", "documents", "start", "end"]
     tests = {by: _rank_test(means, bins[by].iloc[rows]) for by in ("time", "group")}
     return Trends(
-        table[columns],
+        table[[*COLUMNS, "start", "end"]],
         _differences(cells, themes, sums, ceiling),
         period_name,
         notes + more,
@@ -72,12 +72,17 @@ def trends(
     )
 
 
+def check_options(period: str | int, date_order: str | None) -> None:
+    named_period(period)
+    check_choice("date_order", date_order or ORDERS[0], ORDERS)
+
+
 def place_in_bins(
     n: int, times: Any, groups: Any, period: str | int, date_order: str | None
 ) -> tuple[pd.DataFrame, str | None, list[str]]:
     """[n] time, start, end, group and whether it is `placed`; the period's name; and notes."""
-    chosen, notes, name = named_period(period), [], None
-    check_choice("date_order", date_order or ORDERS[0], ORDERS)
+    check_options(period, date_order)
+    chosen, notes, name = named_period(period), list[str](), None
     never = np.full(n, "NaT", "datetime64[s]")
     bins = pd.DataFrame({"time": "", "start": never, "end": never, "group": "", "placed": True})
     if times is not None:

@@ -37,7 +37,7 @@ def run(settings: Export) -> None:
     if corpus is not None:
         rows = sample_documents(np.arange(len(corpus)), settings.documents or len(corpus))
         predictor = with_own_probe(settings, predictor, corpus)
-        written += _export_documents(predictor, corpus, rows, out, suffix)
+        written += _export_documents(predictor, corpus, rows, settings)
     print(f"Wrote to {out}: {', '.join(path.name for path in written)}.")
     if stale := old - set(written):
         print(f"Left from an earlier export: {', '.join(sorted(path.name for path in stale))}.")
@@ -69,15 +69,18 @@ def _export_model(predictor: Predictor, out: Path, suffix: str) -> list[Path]:
 
 
 def _export_documents(
-    predictor: Predictor, corpus: Corpus, rows: np.ndarray, out: Path, suffix: str
+    predictor: Predictor, corpus: Corpus, rows: np.ndarray, settings: Export
 ) -> list[Path]:
-    pairs = frames.PairCounter(corpus)
+    out, suffix, pairs = settings.out, settings.format, frames.PairCounter(corpus)
+    kept = [str(column) for column in settings.data.keep]
 
     def sentences() -> Iterator[pd.DataFrame]:
         with tqdm(total=len(rows), unit=" documents", disable=None, leave=False) as progress:
             for batch, reading in predictor.read_all(corpus, rows):
                 pairs.add(batch, reading)
-                yield frames.sentences(predictor, corpus, batch, reading)
+                table = frames.sentences(predictor, corpus, batch, reading)
+                owners = batch.keys[batch.document_of_sentence].cpu().numpy()
+                yield frames.with_kept(table, corpus, owners, kept)
                 progress.update(batch.n_documents)
 
     written = [out / "sentences.parquet", out / f"filter_pairs.{suffix}"]

@@ -15,6 +15,10 @@ from convpgds.errors import Interrupted, UserError, printable
 COMMANDS = {
     "explore": ("cli.settings:Explore", "Find what documents are about, and write a report"),
     "themes": ("cli.settings:Themes", "Show or export the themes"),
+    "passages": ("cli.analysis_settings:Passages", "Split documents into stretches of one theme"),
+    "trends": ("cli.analysis_settings:Trends", "Write each theme's share by time or by group"),
+    "edit": ("cli.analysis_settings:Edit", "Name, merge and hide themes"),
+    "update": ("cli.analysis_settings:Update", "Go on with new documents, and keep the themes"),
     "train": ("cli.settings:Train", "Learn phrase topics, and a classifier if there are labels"),
     "evaluate": ("cli.settings:Evaluate", "Score a checkpoint on test data"),
     "predict": ("cli.settings:Predict", "Write each document's class and probabilities"),

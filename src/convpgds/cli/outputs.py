@@ -5,16 +5,21 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from convpgds.analysis.frames import in_chunks
+from convpgds.analysis.frames import in_chunks, theme_table, with_kept
 from convpgds.cli.inputs import new_data, refuse_unused
 from convpgds.cli.settings import WithData
 from convpgds.predict.predictor import Predictor
+from convpgds.storage import write_json
 from convpgds.tables import write_table
 from convpgds.text import Corpus, read_documents
 
+THEME_FILES = "themes.json", "documents.csv"
+
+_ROWS = 20_000  # of documents.csv, in memory at once
 _OF_THE_PARTS = ["min_tokens", "documents", "labelled", "validation_share", "test_share"]
 _OF_THE_PARTS += ["validation_documents", "test_documents"]
 
@@ -44,9 +49,22 @@ def write_rows(
         for chunk in read_chunks(settings, predictor):
             frame = tabulate(predictor, chunk)
             statuses.update(frame["status"])
-            yield pd.concat([frame, chunk.columns.reindex(columns=kept)], axis=1)
+            yield with_kept(frame, chunk, chunk.test, kept)
 
     write_table(out, frames())
+    print(f"Wrote {statuses.total():,} rows to {out}.{remark_on(statuses)}")
+
+
+def remark_on(statuses: Counter[str]) -> str:
     faults = [f"{n:,} {status}" for status, n in sorted(statuses.items()) if status != "ok"]
-    remark = f" Status: {', '.join(faults)}." if faults else ""
-    print(f"Wrote {statuses.total():,} rows to {out}.{remark}")
+    return f" Status: {', '.join(faults)}." if faults else ""
+
+
+def write_themes(out: Path, predictor: Predictor, corpus: Corpus) -> None:
+    """`THEME_FILES`, in the folder of the run that learned from `corpus`."""
+    themes, documents = (out / name for name in THEME_FILES)
+    write_json(themes, [theme.to_record() for theme in predictor.themes])
+    kept = [str(column) for column in predictor.settings.data.keep]
+    blocks = np.array_split(np.arange(len(corpus)), len(corpus) // _ROWS + 1)
+    tables = (with_kept(theme_table(predictor, corpus, own), corpus, own, kept) for own in blocks)
+    write_table(documents, tables)

@@ -11,7 +11,7 @@ from convpgds.schema import Command, Config, inherit, to_plain
 from convpgds.settings import EvaluationSettings, RunSettings
 from convpgds.text.settings import DataSettings
 
-FORMATS = ("csv", "parquet")
+FORMATS = ("csv", "parquet", "jsonl")
 
 # These describe one launch and not the model, so a resumed run does not inherit them.
 _OF_THIS_LAUNCH = ["out", "resume", "overwrite", "backend", "imports", "trainer.max_time"]
@@ -189,7 +189,7 @@ class Export(WithEvaluation):
 
     out: Path  # a folder
     overwrite: bool = False  # replace an export that is already in `out`
-    format: str = "csv"  # or parquet; the large table of sentences is always Parquet
+    format: str = "csv"  # or parquet or jsonl; the large table of sentences is always Parquet
     documents: int | None = None  # a fixed random sample of at most this many; null is all
 
     def __post_init__(self) -> None:

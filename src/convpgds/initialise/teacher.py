@@ -78,9 +78,7 @@ def teach(corpus: Corpus, scored: np.ndarray | None = None) -> Tensor:
     return logits[unknown if scored is None else others] / temperature
 
 
-def _features(
-    corpus: Corpus, train: np.ndarray, unread: np.ndarray
-) -> tuple[Features, Features]:
+def _features(corpus: Corpus, train: np.ndarray, unread: np.ndarray) -> tuple[Features, Features]:
     """Rows for `train` and then `unread`: TF-IDF with pairs; that with latent coordinates."""
     tfidf = TfIdf(corpus, bigrams=True)
     terms = sparse.vstack([tfidf.fit_transform(train), tfidf.transform(unread)], format="csr")

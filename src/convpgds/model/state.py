@@ -108,6 +108,9 @@ class Globals(nn.Module):
         self.prior_counts = counts if self.prior_counts is None else self.prior_counts + counts
         self._full_prior = None
 
+    def forget_prior_counts(self) -> None:
+        self.prior_counts = self._full_prior = None
+
     def mask_filters(self) -> None:
         """Take the background words out of the themes' filters, and make each sum to 1."""
         self._masked(self.filters).div_(self.filters.sum((0, 1))).clamp_min_(SIMPLEX_FLOOR)

@@ -16,7 +16,7 @@ _FEW_WORDS = 500
 @dataclass(frozen=True)
 class Codebook:
     tokenizer: Tokenizer
-    words: list[str]  # UNKNOWN, then by falling training frequency, with ties alphabetical
+    words: list[str]  # UNKNOWN, then by falling frequency and the alphabet; an update adds more
     classes: list[str]  # empty without labels
     multilabel: bool = False
 

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from convpgds.text.codebook import Codebook
+from convpgds.text.codebook import Codebook, choose_words
 from convpgds.text.ragged import blocks, gather, offsets_of
 from convpgds.text.splits import Split
 from convpgds.text.store import Store
@@ -62,6 +63,13 @@ class Corpus:
         single = np.diff(offsets) == 1
         numbers[single] = self._store["labels"][offsets[:-1][single]]
         return numbers
+
+    def with_new_words(self, most: int, min_count: int | None) -> "Corpus":
+        """With at most `most` of the train part's unknown words, after those of the vocabulary."""
+        counts = self._store.count_spellings(self.train) * (self._word_of_spelling == 0)
+        words = choose_words(self._store.spellings, counts, most + 1, min_count or 2)[1:]
+        codebook = replace(self.codebook, words=self.codebook.words + words)
+        return Corpus(self._store, codebook, self._split)
 
     def word_counts(self, indices: ArrayLike) -> np.ndarray:
         """int64 [V] how often each word occurs in these documents, in bounded memory."""

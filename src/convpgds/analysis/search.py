@@ -1,0 +1,90 @@
+"""Documents like a given one, and a theme's best documents, among any number of them."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from convpgds.errors import UserError, check_count
+from convpgds.predict.predictor import Predictor
+from convpgds.predict.themes import to_shares
+from convpgds.text import Corpus
+
+THEME_WEIGHT = 0.2  # in a similarity; the rest is the words', which rank within a theme
+ENOUGH_TOKENS = 50  # of a theme: more make a document no better an example
+
+Scorer = Callable[[Corpus, np.ndarray], dict[str, np.ndarray]]
+
+
+def similar(predictor: Predictor, query: Corpus, chunks: Iterable[Corpus], n: int) -> pd.DataFrame:
+    """id, similarity, text: the `n` most like the one document of `query`, less its copies.
+
+    A similarity runs from 0 to 1. It weighs the overlap of themes, or of topics in a model with
+    no themes, and the cosine of the words, among which rare ones count most.
+    """
+    if query.status([0])[0] not in ("ok", "truncated"):
+        raise UserError("The text has no word that the model knows, so nothing is like it.")
+    mixture, words = (
+        _mixtures(predictor, query, query.test)[0],
+        _words(predictor, query, query.test),
+    )
+
+    def score(corpus: Corpus, rows: np.ndarray) -> dict[str, np.ndarray]:
+        overlap = np.sqrt(_mixtures(predictor, corpus, rows) * mixture).sum(1)
+        cosine = (_words(predictor, corpus, rows) @ words.T).toarray()[:, 0]
+        copies = np.array([corpus.texts[row] == query.texts[0] for row in rows], bool)
+        both = (THEME_WEIGHT * overlap + (1 - THEME_WEIGHT) * cosine).clip(max=1)
+        return {"similarity": np.where(copies, np.nan, both)}
+
+    return _best(chunks, score, n, "similarity")
+
+
+def best_documents(
+    predictor: Predictor, theme: int, chunks: Iterable[Corpus], n: int
+) -> pd.DataFrame:
+    """id, share, text: the `n` that have most of the theme with this id, and are not too short."""
+    ids = [each.id for each in predictor.themes]
+    if theme not in ids:
+        raise UserError(f"Theme {theme} is hidden. Show it first, with an edit.")
+
+    def score(corpus: Corpus, rows: np.ndarray) -> dict[str, np.ndarray]:
+        tokens, m = predictor.theme_tokens(corpus, rows), ids.index(theme)
+        share = to_shares(tokens)[:, m].astype(float)
+        return {"share": share, "rank": share**2 * np.log1p(tokens[:, m].clip(max=ENOUGH_TOKENS))}
+
+    return _best(chunks, score, n, "rank").drop(columns="rank")
+
+
+def _best(chunks: Iterable[Corpus], score: Scorer, n: int, by: str) -> pd.DataFrame:
+    """Indexed by each document's place among all. Only the best so far are held in memory."""
+    check_count("n", n)
+    best, done = [], 0
+    for corpus in chunks:
+        rows = np.flatnonzero(np.isin(corpus.status(corpus.test), ("ok", "truncated")))
+        ids, texts = ([column[row] for row in rows] for column in (corpus.ids, corpus.texts))
+        table = pd.DataFrame({"id": ids, **score(corpus, rows), "text": texts}, done + rows)
+        table = pd.concat([*best, table.astype({"id": str, "text": str}).dropna(subset=by)])
+        best, done = [table.sort_values(by, ascending=False, kind="stable")[:n]], done + len(corpus)
+    return best[0]
+
+
+def _mixtures(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> np.ndarray:
+    if predictor.themes:
+        return predictor.theme_shares(corpus, rows)
+    return predictor.summarise(corpus, rows)[0].numpy()
+
+
+def _words(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> sparse.csr_array:
+    """[n, V] unit rows: the log of each count, times the word's surprise in a long paragraph."""
+    counts = predictor.word_counts
+    weights = np.log1p(counts.sum() / 200 / counts.clip(1))
+    weights[0] = 0  # the unknown word
+    words, owners = (
+        corpus.batch(rows).words.numpy(),
+        np.arange(len(rows)).repeat(corpus.token_counts[rows]),
+    )
+    bags = sparse.csr_array((np.ones(len(words)), (owners, words)), (len(rows), len(counts)))
+    bags.data = (1 + np.log(bags.data)) * weights[bags.indices]
+    bags.data /= np.sqrt(bags.power(2).sum(1)).repeat(np.diff(bags.indptr))
+    return bags

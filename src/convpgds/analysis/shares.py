@@ -1,0 +1,32 @@
+"""Each document's share of each theme, and how unsure the model is of it."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from convpgds.analysis.trends import Shares
+from convpgds.predict.predictor import Predictor
+from convpgds.predict.themes import to_shares
+from convpgds.text import Corpus
+
+
+def document_shares(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> Shares:
+    """The means are those of `Predictor.theme_shares`, or NaN where no word is known."""
+    return shares_from_tokens(predictor, corpus, rows, predictor.theme_tokens(corpus, rows))
+
+
+def shares_from_tokens(
+    predictor: Predictor, corpus: Corpus, rows: np.ndarray, tokens: np.ndarray
+) -> Shares:
+    """From `theme_tokens` [n, M]. The variances are those of a Dirichlet of that many tokens."""
+    ids, prior = [theme.id for theme in predictor.themes], predictor.settings.model.theme_prior
+    known = np.isin(corpus.status(rows), ("ok", "truncated"))
+    means = np.where(known[:, None], to_shares(tokens).astype(float), np.nan)
+    variances = means * (1 - means) / (tokens.sum(1, keepdims=True) + prior * len(ids) + 1)
+    return Shares(pd.DataFrame(means, columns=ids), pd.DataFrame(variances, columns=ids))
+
+
+def joined(parts: Iterable[Shares]) -> Shares:
+    """The shares of several chunks, one after another."""
+    return Shares(*(pd.concat(frames, ignore_index=True) for frames in zip(*parts, strict=True)))

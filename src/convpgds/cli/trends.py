@@ -1,0 +1,88 @@
+"""`convpgds trends`"""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from convpgds.analysis import trends
+from convpgds.analysis.passages import with_names
+from convpgds.analysis.shares import document_shares, joined
+from convpgds.cli.analysis_settings import Trends
+from convpgds.cli.display import warn
+from convpgds.cli.inputs import open_predictor
+from convpgds.cli.outputs import read_chunks
+from convpgds.errors import UserError, printable
+from convpgds.predict.predictor import Predictor
+from convpgds.tables import write_table
+
+LEVEL = 0.05
+
+
+def run(settings: Trends) -> None:
+    trends.check_options(settings.period, settings.date_order)
+    predictor = open_predictor(settings, filter(None, [settings.differences, settings.figure]))
+    predictor.require_themes()
+    settings = _with_columns(settings, predictor)
+    result = _measure(settings, predictor)
+    for note in result.notes:
+        warn(note)
+
+    table = with_names(result.table, predictor)
+    write_table(settings.out, [table[[*trends.COLUMNS, "theme_name"]]])
+    period = f", by {result.period}" if result.period else ""
+    print(f"Wrote {len(table):,} rows to {settings.out}{period}.")
+    if settings.differences is not None:
+        write_table(settings.differences, [with_names(result.differences, predictor)])
+        print(f"Wrote the differences between groups to {settings.differences}.")
+    if settings.figure is not None:
+        from convpgds.report.page import save_figure
+        from convpgds.report.trend_figure import trend_figure
+
+        save_figure(trend_figure(table), settings.figure)
+        print(f"Drew {settings.figure}.")
+    if settings.data.time is not None or settings.data.group is not None:
+        print(f"\n{_findings(table, result.tests)}")
+
+
+def _with_columns(settings: Trends, predictor: Predictor) -> Trends:
+    """Training's time and group stand in, unless the user names either."""
+    data, stored = settings.data, predictor.settings.data
+    if not {"time", "group"} & settings.named("data").keys() and "data" not in settings.given:
+        data = replace(data, time=stored.time, group=stored.group)
+    if data.keep:
+        raise UserError("data.keep would have no effect: a row is no document. Use data.group.")
+    if settings.differences is not None and data.group is None:
+        raise UserError("differences needs the column of groups; give data.group=COLUMN.")
+    if data.time is None and (settings.period != "auto" or settings.date_order):
+        raise UserError("period and date_order need the column of dates; give data.time=COLUMN.")
+    return replace(settings, data=data)
+
+
+def _measure(settings: Trends, predictor: Predictor) -> trends.Trends:
+    parts, columns, n_cut = [], [], 0
+    for chunk in read_chunks(settings, predictor):
+        parts.append(document_shares(predictor, chunk, chunk.test))
+        columns.append(chunk.columns.reindex(columns=list(map(str, settings.data.carried))))
+        n_cut += chunk.status(chunk.test).count("truncated")
+    if n_cut:
+        most = predictor.codebook.tokenizer.max_tokens
+        warn(f"Only the first {most:,} tokens count in {n_cut:,} of the rows, as in training.")
+    values, roles = pd.concat(columns), (settings.data.time, settings.data.group)
+    times, groups = (None if role is None else values[str(role)] for role in roles)
+    options = settings.period, settings.date_order
+    return trends.trends(
+        joined(parts), times=times, groups=groups, period=options[0], date_order=options[1]
+    )
+
+
+def _findings(table: pd.DataFrame, tests: pd.DataFrame) -> str:
+    """Where each theme that really differs is highest, by the bound that it is surely above."""
+    lines = []
+    for theme, own in table.groupby("theme"):
+        if ways := [way for way in ("time", "group") if tests[way][theme] < LEVEL]:
+            top = own.iloc[own["low"].argmax()]
+            place = ", ".join(filter(None, [top["time"], top["group"]]))
+            share = f"{top['share']:.0%} (95%: {top['low']:.0%} to {top['high']:.0%})"
+            by = " and ".join(ways)
+            lines.append(f"{theme:>4}  {top['theme_name']}: differs by {by}; {share} in {place}")
+    return "\n".join(map(printable, lines)) or "No theme differs by more than chance would give."

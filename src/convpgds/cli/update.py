@@ -1,0 +1,55 @@
+"""`convpgds update`"""
+
+from dataclasses import replace
+from pathlib import Path
+
+from convpgds.analysis.scorecard import save_metrics
+from convpgds.analysis.updating.changes import format_changes
+from convpgds.analysis.updating.update import UNUSED_LABELS, update, with_trained_tokens
+from convpgds.cli.analysis_settings import Update
+from convpgds.cli.display import warn
+from convpgds.cli.inputs import new_data, open_predictor
+from convpgds.cli.outputs import THEME_FILES, write_themes
+from convpgds.errors import UserError
+from convpgds.predict.checkpoint import save_checkpoint
+from convpgds.predict.predictor import Predictor
+from convpgds.runs import claim_folder
+from convpgds.tables import write_table
+from convpgds.text import DataSettings, prepare
+
+CHECKPOINT, CHANGES = "checkpoints/best.ckpt", "changes.csv"
+FILES = (CHECKPOINT, CHANGES, "metrics.json", *THEME_FILES)
+
+
+def run(settings: Update) -> None:
+    out = settings.out
+    predictor = open_predictor(settings, [out / name for name in FILES])
+    if out.resolve() / "checkpoints" == settings.ckpt.resolve().parent:
+        raise UserError(f"{out} holds the run to go on from; give another out=.")
+    data = _new_data(settings, predictor)
+    with claim_folder(out, overwrite=settings.overwrite, resuming=False):
+        corpus = prepare(data, predictor.settings.seed, predictor.codebook)
+        result = update(predictor, corpus, settings.new_themes, settings.new_words, progress=True)
+        stored = replace(result.predictor.settings, data=data, out=out)
+        later = replace(result.predictor, settings=stored)
+        print(result.corpus.summary())
+        if later.themes:
+            write_themes(out, later, result.corpus)
+            write_table(out / CHANGES, [result.changes])
+            print(f"\n{format_changes(result.changes)}\n")
+        save_checkpoint(out / CHECKPOINT, later, None)
+        save_metrics(out, result.counts, result.corpus)
+    words, themes = result.counts["update/new_words"], result.counts["update/new_themes"]
+    print(f"New words: {words:,}. New themes: {themes}.")
+    if result.corpus.labelled.any():
+        warn(UNUSED_LABELS)
+    print(f"Saved in {out}. Give ckpt={out / CHECKPOINT} from now on.")
+
+
+def _new_data(settings: Update, predictor: Predictor) -> DataSettings:
+    """Every row is learned from, unless a split column or the user says otherwise."""
+    data = new_data(settings, predictor, ("label", "id", "split"))
+    ours = {"test_share": 0, "validation_share": 0, "labelled": predictor.settings.data.labelled}
+    data = replace(data, **{key: settings.named("data").get(key, ours[key]) for key in ours})
+    path = data.path and str(Path(data.path).resolve())
+    return with_trained_tokens(replace(data, path=path), predictor)

@@ -1,0 +1,140 @@
+"""The methods of `ConvPGDS` that ask more of its themes. Each mirrors a command."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from convpgds.analysis import frames, search, trends
+from convpgds.analysis.edits import apply_edits, find_theme, parse_edits
+from convpgds.analysis.passages import passages, with_names
+from convpgds.analysis.shares import document_shares, joined
+from convpgds.analysis.successions import successions
+from convpgds.errors import UserError
+from convpgds.handwritten import read_yaml
+from convpgds.predict.predictor import Predictor
+from convpgds.text import Corpus, prepare_documents
+from convpgds.text.objects import as_documents, name_labels
+
+Texts = Iterable[str | Sequence[str] | None]  # each a string, or a list of its tokens or sentences
+
+
+class Analyses:
+    """In a table, `id` is a text's place from 0, or its index in a pandas Series."""
+
+    predictor_: Predictor
+
+    def passages(self, texts: Texts, chains: bool = True) -> pd.DataFrame:
+        """id, start, end, theme, probability, text, theme_name: the stretches of one theme."""
+        tables, done = [], 0
+        for chunk in self._chunks(texts):
+            table = passages(self.predictor_, chunk, chunk.test, chains)
+            tables.append(table.set_axis(table.index + done))
+            done += len(chunk)
+        return _with_own_ids(pd.concat(tables), texts)
+
+    def successions(self, texts: Texts) -> pd.DataFrame:
+        """theme, next, count, expected, lift, low, high and names: what tends to follow what."""
+        return with_names(successions(self.passages(texts)), self.predictor_)
+
+    def trends(
+        self,
+        texts: Texts,
+        time: Any = None,
+        group: Any = None,
+        *,
+        period: str | int = "auto",
+        date_order: str | None = None,
+    ) -> pd.DataFrame:
+        """theme, time, group, share, low, high, documents, theme_name.
+
+        `time` and `group` hold a value for each text. A warning counts any that are left out.
+        """
+        table = self._trends(texts, time, group, period, date_order).table
+        return with_names(table[trends.COLUMNS], self.predictor_)
+
+    def differences(
+        self,
+        texts: Texts,
+        group: Any,
+        time: Any = None,
+        *,
+        period: str | int = "auto",
+        date_order: str | None = None,
+    ) -> pd.DataFrame:
+        """theme, time, group, other, difference, low, high, theme_name: a group less another."""
+        table = self._trends(texts, time, group, period, date_order).differences
+        return with_names(table, self.predictor_)
+
+    def similar(self, text: str, texts: Texts, n: int = 10) -> pd.DataFrame:
+        """id, similarity, text: the `n` of `texts` that are most like `text`, less its copies."""
+        query = next(self._chunks([text]))
+        return _with_own_ids(search.similar(self.predictor_, query, self._chunks(texts), n), texts)
+
+    def best_documents(self, theme: int | str, texts: Texts, n: int = 10) -> pd.DataFrame:
+        """id, share, text: the `n` of `texts` that best show the theme with this id or name."""
+        chunks, predictor = self._chunks(texts), self.predictor_
+        predictor.require_themes()
+        number = find_theme(theme, predictor.all_themes)
+        return _with_own_ids(search.best_documents(predictor, number, chunks, n), texts)
+
+    def edit(self, edits: Mapping[str, Any] | Path | str | None = None, **more: Any) -> Self:
+        """Name, merge, hide and show themes: `edit("edits.yaml")` or `edit(names={3: "Tax"})`."""
+        check_is_fitted(self)
+        self.predictor_.require_themes()
+        if edits is not None and more:
+            raise UserError("Give the edits as one argument or by name, but not both.")
+        given = read_yaml(Path(edits).expanduser()) if isinstance(edits, Path | str) else edits
+        themes = self.predictor_.all_themes
+        edited = apply_edits(themes, parse_edits(more or given, themes))
+        self.predictor_ = replace(self.predictor_, all_themes=edited)
+        return self
+
+    def _update(self, texts: Texts, labels: Any, progress: bool, **most: int) -> None:
+        from convpgds.analysis.updating.update import UNUSED_LABELS, update
+
+        if labels is not None and any(row is not None for row in name_labels(labels).rows):
+            warnings.warn(UNUSED_LABELS, stacklevel=4)
+        old = self.predictor_
+        data = replace(old.settings.data, test_share=0, validation_share=0, documents=None)
+        corpus = prepare_documents(as_documents(texts), data, old.settings.seed, old.codebook)
+        result = update(old, corpus, progress=progress, **most)
+        self.predictor_, self.changes_ = result.predictor, result.changes
+
+    def _trends(
+        self, texts: Texts, time: Any, group: Any, period: str | int, date_order: str | None
+    ) -> "trends.Trends":
+        trends.check_options(period, date_order)
+        time, group = (_in_step(values, texts) for values in (time, group))
+        shares = joined(document_shares(self.predictor_, c, c.test) for c in self._chunks(texts))
+        result = trends.trends(
+            shares, times=time, groups=group, period=period, date_order=date_order
+        )
+        for note in result.notes:
+            warnings.warn(note, stacklevel=3)
+        return result
+
+    def _chunks(self, texts: Texts) -> Iterator[Corpus]:
+        check_is_fitted(self)
+        return frames.in_chunks(as_documents(texts), self.predictor_.codebook)
+
+
+def _with_own_ids(table: pd.DataFrame, texts: Texts) -> pd.DataFrame:
+    """From a table indexed by the texts' places. Ids keep their type, so that a join works."""
+    places = table.index.to_numpy(np.int64)
+    ids = texts.index[places].to_flat_index() if isinstance(texts, pd.Series) else places
+    return table.reset_index(drop=True).assign(id=ids)
+
+
+def _in_step(values: Any, texts: Texts) -> Any:
+    """Values go by position, which two Series with the same labels in another order would hide."""
+    if isinstance(values, pd.Series) and isinstance(texts, pd.Series):
+        own, theirs = values.index, texts.index
+        if not own.equals(theirs) and len(own) == len(theirs) and own.isin(theirs).all():
+            raise UserError("The texts and their dates or groups are in different orders.")
+    return values
