@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from convpgds.evaluation.baseline import baseline_scores
-from convpgds.evaluation.linear import fit_linear, tune_linear
+from convpgds.evaluation.linear import MANY_CLASSES, fit_linear, tune_linear
 from convpgds.evaluation.probe import fit_probe, probe_inputs
 from convpgds.evaluation.tfidf import TfIdf
 from tests.training.tiny import corpus_of, planted
@@ -115,3 +115,12 @@ def test_the_baseline_uses_word_pairs_where_they_help():
     corpus = corpus_of([("dog bites man", "dull"), ("man bites dog", "news")] * 15)
     predicted = baseline_scores(corpus, corpus.test).argmax(1)
     assert predicted.tolist() == corpus.targets(corpus.test).tolist()
+
+
+@pytest.mark.parametrize(("n_classes", "shown"), [(3, False), (MANY_CLASSES + 1, True)])
+def test_fits_of_many_classes_show_their_progress(n_classes, shown, capsys):
+    corpus = corpus_of([(f"w{n % n_classes} x{n}", str(n % n_classes)) for n in range(150)])
+    baseline_scores(corpus, corpus.test)
+    assert not capsys.readouterr().err
+    baseline_scores(corpus, corpus.test, show_bar=True)
+    assert ("Baseline on word pairs" in capsys.readouterr().err) == shown

@@ -59,7 +59,11 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
         scores = predictor.probe.scores(probe_inputs(proportions).numpy())
         metrics[f"{part}/probe_accuracy"] = float(correct(scores, targets).double().mean())
     if settings.baseline and np.any(corpus.labelled[corpus.train]):
-        scores = baseline_scores(corpus, labelled, predictor.settings.loss.class_weights)
+        options = (
+            predictor.settings.loss.class_weights,
+            predictor.settings.trainer.enable_progress_bar,
+        )
+        scores = baseline_scores(corpus, labelled, *options)
         metrics |= prefixed("baseline/tfidf_", classification_scores(scores, targets))
     return metrics
 

@@ -14,7 +14,7 @@ MAX_DOCUMENTS = 100_000
 
 
 def baseline_scores(
-    corpus: Corpus, indices: np.ndarray, class_weights: str | None = None
+    corpus: Corpus, indices: np.ndarray, class_weights: str | None = None, show_bar: bool = False
 ) -> Tensor:
     """[n, classes] margins for `indices`. Validation chooses C, and whether word pairs are used."""
     train = sample_documents(labelled_part(corpus, corpus.train), MAX_DOCUMENTS)
@@ -31,6 +31,7 @@ def baseline_scores(
             examples,
             (held_out, targets),
             len(corpus.codebook.classes),
+            f"Baseline on {'word pairs' if bigrams else 'words'}" if show_bar else None,
         )
         candidates.append((int(correct(fit.scores(held_out), targets).sum()), tfidf, fit))
     _, tfidf, fit = max(candidates, key=lambda candidate: candidate[0])

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from tqdm import tqdm
 
 from convpgds.evaluation.classification import correct, is_multilabel
 
+MANY_CLASSES = 50  # beyond which fits are slow enough to need a progress bar
 _NEVER = -20.0  # the logit of a class with no example
 
 Features = Any  # [n, features], dense or sparse
@@ -58,10 +60,15 @@ def tune_linear(
     train: tuple[Features, Tensor],
     validation: tuple[Features, Tensor],
     n_classes: int,
+    title: str | None = None,
 ) -> Linear:
-    """The fit that is most accurate on validation data. Ties, or no such data, favour the first."""
+    """The fit that is most accurate on validation data. Ties, or no such data, favour the first.
+
+    `title` is that of the progress bar, which is shown only with one.
+    """
     features, targets = validation
-    if not len(targets):
-        return fit_linear(make(strengths[0]), *train, n_classes)
-    fits = (fit_linear(make(strength), *train, n_classes) for strength in strengths)
+    tried = strengths if len(targets) else strengths[:1]
+    hidden = title is None or n_classes <= MANY_CLASSES
+    bar = tqdm(tried, title, unit="fit", disable=hidden, leave=False)
+    fits = (fit_linear(make(strength), *train, n_classes) for strength in bar)
     return max(fits, key=lambda fit: int(correct(fit.scores(features), targets).sum()))

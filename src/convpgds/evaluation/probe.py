@@ -16,6 +16,7 @@ def fit_probe(
     validation: tuple[Tensor, Tensor],
     n_classes: int,
     balanced: bool = False,
+    show_bar: bool = False,
 ) -> Linear:
     """From pairs of proportions [n, K] and targets. Calibrated, and acting on `probe_inputs`."""
     from sklearn.linear_model import LogisticRegression  # predicting need not import it
@@ -32,7 +33,8 @@ def fit_probe(
         weighting = "balanced" if balanced else None
         return LogisticRegression(C=strength, class_weight=weighting, max_iter=300)
 
-    fit = tune_linear(make, (0.03, 0.003, 0.3), scaled[0], scaled[1], n_classes)
+    title = "Probe" if show_bar else None
+    fit = tune_linear(make, (0.03, 0.003, 0.3), scaled[0], scaled[1], n_classes, title)
     temperature = fit_temperature(fit.scores(scaled[1][0]), validation[1])
     weights = fit.weights / spread
     return Linear(weights / temperature, (fit.bias - torch.mv(weights, centre)) / temperature)

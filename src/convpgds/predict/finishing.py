@@ -36,5 +36,6 @@ def with_probe(predictor: Predictor, corpus: Corpus) -> Predictor:
 
     validation = labelled_part(corpus, corpus.validation)
     balanced = predictor.settings.loss.class_weights == "balanced"
-    probe = fit_probe(examples(train), examples(validation), n_classes, balanced)
+    show_bar = predictor.settings.trainer.enable_progress_bar
+    probe = fit_probe(examples(train), examples(validation), n_classes, balanced, show_bar)
     return replace(predictor, probe=probe)
