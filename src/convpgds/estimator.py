@@ -95,6 +95,8 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         with TemporaryDirectory(prefix="convpgds-") as folder:
             settings = self._settings(folder, named.several)
             corpus = prepare_documents(documents, settings.data, settings.seed)
+            if not self.verbose:
+                corpus.warn()
             result = train(settings, corpus, print if self.verbose else lambda _: None)
         assert result is not None
         self._adopt(result[0], [named.values[name] for name in corpus.codebook.classes])

@@ -32,4 +32,5 @@ def build(overrides: Sequence[str] = ()) -> tuple[Learner, TextDataModule]:
     if unused := [key for key in settings.given if key.partition(".")[0] in _OF_THE_COMMAND]:
         warnings.warn(f"Your Trainer decides these, not build: {', '.join(unused)}.", stacklevel=2)
     corpus = preparation.read_corpus(settings)
+    corpus.warn()
     return preparation.build(plan(settings, corpus, logging.getLogger(__name__).info), corpus)

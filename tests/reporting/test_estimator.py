@@ -26,6 +26,12 @@ def fitted(table):
     return small(inference="hybrid", overrides=overrides).fit(table["text"], labels)
 
 
+def test_doubts_about_the_labels_are_pythons_warnings(table):
+    labels = [(0, 1, -1, -1, -1)[n % 5] for n in range(len(table))]
+    with pytest.warns(UserWarning, match=r"'-1' is taken as a class.*data\.unlabelled"):
+        small(inference="sgmcmc", max_steps=1).fit(table["text"], labels)
+
+
 def test_labels_keep_their_type(fitted, table):
     texts = table["text"][:5]
     assert (fitted.classes_.tolist(), fitted.predict(texts).dtype.kind) == ([-1, 10], "i")

@@ -43,6 +43,7 @@ def _options(request: Request, likely_separators: str) -> tuple[Options, list[Li
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))
     separator, quote = request.dialect.separator, request.dialect.quote
     options: Options = {"quotechar": quote} if quote else {"quoting": csv.QUOTE_NONE}
+    options["escapechar"] = request.dialect.escape
     marks = separator or likely_separators
     tops = {mark: _top(request, options | {"delimiter": mark}) for mark in marks}
     separator = max(tops, key=lambda mark: fit(request, tops[mark]))
@@ -80,7 +81,8 @@ def _lines(request: Request, options: Options, skip: int) -> Iterator[Line]:
         raise UserError(
             f"{request.path}, row {number}: a quoted cell does not end properly ({error}). Put the "
             'whole cell in quotes, and write each quote inside it twice: "a ""b"" c". If quotes '
-            "are just text in this file, set data.quote=none."
+            'are just text in this file, set data.quote=none; if it has \\" for a quote, set '
+            "data.escape=backslash."
         ) from error
 
 

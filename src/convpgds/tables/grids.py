@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from convpgds.tables.rows import Column, MissingColumnError, Request, Row, as_cell
+from convpgds.errors import UserError
+from convpgds.tables.rows import Column, MissingColumnError, Request, Row, as_cell, fold_name
 
 TOP_ROWS = 50
 """The header is looked for in this many rows."""
 
 Line = tuple[int, list[str]]  # a row's number and its cells
 
+_LONGEST_NAME = 300
 _NO_NAME = re.compile(r"\s*|Unnamed: \d+")  # the second is how pandas saves the first
 _TOTAL = re.compile(r"\s*((grand )?totals?|summe|gesamt)\s*:?\s*", re.IGNORECASE)
 _NUMBER_OR_DATE = re.compile(r"\s*[-+]?\d[\d\s.,:/TZ+-]*")
@@ -46,13 +48,18 @@ def find_layout(request: Request, top: Sequence[Line]) -> Layout:
 def grid_rows(request: Request, lines: Iterable[Line], layout: Layout) -> Iterator[Row]:
     """Blank rows at the end, which spreadsheets leave behind, and repeated headers are dropped."""
     path, (start, header, places, n_named) = request.path, layout
-    names = _names(header)
+    names = _folded(header)
     blanks: list[int] = []
     last: Line = (0, [])
     for number, cells in request.after_skipped(lines):
         if not any(cells) and (len(header) > 1 or not cells):
             blanks.append(number)
         elif start and _repeats(cells, names):
+            if _folded(cells) != names:
+                raise UserError(
+                    f"{path}, row {number}: the header comes again, with its columns in another "
+                    "order. Put each table in a file of its own, and give their folder."
+                )
             request.notes.dropped["repeated_headers"] += 1
         else:
             yield from (Row(path, blank, dict.fromkeys(places)) for blank in blanks)
@@ -140,7 +147,8 @@ def _note_more_headers(request: Request, below: Sequence[Line]) -> None:
 
 def _repeats(cells: Sequence[str], names: list[str]) -> bool:
     """With one column, only a byte-order mark tells the header of a joined file from a text."""
-    alike = _name(cells[0]) == names[0] and _names(cells) == names
+    short = len(cells[0]) < _LONGEST_NAME and fold_name(_name(cells[0])) in names  # for speed
+    alike = short and sorted(_folded(cells)) == sorted(names)
     return alike and (len(names) > 1 or cells[0].startswith("\ufeff"))
 
 
@@ -154,3 +162,7 @@ def _name(cell: str) -> str:
 
 def _names(cells: Sequence[str]) -> list[str]:
     return list(map(_name, cells))
+
+
+def _folded(cells: Sequence[str]) -> list[str]:
+    return list(map(fold_name, _names(cells)))

@@ -24,6 +24,7 @@ def json_rows(request: Request) -> Iterator[Row]:
     seen: dict[str, None] = {}
     keys: list[str] = []
     places: dict[Column, int] = {}
+    usual: set[str] = set()  # the keys of records that have all the required ones
     for number, record in request.after_skipped(_records(request)):
         if not isinstance(record, dict):
             raise UserError(f'{path}, row {number}: expected an object, such as {{"text": "..."}}.')
@@ -31,6 +32,14 @@ def json_rows(request: Request) -> Iterator[Row]:
             keys = list(record)
             places = request.match(keys)
             seen.update(dict.fromkeys(keys))
+            absent = [column for column in request.required if column not in places]
+            usual.update(() if absent else keys)
+        if absent and usual and (others := [key for key in keys if key not in usual]):
+            request.notes.warn(
+                f"{path.name} has the key {others[0][:40]!r} here, and no {absent[0]!r}, which is "
+                "read as blank. Give each column one name in every row.",
+                number,
+            )
         try:
             cells = {column: _cell(record[keys[i]]) for column, i in places.items()}
         except RecursionError as error:
@@ -62,6 +71,11 @@ def _records(request: Request) -> Iterator[tuple[int, Any]]:
         try:
             return decoder.decode(text.rstrip().lstrip("\ufeff"))  # as in files joined end to end
         except json.JSONDecodeError as error:
+            if text.strip() == "{":
+                raise UserError(
+                    f"{path}, row {line}: an object runs over several lines. Write one object a "
+                    'line, or one array of objects, as pandas does with to_json(orient="records").'
+                ) from error
             raise UserError(
                 f"{path}, row {line + error.lineno - 1}: not valid JSON ({error.msg}). Write one "
                 "object a line, or one array of objects."

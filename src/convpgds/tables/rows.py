@@ -54,6 +54,7 @@ class Dialect:
     separator: str | None = None  # None tries the usual ones
     quote: str | None = '"'  # None: quotes are just text
     skip_rows: int = 0  # below the header
+    escape: str | None = None  # before a quote inside a cell; None: the quote is written twice
     class_names: bool = True  # whether Hugging Face's numbers give way to their names
 
 

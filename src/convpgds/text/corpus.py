@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import warnings
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -122,6 +123,11 @@ class Corpus:
     def account(self) -> Account:
         """What was read as counts, and the warnings of `summary`, for storing with a run."""
         return account_for(self._store, self.codebook, self._split)
+
+    def warn(self) -> None:
+        """Give the warnings of `summary` as Python's own, to a caller who sees no summary."""
+        for warning in self.account().warnings:
+            warnings.warn(warning, stacklevel=3)
 
     def summary(self) -> str:
         """What was read, for printing before training."""

@@ -7,12 +7,14 @@ import numpy as np
 import regex
 
 from convpgds.text.codebook import Codebook
-from convpgds.text.labels import WRITTEN_LIST, is_number, loosely
+from convpgds.text.labels import WRITTEN_LIST, are_marks, is_number, loosely
 from convpgds.text.patterns import UNSPACED
 from convpgds.text.splits import MIN_DIFFERENT_TEXTS, Split
 from convpgds.text.store import UNASSIGNED, Store
 
 _MISSING = {"na", "n/a", "nan", "null", "<na>", "\\n", "?", "-", "--", "unlabeled", "unlabelled"}
+_MISSING |= {"."}  # as SAS, Stata and SPSS write it
+_MISSING_IF_MOST = {"none", "nil", "unknown", "unk", "missing", "todo", "tbd"}  # or else a class
 _SPREADSHEET_ERROR = regex.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
 _MISSING_NUMBERS = (-1, -9, -99, -100, -999, -9999)
 
@@ -26,6 +28,7 @@ def doubts(
         yield from _missing_marks(counts)
         yield from _spellings(counts, codebook)
         yield from _second_header(store, counts)
+        yield from _not_classes(counts)
         yield from _scores(codebook, labels["test"])
     yield from _shared_texts(store, split)
     yield from _scripts(codebook)
@@ -38,6 +41,7 @@ def _some(names: Iterable[str]) -> str:
 
 def _missing_marks(counts: Counter[str]) -> Iterator[str]:
     marks = [n for n in counts if n.lower() in _MISSING or _SPREADSHEET_ERROR.fullmatch(n)]
+    marks += [n for n in counts if n.lower() in _MISSING_IF_MOST and 2 * counts[n] > counts.total()]
     numbers = {name: float(name) for name in counts if is_number(name)}
     for name, value in numbers.items():
         others = set(numbers.values()) - {value}
@@ -91,6 +95,8 @@ def _joined_classes(classes: list[str], separator: str) -> list[str]:
     """Those made of other classes, or of parts that recur in other places."""
     pieces = {name: [part.strip() for part in name.split(separator)] for name in classes}
     joined = {name: parts for name, parts in pieces.items() if len(parts) > 1}
+    if are_marks(pieces.values()):
+        return classes
     if separator in "/ ":  # which ordinary names hold too
         return [name for name, parts in joined.items() if all(part in pieces for part in parts)]
     places = defaultdict(set)
@@ -109,6 +115,15 @@ def _second_header(store: Store, counts: Counter[str]) -> Iterator[str]:
         yield (
             f"only the first rows have the labels {_some(first)}. If those rows are more of the "
             f"header, set data.skip_rows={len(lonely)}."
+        )
+
+
+def _not_classes(counts: Counter[str]) -> Iterator[str]:
+    lonely = [name for name, count in counts.items() if count == 1]
+    if len(lonely) >= 10 and 2 * len(lonely) > counts.total():
+        yield (
+            f"most documents have a label of their own ({_some(lonely)}), as ids or texts would. "
+            "Check data.label and data.text."
         )
 
 

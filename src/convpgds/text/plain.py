@@ -14,6 +14,11 @@ from convpgds.text.document import Document
 from convpgds.text.settings import DataSettings
 
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+?),?(?!\S)")
+_JSON = re.compile(r"""\s*(\[?\{"|"[^"]+": |[]{}[],?$)""")
+_TAGGED = re.compile(
+    r"([A-Z][A-Z0-9]{1,3} {0,2}- |%[A-Z0-9] |(?:PT|AU|TI|SO|AB|PY|UT) |\w+ *= *\{)"
+)
+_SUBTITLE = re.compile(r"[\d:.,]+ --> \d")
 _SEPARATORS = "\t,;|"
 _TOP_CHARACTERS = 100_000
 
@@ -34,8 +39,8 @@ def read_lines(path: Path, settings: DataSettings, notes: Notes) -> Iterator[Doc
         if role != "text":  # a model's own name for its text does no harm
             cause = MissingColumnError(f"{path} is plain text, so it has no column {column!r}.")
             raise UserError(f"{cause} Set data.{role}=null, or data.format=csv.") from cause
-    if settings.format is None and (advice := _structure(_top(path, settings))):
-        notes.warn(f"{path.name} is read as prose, but {advice}. If it is prose, data.format=text.")
+    if settings.format is None and (advice := _structure(path, settings)):
+        notes.warn(f"{path.name} is read as prose, but {advice}. Or confirm with data.format=text.")
     with open_text(path, settings.encoding) as file:
         lines = enumerate((line.rstrip("\r\n") for line in file), 1)
         done = 0
@@ -70,9 +75,13 @@ def _paragraph(path: Path, lines: Iterator[tuple[int, str]]) -> Document:
     return Document(str(first), "\n".join(texts))
 
 
-def _top(path: Path, settings: DataSettings) -> list[str]:
+def _start(path: Path, settings: DataSettings) -> str:
     with open_text(path, settings.encoding) as file:
-        top = file.read(_TOP_CHARACTERS)
+        return file.read(_TOP_CHARACTERS)
+
+
+def _top(path: Path, settings: DataSettings) -> list[str]:
+    top = _start(path, settings)
     lines = re.split(r"[\r\n]+", top)[: -1 if len(top) == _TOP_CHARACTERS else None] or [top]
     return [line for line in lines if line.strip()][:TOP_ROWS]
 
@@ -105,17 +114,40 @@ def _separator(lines: list[str]) -> str | None:
     return None
 
 
-def _structure(lines: list[str]) -> str | None:
+def _is_wrapped(text: str) -> bool:
+    """Blank lines set off blocks, whose inner lines mostly stop in the middle of a sentence."""
+    blocks = [
+        list(run) for filled, run in groupby(map(str.strip, text.splitlines()), bool) if filled
+    ]
+    inner = [line for block in blocks for line in block[:-1]]
+    n_cut = sum(line[-1].isalnum() or line[-1] in ",-" for line in inner)
+    n_ended = sum(not block[-1][-1].isalnum() for block in blocks)
+    return (
+        len(inner) >= len(blocks) > 2 and n_cut > 0.6 * len(inner) and n_ended > 0.8 * len(blocks)
+    )
+
+
+def _structure(path: Path, settings: DataSettings) -> str | None:
     """What the lines seem to hold besides prose, and how to read that."""
+    lines = _top(path, settings)
     if 2 * sum("__label__" in line for line in lines) > len(lines):
         return "it has fastText's labels. To read them, set data.format=fasttext"
-    if 2 * sum(line.lstrip().startswith(('{"', '[{"')) for line in lines) > len(lines):
+    if 2 * sum(map(bool, map(_JSON.match, lines))) > len(lines):
         return "its lines look like JSON. To read that, set data.format=jsonl"
+    if len({tag[0] for tag in map(_TAGGED.match, map(str.strip, lines)) if tag}) > 2:
+        return "its lines look like a bibliography's fields. Export the records as a table"
+    if sum(map(bool, map(_SUBTITLE.match, lines))) > 1:
+        return "it has the times of subtitles. Take those out"
     if mark := _separator(lines):
         kind = "tsv" if mark == "\t" else "csv"
         first = ", ".join(repr(name.strip()[:20]) for name in lines[0].split(mark)[:30])
         return (
             f"its lines look like a table that starts {first}. To read that, set "
             f"data.format={kind} and name or number the columns with data.text and data.label"
+        )
+    if not settings.paragraphs and _is_wrapped(_start(path, settings)):
+        return (
+            "each line is a document, and its paragraphs look wrapped. For a document a "
+            "paragraph, set data.paragraphs=true"
         )
     return None

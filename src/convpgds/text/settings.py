@@ -28,7 +28,7 @@ FILE_FORMAT = (
     "unlabelled",
 )
 """What a new file is taken to share with training's. To inherit `skip_rows` could lose rows."""
-FILE_LAYOUT = ("format", "separator", "quote", "skip_rows", "paragraphs")
+FILE_LAYOUT = ("format", "separator", "quote", "escape", "skip_rows", "paragraphs")
 """The other keys that say how a file is written."""
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}
@@ -45,6 +45,7 @@ class DataSettings:
     format: str | None = None  # csv, tsv, jsonl, parquet, xlsx, text or fasttext; null goes by name
     separator: str | None = None  # comma, semicolon, tab, bar, space or a character; null finds it
     quote: str | None = "double"  # or single; or none, where quotes are just text
+    escape: str | None = None  # backslash, where a quote in a cell follows one, as from Spark
     skip_rows: int = 0  # below the header, such as a survey's row of questions
 
     # Columns, by name; or by number, from 1, in a file with no header. null ignores one.
@@ -151,7 +152,9 @@ class DataSettings:
         quote = _mark("quote", self.quote, _QUOTES)
         if quote is not None and quote in (separator or ",;|\t"):
             raise UserError(f"data.quote is {quote!r}, which separates cells.")
-        return Dialect(self.format, separator, quote, self.skip_rows, class_names=self.rules > 1)
+        check_choice("data.escape", self.escape, (None, "backslash"))
+        escape = self.escape and "\\"
+        return Dialect(self.format, separator, quote, self.skip_rows, escape, self.rules > 1)
 
     @property
     def several_labels(self) -> bool:

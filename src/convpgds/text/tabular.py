@@ -10,6 +10,7 @@ from pathlib import Path
 
 from convpgds.errors import UserError
 from convpgds.tables import Cell, Column, MissingColumnError, Notes, Row, read_rows, suffix_of
+from convpgds.tables.rows import fold_name
 from convpgds.text.document import PART_NAMES, Document
 from convpgds.text.labels import LabelReader
 from convpgds.text.lists import joined
@@ -25,10 +26,18 @@ def read_tables(
     tables: Mapping[Path, str | None], settings: DataSettings, notes: Notes
 ) -> Iterator[Document]:
     """`tables` gives each file's part, for rows that name none. Numbering runs on through them."""
-    numbers = count(1)
+    numbers, labelled = count(1), set()
     for path, part in tables.items():
         for document in _read_table(path, settings, notes, numbers):
+            if document.labels is not None:
+                labelled.add(path)
             yield replace(document, split=part) if part and not document.split else document
+    bare = [p for p, part in tables.items() if not (p in labelled or part or "unlabel" in p.name)]
+    if labelled and bare:
+        notes.warn(
+            f"{len(bare):,} of {len(tables):,} files give no label, such as {bare[0].name}. If "
+            f"they have some, name that column {settings.label!r} in every file."
+        )
 
 
 def _read_table(
@@ -63,6 +72,11 @@ def _documents(
     rows = partial(read_rows, path, required, optional, encoding=settings.encoding, dialect=dialect)
     label_reader = None
     if settings.label is not None:
+        if fold_name(settings.label) in map(fold_name, texts):
+            notes.warn(
+                f"the column {settings.label!r} is both text and label, so a model can read the "
+                "answer. Take it out of data.text, or set data.label=null."
+            )
         label_reader = LabelReader(settings.label, settings, notes, partial(rows, notes=Notes()))
 
     n_rows = n_objects = 0
