@@ -124,6 +124,7 @@ class RunSettings(Command):
     choose_themes: bool = False  # where model.themes is 0, choose a number from the text
     sentence_encoder: str | None = None  # a pretrained model's name or folder, to start themes
     patience: int | None = 3  # stop after this many checks without a lower loss; null never
+    tolerance: float | None = None  # stop once a step moves less than this share of themes' words
     imports: tuple[str, ...] = ()  # modules that hold your own encoder or head
     optimizer: OptimizerSettings = field(default_factory=OptimizerSettings)
     data: DataSettings = field(default_factory=DataSettings)
@@ -142,6 +143,11 @@ class RunSettings(Command):
         named = [self.word_vectors, *(lists if isinstance(lists, tuple) else [lists])]
         return [name for name in (self.data.path, *named) if name and os.path.exists(name)]  # noqa: PTH110
 
+    @property
+    def counts_down(self) -> bool:
+        """Several processes would draw over each other, so they show the steps alone."""
+        return self.trainer.enable_progress_bar and self.trainer.strategy != "ddp"
+
     @classmethod
     def from_config(cls, config: Config, given: Sequence[str]) -> Self:
         settings = super().from_config(config, given)
@@ -154,6 +160,10 @@ class RunSettings(Command):
         check_choice("start", self.start, ("word_clusters", "random"))
         if self.patience is not None:
             check_count("patience", self.patience)
+        if self.tolerance is not None:
+            check_positive("tolerance", self.tolerance)
+            if not (self.model.themes or self.choose_themes):
+                raise UserError("tolerance watches themes; give model.themes=N too.")
         if self.model.anchor and self.start != "word_clusters":
             raise UserError("model.anchor ties words to their clusters; use start=word_clusters.")
         if self.sentence_encoder and not (self.model.themes or self.choose_themes):

@@ -19,7 +19,7 @@ _BOUND_SHARE = 0.08  # of a background word's uses, as `hard` has in `hard drive
 _WHOLE_SHARE = 0.7  # a longer phrase with this share of a shorter one's documents replaces it
 _COPIES = 3  # occurrences that vote on the spelling
 _UNBROKEN = regex.compile(r"(?:[\w\p{M}'’&+#/-]|(?<=\b\w{1,3})\.|(?<!-) (?!-))+")
-_WORD = regex.compile(rf"\p{{L}}[\p{{L}}\p{{M}}]|{UNSPACED}")
+_TWO_WORDS = regex.compile(rf"\p{{L}}\S+ .*\p{{L}}[\p{{L}}\p{{M}}]|{UNSPACED}.*{UNSPACED}")
 
 
 def find_phrases(
@@ -27,7 +27,8 @@ def find_phrases(
 ) -> list[list[dict[str, Any]]]:
     """[M] lists of {text, count}, given the theme of each token in `indices`, or -1 [N].
 
-    Phrases rank by the documents that hold them, so that one repetitive document adds little.
+    A count is of documents. In choosing phrases, a sentence that many documents repeat counts once,
+    as a signature should, and a phrase that other themes share counts for less.
     """
     batch = corpus.batch(indices)
     words, owners = batch.words.numpy(), batch.document_of_sentence[batch.sentence_of_entry].numpy()
@@ -36,13 +37,10 @@ def find_phrases(
         _spans(words, batch.columns.numpy(), token_themes, length)
         for length in range(2, LONGEST + 1)
     )
-    spans = spans.assign(document=owners[spans["start"]])
-    spans = spans.drop_duplicates(["theme", "key", "document"])
-    spans = spans.assign(count=spans.groupby(["theme", "key"])["key"].transform("size"))
-    spans = spans.assign(size=corpus.token_counts[indices][spans["document"]])
-    spans = spans[spans["count"] > 1].sort_values(
-        ["count", "length", "key", "size"], ascending=[False, False, True, True], kind="stable"
-    )
+    sentences = batch.sentence_of_entry.numpy()
+    wordings = np.bincount(sentences, np.sqrt(words + 0.5))[sentences]  # equal for equal sentences
+    spans = spans.assign(document=owners[spans["start"]], wording=wordings[spans["start"]])
+    spans = _ranked(spans.assign(size=corpus.token_counts[indices][spans["document"]]))
 
     @lru_cache(maxsize=256)
     def tokens_of(document: int) -> tuple[str, list[Token]]:
@@ -61,7 +59,7 @@ def find_phrases(
         own = own[own["key"].isin(own["key"].unique()[:_CANDIDATES])]
         for copies in _distinct([each for _, each in own.groupby("key", sort=False)], words):
             text = as_written(copies)
-            if _UNBROKEN.fullmatch(text) and len(_WORD.findall(text)) > 1:
+            if _UNBROKEN.fullmatch(text) and _TWO_WORDS.search(text):
                 found[theme].append({"text": text, "count": len(copies)})
             if len(found[theme]) == PHRASES_KEPT:
                 break
@@ -87,6 +85,18 @@ def _spans(words: np.ndarray, columns: np.ndarray, themes: np.ndarray, length: i
     closed = ((inside >= 0) | bound)[:, [0, -1]].all(1)
     spans = {"theme": theme, "key": keys.view(np.int64), "start": starts, "length": length}
     return pd.DataFrame(spans)[closed]
+
+
+def _ranked(spans: pd.DataFrame) -> pd.DataFrame:
+    """A row for each phrase in each document: best first, and then the shortest documents."""
+    spans = spans[spans.duplicated("key", keep=False)].drop_duplicates(["theme", "key", "document"])
+    phrases = spans.groupby(["theme", "key"])["wording"]
+    counts, wordings = phrases.transform("size"), phrases.transform("nunique")
+    ownership = counts / spans.groupby("key")["key"].transform("size")
+    spans = spans.assign(score=wordings * ownership**2)[counts > 1]
+    return spans.sort_values(
+        ["score", "length", "key", "size"], ascending=[False, False, True, True], kind="stable"
+    )
 
 
 def _distinct(candidates: list[pd.DataFrame], words: np.ndarray) -> list[pd.DataFrame]:

@@ -21,6 +21,10 @@ SMALL_SHARE = 0.15  # of an even share
 WEAK_LIFT = 1.5
 SPLIT_OVERLAP = 0.6
 _TELLING = regex.compile(rf"\p{{L}}.|.\p{{L}}|{UNSPACED}|\p{{Hangul}}")  # no number or lone letter
+# English pronouns and contractions can tell subjects apart, as `his` does sport, and name none.
+_PERSONAL = regex.compile(
+    r"(i|you|he|she|it|we|they|that|there|let)(['’]\w+)?|my|your|his|him|her|our|their|\w+n['’]t"
+)
 _CHARACTER = regex.compile(UNSPACED)
 
 
@@ -95,8 +99,9 @@ def _relevance(
     """
     ownership = rates / (rates.sum(1) + background)[:, None]
     breadth = (pieces.counts.log1p().sum(0) + 1) / (pieces.counts.sum(0) + 1)
-    telling = np.array([1.0 if _TELLING.search(word) else 1e-3 for word in vocabulary])
-    weights = rates * ownership ** (1 / RELEVANCE - 1) * (breadth * telling)[:, None]
+    telling = [bool(_TELLING.search(word)) and not _PERSONAL.fullmatch(word) for word in vocabulary]
+    weights = rates * ownership ** (1 / RELEVANCE - 1)
+    weights *= (breadth * np.where(telling, 1, 1e-3))[:, None]
     return weights / weights.sum(0).clip(1e-300)
 
 

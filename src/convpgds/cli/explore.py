@@ -3,6 +3,7 @@
 import os
 from functools import partial
 
+from convpgds import progress
 from convpgds.analysis.scorecard import Metrics
 from convpgds.cli.display import format_metrics, format_themes
 from convpgds.cli.outputs import THEME_FILES, write_themes
@@ -31,6 +32,7 @@ def _show(settings: Explore, predictor: Predictor, metrics: Metrics, corpus: Cor
     scores = {name: value for name, value in metrics.items() if name.startswith("themes/")}
     print(f"\n{format_themes(predictor.themes)}\n\n{format_metrics(scores)}\n")
 
-    write_themes(out, predictor, corpus)
-    write_report(out / REPORT, gather(predictor, corpus, metrics, 12), "Themes")
+    with progress.stage("writing"):
+        write_themes(out, predictor, corpus)
+        write_report(out / REPORT, gather(predictor, corpus, metrics, 12), "Themes")
     print(f"Saved in {out}. Open {out / REPORT}")

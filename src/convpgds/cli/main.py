@@ -60,7 +60,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def run(command: str, settings: Any) -> Any:
-    return import_module(f"convpgds.cli.{command}").run(settings)
+    module = f"convpgds.cli.{command}"
+    if command not in ("explore", "train"):
+        return import_module(module).run(settings)
+    from convpgds import progress
+    from convpgds.training.forecast import before_reading
+
+    with progress.counting_down(settings.counts_down):
+        progress.expect(before_reading(settings))
+        with progress.stage("loading"):
+            import_module(module)
+        return import_module(module).run(settings)
 
 
 def _fail(error: BaseException, status: int) -> int:

@@ -16,6 +16,23 @@ class Pieces(NamedTuple):
     counts: sparse.csr_array  # [n, V] of known words
     documents: np.ndarray  # [n] the document that each lies in
 
+    def focus(self) -> np.ndarray:
+        """[V] from 0, for a word spread evenly through its documents, to 1, for one that clumps.
+
+        A subject fills a stretch of a long document, and its author's style fills all of it. This
+        compares repeats within a piece with what shuffling each document would give.
+        """
+        _, owners = np.unique(self.documents, return_inverse=True)
+        if not len(owners) or owners.max() + 1 == len(owners):
+            return np.ones(self.counts.shape[1])
+        lengths = self.counts.sum(1) + 1e-9
+        together = np.bincount(owners, lengths**2) / np.bincount(owners, lengths) ** 2
+        whole = sparse.csr_array((np.ones(len(owners)), (owners, np.arange(len(owners)))))
+        whole = whole @ self.counts
+        seen = (self.counts.power(2) - self.counts).sum(0)
+        by_chance = together @ (whole.power(2) - whole)
+        return (1 - (by_chance + 2) / (seen + 8)).clip(0) ** 2  # rare words count as subjects
+
 
 def cut_pieces(corpus: Corpus, indices: np.ndarray) -> Pieces:
     """Whole documents; or, where most are long and so hold many subjects, runs of sentences.

@@ -14,6 +14,12 @@ def word_rates(model: Globals) -> Tensor:
     return model.by_theme(model.filters.sum(1) * (model.scale * model.factor_weights.sum(0)))
 
 
+def theme_movement(before: Tensor, after: Tensor) -> Tensor:
+    """The share of the themes' tokens that differs between two `word_rates` [V, 1 + M]."""
+    first, second = (rates[:, 1:] / rates[:, 1:].sum() for rates in (before, after))
+    return (first - second).abs().sum() / 2
+
+
 @torch.no_grad()
 def estimate_thetas(
     model: Globals,

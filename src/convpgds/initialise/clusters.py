@@ -26,10 +26,11 @@ _CELLS = 1_000_000  # entries times clusters in one block
 Matrix = sparse.csr_array
 
 
-def weigh_terms(counts: Matrix) -> Matrix:
+def weigh_terms(counts: Matrix, focus: np.ndarray | float = 1.0) -> Matrix:
     """[n, V] sublinear TF-IDF in unit rows, less words that occur once and those that are common.
 
     The common words that go hold at most half of the text, which spares a narrow vocabulary.
+    `focus` [V] weighs the rest.
     """
     n_rows, spread = counts.shape[0], np.bincount(counts.indices, minlength=counts.shape[1])
     order, commonest = np.argsort(-spread, kind="stable"), np.zeros(len(spread), bool)
@@ -37,7 +38,7 @@ def weigh_terms(counts: Matrix) -> Matrix:
     common = commonest & (
         spread > max(COMMON_SHARE * n_rows, 20) if n_rows > 40 else spread > n_rows / 2
     )
-    weights = (np.log((1 + n_rows) / (1 + spread)) + 1) * (spread > 1) * ~common
+    weights = (np.log((1 + n_rows) / (1 + spread)) + 1) * (spread > 1) * ~common * focus
     terms = counts.copy()
     terms.data = ((1 + np.log(terms.data)) * weights[terms.indices]).astype(np.float32)
     terms.eliminate_zeros()

@@ -32,10 +32,10 @@ def choose_themes(corpus: Corpus, most: int = CANDIDATES[-1]) -> Choice:
     A large collection supports hundreds, which nobody would read, so the candidates end near the
     cube root of its size. The seed plays no part.
     """
-    counts = sample_pieces(corpus, _ROWS).counts
-    size = max(len(corpus.train), counts.shape[0])
+    pieces = sample_pieces(corpus, _ROWS)
+    size = max(len(corpus.train), len(pieces.documents))
     candidates = [n for n in CANDIDATES if n <= min(1.3 * size ** (1 / 3), most)] or [min(most, 2)]
-    seen = weigh_terms(counts)
+    seen = weigh_terms(pieces.counts, pieces.focus())
     hidden = seen.sign()
     hidden.data *= np.random.default_rng(0).random(seen.nnz) < _HIDDEN_SHARE
     seen = seen - seen * hidden

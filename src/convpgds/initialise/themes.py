@@ -31,7 +31,8 @@ def start_themes(model: Globals, corpus: Corpus, key: int, encoder: str | None =
     """
     pieces, n_themes = sample_pieces(corpus), model.settings.themes
     check_size(pieces, n_themes)
-    terms = weigh_terms(pieces.counts)
+    focus = pieces.focus()
+    terms = weigh_terms(pieces.counts, focus)
     if encoder is None:
         vectors = latent_vectors(terms, DIRECTIONS_A_CLUSTER * n_themes)
     else:
@@ -41,7 +42,7 @@ def start_themes(model: Globals, corpus: Corpus, key: int, encoder: str | None =
     lost = ~np.isin(rough.argmax(1), clusters)  # a cluster that was emptied keeps its first rows
     memberships = np.eye(n_themes, dtype=np.float32)[np.where(lost, rough.argmax(1), clusters)]
     memberships = memberships[:, np.argsort(-memberships.sum(0), kind="stable")]
-    background = find_background(pieces.counts, memberships)
+    background = find_background(pieces.counts, memberships, focus)
     return start_at(model, corpus, pieces, memberships, background, key)
 
 

@@ -17,6 +17,7 @@ from convpgds.inference.held import HeldSampler
 from convpgds.kernels.batch import Batch, group_sums
 from convpgds.kernels.interface import Kernels
 from convpgds.networks.assembly import Model, mean_weights
+from convpgds.predict.memory import Memory
 from convpgds.predict.phrases import Usage
 from convpgds.predict.themes import Theme, to_shares
 from convpgds.predict.topics import describe_topics
@@ -51,6 +52,7 @@ class Predictor:
     temperature: float = 1.0  # divides the head's logits
     probe: Linear | None = None  # classifies when there is no head
     all_themes: list[Theme] = field(default_factory=list)  # the hidden ones too
+    memory: Memory | None = None  # see `remembering`
 
     def __post_init__(self) -> None:
         if self.model.encoder is not None:
@@ -82,6 +84,12 @@ class Predictor:
         """The same model under other evaluation settings."""
         evaluation = replace(self.settings.evaluation, **changes)
         return replace(self, settings=replace(self.settings, evaluation=evaluation))
+
+    def remembering(self, corpus: Corpus) -> Self:
+        """The same model, inferring each document's themes only once. It must not move again."""
+        if not self.model.globals.settings.themes:
+            return self
+        return replace(self, memory=Memory(corpus, self.model, self.settings.evaluation))
 
     def topics(self) -> list[dict[str, Any]]:
         return describe_topics(self.model.globals.filters, self.codebook.words, self.usage)
@@ -163,8 +171,18 @@ class Predictor:
     def theme_tokens(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
         """[n, M] how many of each document's tokens each theme is expected to explain."""
         self.require_themes()
-        parts = [self.document_themes(*each).cpu() for each in self.read_all(corpus, indices)]
-        return torch.cat([torch.zeros(0, len(self.themes)), *parts]).numpy()
+        memory, members = self.memory, self.theme_members.cpu().numpy().astype(float)
+        if memory is None or not memory.is_of(corpus, self.model, self.settings.evaluation):
+            memory = Memory(corpus, self.model, self.settings.evaluation, most=0)
+        tokens = np.zeros((len(indices), len(self.themes)), np.float32)
+        for places, by_filter in memory.recall(np.asarray(indices), self._filter_tokens):
+            tokens[places] = by_filter @ members
+        return tokens
+
+    def _filter_tokens(self, corpus: Corpus, indices: np.ndarray) -> Iterator[np.ndarray]:
+        for batch, reading in self.read_all(corpus, indices):
+            owners = batch.document_of_sentence
+            yield group_sums(reading.sentence_tokens, owners, batch.n_documents).cpu().numpy()
 
     def theme_shares(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
         """[n, M] rows that sum to 1, without the background."""

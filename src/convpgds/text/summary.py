@@ -64,6 +64,8 @@ def summarise(store: Store, codebook: Codebook, split: Split) -> str:
 
     unknown = codebook.word_numbers(store.spellings) == 0
     for name, part in _parts(split).items():
+        if not len(part) and not codebook.classes:
+            continue
         counts = store.count_spellings(part)
         lines.append(
             f"  {name:<10} {len(part):>9,} documents {n[f'{name}_labelled']:>9,} labelled "

@@ -12,6 +12,8 @@ import torch
 from pytorch_lightning.callbacks import ModelCheckpoint
 from tqdm.auto import tqdm
 
+from convpgds import progress
+from convpgds.inference.themes import theme_movement, word_rates
 from convpgds.predict.checkpoint import copy_checkpoint
 from convpgds.signals import deferred_signals
 from convpgds.training.board import show_topics
@@ -42,6 +44,23 @@ class Stopper(pl.Callback):
 
     def on_exception(self, *_: Any) -> None:
         self._handlers.close()
+
+
+class Settler(pl.Callback):
+    """Stops when a step hardly moves the themes. `EarlyStopping` would wait for the next check."""
+
+    def on_train_batch_start(self, trainer: pl.Trainer, learner: Any, *_: Any) -> None:
+        inference, step = learner.inference, learner.steps_done
+        averaging = step > inference.burn_in and inference.mean_weight_at(step)
+        watching = learner.settings.tolerance and averaging
+        self.before = word_rates(learner.average.globals) if watching else None
+
+    def on_train_batch_end(self, trainer: pl.Trainer, learner: Any, *_: Any) -> None:
+        if self.before is not None:
+            movement = theme_movement(self.before, word_rates(learner.average.globals))
+            learner.history.movement = float(trainer.strategy.reduce(movement))
+            learner.log("train/theme_movement", movement)
+            trainer.should_stop |= learner.history.has_settled(learner.settings.tolerance)
 
 
 class Keeper(ModelCheckpoint):
@@ -88,33 +107,34 @@ class Keeper(ModelCheckpoint):
 class Reporter(pl.Callback):
     """The speed, the topics in TensorBoard, and one bar: Lightning's starts anew in each epoch."""
 
-    def __init__(self, show_bar: bool) -> None:
-        self.show_bar, self.bar = show_bar, tqdm(disable=True)
+    def __init__(self, show_bar: bool, compiled: bool) -> None:
+        self.show_bar, self.compiled, self.bar = show_bar, compiled, tqdm(disable=True)
+        self._stage = ExitStack()
         self.n_tokens, self.seconds, self.steps_seen = 0, 0.0, 0
         self.started: float | None = None
 
-    def on_train_start(self, trainer: pl.Trainer, learner: Any) -> None:
-        self.bar = tqdm(
-            desc="Training",
-            total=trainer.max_steps,
-            initial=learner.steps_done,
-            unit="step",
-            postfix="the first run on a machine compiles the kernels",
-            disable=not (self.show_bar and trainer.is_global_zero),
-            mininterval=0.2 if sys.stderr.isatty() else 10,
-        )
+    def on_train_start(self, *_: Any) -> None:
+        self._stage.enter_context(progress.stage("training" if self.compiled else "compiling"))
 
     def on_train_batch_start(self, trainer: pl.Trainer, learner: Any, step: Any, _: int) -> None:
         if self.steps_seen >= WARM_UP_STEPS:
             self.started = self.started or _now(learner)
             self.n_tokens += step.n_tokens
 
-    def on_train_batch_end(self, *_: Any) -> None:
+    def on_train_batch_end(self, trainer: pl.Trainer, learner: Any, *_: Any) -> None:
         self.steps_seen += 1
-        if self.steps_seen == 1:  # keep compilation out of the estimated time
-            self.bar.set_postfix_str("", refresh=False)
-            self.bar.unpause()
         self.bar.update()
+        if self.steps_seen == 1:  # the bar begins here, which keeps compilation out of its estimate
+            self._stage.close()
+            self._stage.enter_context(progress.stage("training", shown=False))
+            self.bar = tqdm(
+                desc="Training",
+                total=trainer.max_steps,
+                initial=learner.steps_done,
+                unit="step",
+                disable=not (self.show_bar and trainer.is_global_zero),
+                mininterval=0.2 if sys.stderr.isatty() else 10,
+            )
 
     def on_validation_start(self, trainer: pl.Trainer, learner: Any) -> None:
         if self.started is not None:
@@ -131,6 +151,7 @@ class Reporter(pl.Callback):
 
     def close(self) -> None:
         self.bar.close()
+        self._stage.close()
 
     def speed(self) -> dict[str, float]:
         return {"train/tokens_per_second": self.n_tokens / self.seconds} if self.seconds else {}

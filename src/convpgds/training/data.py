@@ -14,10 +14,10 @@ from convpgds.predict.predictor import LEAST_CELLS_A_TOKEN
 from convpgds.settings import RunSettings
 from convpgds.text import Corpus
 from convpgds.text.batches import in_blocks, labelled_part
+from convpgds.training.forecast import TOKENS_IN_A_BATCH, usual_steps
 from convpgds.training.stream import Stream, WholeCorpus
 
 MAX_GIBBS_TOKENS = 50_000_000
-TOKENS_IN_A_BATCH = 6_000
 
 
 @dataclass(frozen=True)
@@ -56,17 +56,11 @@ class TextDataModule(pl.LightningDataModule):
                 f"inference=gibbs holds every token in memory, up to {MAX_GIBBS_TOKENS:,}, and "
                 f"there are {self.n_tokens:,}. Use inference=sgmcmc, or lower data.documents."
             )
-        # About 25 film reviews' worth of text; more for SG-MCMC, whose steps are cheap.
-        usual = round(TOKENS_IN_A_BATCH * (4 if self.method == "sgmcmc" else 1) / lengths.mean())
+        self.usual_steps = usual_steps(self.method, self.n_tokens)
+        usual = round(
+            TOKENS_IN_A_BATCH.get(self.method, TOKENS_IN_A_BATCH["hybrid"]) / lengths.mean()
+        )
         self.batch_size = settings.data.batch_size or max(min(usual, len(lengths) // 8), 4)
-
-    @property
-    def usual_steps(self) -> int:
-        """Grows as the cube root of the text: many passes over a small corpus, few over a large."""
-        if self.method == "gibbs":
-            return 200
-        steps = {"hybrid": 800, "sgmcmc": 250}[self.method] * (self.n_tokens / 500_000) ** (1 / 3)
-        return max(50 * round(steps / 50), 100)
 
     def stream(self, world_size: int = 1) -> Stream:
         if (n := len(self.indices)) < world_size:

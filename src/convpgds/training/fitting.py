@@ -8,11 +8,13 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from convpgds import progress
 from convpgds.analysis.scorecard import Metrics
 from convpgds.analysis.themes import with_themes
 from convpgds.config import save_config
 from convpgds.devices import choose_device
 from convpgds.errors import Interrupted, UserError
+from convpgds.kernels.cpu.jit import is_compiled
 from convpgds.networks.assembly import Model
 from convpgds.predict.checkpoint import (
     Content,
@@ -27,8 +29,9 @@ from convpgds.predict.predictor import Predictor
 from convpgds.schema import to_plain
 from convpgds.settings import RunSettings
 from convpgds.text import Corpus
-from convpgds.training.callbacks import Keeper, Reporter, Stopper
+from convpgds.training.callbacks import Keeper, Reporter, Settler, Stopper
 from convpgds.training.data import TextDataModule
+from convpgds.training.forecast import usual_seconds
 from convpgds.training.learner import History
 from convpgds.training.preparation import build
 from convpgds.training.trainer import build_trainer, explained, quiet_lightning
@@ -58,12 +61,15 @@ def fit(
 ) -> Fit | None:
     """Write checkpoints and TensorBoard events to `settings.out`. Only rank 0 gets a result."""
     out, device = settings.out, choose_device(settings.backend, settings.trainer.accelerator)
-    learner, data = build(settings, corpus, model, chain, start=resumed is None)
+    compiled = device == "cuda" or settings.backend == "reference" or is_compiled()
+    progress.expect(usual_seconds(settings, int(corpus.token_counts[corpus.train].sum()), compiled))
+    with progress.stage("starting"):
+        learner, data = build(settings, corpus, model, chain, start=resumed is None)
     settings, stopper = learner.settings, Stopper()
-    reporter = Reporter(settings.trainer.enable_progress_bar)
+    reporter = Reporter(settings.trainer.enable_progress_bar, compiled)
     keeper, patience = Keeper(out / "checkpoints", stopper), settings.patience or math.inf
     with _ONE_AT_A_TIME, quiet_lightning():
-        trainer = build_trainer(data, device, out, [stopper, reporter, keeper], resumed)
+        trainer = build_trainer(data, device, out, [stopper, Settler(), reporter, keeper], resumed)
         if resumed is not None:
             check_resumable(resumed, settings, corpus)
         step, n_steps = resumed["progress"]["step"] if resumed else 0, trainer.max_steps
@@ -71,7 +77,8 @@ def fit(
             say(_describe(data, trainer.world_size, step, n_steps, device))
             _take_over(settings, keeper, resumed)
         history = History(**resumed["progress"]["supervisor"]) if resumed else History()
-        if step < n_steps and (history.stale_checks < patience or step < (trainer.min_steps or 0)):
+        over = history.stale_checks >= patience or history.has_settled(settings.tolerance)
+        if step < n_steps and (not over or step < (trainer.min_steps or 0)):
             with explained(out), closing(reporter):
                 path = settings.resume.absolute() if resumed and settings.resume else None
                 trainer.fit(learner, datamodule=data, ckpt_path=path)
@@ -83,16 +90,16 @@ def fit(
         raise Interrupted(f"{name} at step {step:,}; a checkpoint is saved.", stopper.signal)
     if step < n_steps and history.stale_checks >= patience:
         say(f"Stopped at step {step:,}: validation loss stopped falling (patience=null goes on).")
+    elif step < n_steps and history.has_settled(settings.tolerance):
+        say(f"Stopped at step {step:,}: the themes have settled (tolerance=null goes on).")
     metrics = reporter.speed() | {"train/steps": step, "train/best_step": history.best_step}
 
     del learner, trainer, data
-    predictor = _finish(
-        keeper.best, settings, corpus, device, with_phrases, with_themes, with_probe
-    )
+    predictor = _finish(keeper.best, settings, corpus, device, probe=True)
     if history.best_step == step:
         copy_checkpoint(keeper.best, keeper.last)
     else:  # only a run with a head can differ, and its head classifies
-        _finish(keeper.last, settings, corpus, device, with_phrases, with_themes)
+        _finish(keeper.last, settings, corpus, device, probe=False)
     return Fit(predictor, metrics, history.traces)
 
 
@@ -133,16 +140,13 @@ def _is_step_of(path: Path, run: Content, step: int) -> bool:
 
 
 def _finish(
-    path: Path,
-    settings: RunSettings,
-    corpus: Corpus,
-    device: str,
-    *stages: Callable[..., Predictor],
+    path: Path, settings: RunSettings, corpus: Corpus, device: str, probe: bool
 ) -> Predictor:
     content = read_checkpoint(path)
     predictor = to_predictor(content, settings, settings.backend, device)
-    for stage in stages:
-        predictor = stage(predictor, corpus)
+    with progress.stage("describing"):
+        predictor = with_themes(with_phrases(predictor.remembering(corpus), corpus), corpus)
+    predictor = with_probe(predictor, corpus) if probe else predictor
     save_checkpoint(path, predictor, content["progress"])
     return predictor
 
@@ -159,8 +163,9 @@ def _describe(data: TextDataModule, world_size: int, step: int, n_steps: int, de
         labels = "Every training document has a label, so training is supervised."
     else:
         labels = "Only some documents have labels, so training is semi-supervised."
+    most = "at most " if data.settings.tolerance else ""
     themes = f"{model.themes} themes and " if model.themes else ""
     return (
         f"Training {name} with {themes}{model.filters} filters by {data.method} on the "
-        f"{'GPU' if device == 'cuda' else 'CPU'}: {n_steps:,} steps{batches}{resumed}.\n{labels}"
+        f"{'GPU' if device == 'cuda' else 'CPU'}: {most}{n_steps:,} steps{batches}{resumed}.\n{labels}"
     )

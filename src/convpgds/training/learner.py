@@ -43,7 +43,11 @@ class History:
     best_loss: float = math.inf  # over the scheduled checks alone
     best_error: float = 0.0  # the standard error of `best_loss`
     stale_checks: int = 0
+    movement: float = math.inf  # of the themes' words in the running mean, at its last step
     traces: dict[str, list[float]] = field(default_factory=dict)  # with several chains
+
+    def has_settled(self, tolerance: float | None) -> bool:
+        return self.movement < (tolerance or 0)
 
 
 class Learner(pl.LightningModule):

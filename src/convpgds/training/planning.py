@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from convpgds import progress
 from convpgds.settings import RunSettings
 from convpgds.text import Corpus
 
@@ -15,7 +16,8 @@ _MODEL = {"filter_prior": 0.03, "theme_prior": 0.05}
 _EVALUATION = {"burn_in": 2, "sweeps": 8}
 _GIBBS = {"method": "gibbs", "sweeps": 2, "burn_in": 4, "thinning": 1, "forgetting": 0.0}
 _GIBBS |= {"mean_filters": True, "background_rate": BACKGROUND_RATE}
-_GIBBS_STEPS = {"max_steps": 15, "val_check_interval": 100, "log_every_n_steps": 1}
+_GIBBS_STEPS = {"max_steps": 40, "val_check_interval": 100, "log_every_n_steps": 1}
+_TOLERANCES = {"gibbs": 0.01, "sgmcmc": 0.001}
 _SGMCMC = {"method": "sgmcmc", "sweeps": 4, "thinning": 1, "background_rate": BACKGROUND_RATE}
 
 
@@ -36,9 +38,22 @@ def plan(settings: RunSettings, corpus: Corpus, say: Callable[[str], None] = pri
     if has_head or "inference" in settings.given or is_chosen(settings, "inference", "method"):
         return settings
     if corpus.token_counts[corpus.train].sum() > GIBBS_TOKENS or settings.trainer.strategy == "ddp":
-        return unless_chosen(settings, inference=_SGMCMC)
+        return _until_settled(unless_chosen(settings, inference=_SGMCMC))
     steps = {} if settings.trainer.max_epochs else _GIBBS_STEPS
-    return unless_chosen(settings, inference=_GIBBS, trainer=steps)
+    return unless_chosen(_until_settled(unless_chosen(settings, inference=_GIBBS)), trainer=steps)
+
+
+def _until_settled(settings: RunSettings) -> RunSettings:
+    """Unless the user gave a length, or a tolerance."""
+    trainer = settings.trainer
+    if (
+        trainer.max_steps
+        or trainer.max_epochs
+        or settings.tolerance
+        or "tolerance" in settings.given
+    ):
+        return settings
+    return replace(settings, tolerance=_TOLERANCES[settings.inference.method])
 
 
 def with_theme_count(settings: RunSettings, n_themes: int) -> RunSettings:
@@ -59,7 +74,8 @@ def with_chosen_themes(
     model, most = settings.model, CANDIDATES[-1]
     if is_chosen(settings, "model", "filters"):
         most = max(model.filters - min(model.background, model.filters // 2), 1)
-    choice = choose_themes(corpus, most)
+    with progress.stage("starting"):
+        choice = choose_themes(corpus, most)
     say(f"Chose {choice.themes} themes for this text. model.themes=N asks for another number.")
     if choice.gain <= 0:
         say("These documents show no clear subjects, so doubt the themes. More text would help.")

@@ -1,8 +1,8 @@
 """From settings to a Lightning module and its data module, ready for their next step."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 
+from convpgds import progress
 from convpgds.errors import UserError
 from convpgds.initialise.start import start_model
 from convpgds.kernels.keys import derive
@@ -17,7 +17,7 @@ from convpgds.training.objective import balance_classes
 
 
 def read_corpus(settings: RunSettings) -> Corpus:
-    with in_turn() if settings.trainer.strategy == "ddp" else nullcontext():
+    with in_turn() if settings.trainer.strategy == "ddp" else progress.stage("reading"):
         return prepare(settings.data, settings.seed)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from convpgds import progress
 from convpgds.analysis.scorecard import Metrics, evaluate, save_metrics
 from convpgds.analysis.theme_scores import stability
 from convpgds.devices import choose_device
@@ -51,7 +52,8 @@ def train(
     protect_inputs([out / "metrics.json", out / "config.yaml"], inputs)
     first = settings.trainer.strategy != "ddp" or is_first_process()
     rights = {"overwrite": settings.overwrite, "resuming": continues_in_place(settings)}
-    with claim_folder(out, **rights) if first else nullcontext():
+    claimed = claim_folder(out, **rights) if first else nullcontext()
+    with claimed, progress.counting_down(settings.counts_down):
         corpus = read_corpus(settings) if corpus is None else corpus
         say = say if first else lambda _: None
         say(corpus.summary())
@@ -67,13 +69,14 @@ def train(
             interruption.args = (f"{interruption} Continue with: {_resume_command(settings)}",)
             raise
         if len(chains) > 1:
-            metrics |= _diagnostics([chain.traces for chain in chains], say)
+            if not settings.tolerance:  # chains that stop once settled are too short for these
+                metrics |= _diagnostics([chain.traces for chain in chains], say)
             metrics |= stability([chain.predictor for chain in chains], corpus)
         show_result(settings, result.predictor, metrics)
         save_metrics(out, metrics, corpus)
         if then is not None:
             then(result.predictor, metrics, corpus)
-    return result.predictor, metrics
+    return replace(result.predictor, memory=None), metrics
 
 
 def _resumable(path: Path | None) -> Content | None:

@@ -104,6 +104,11 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_Pool.after_fork)
 
 
+def is_compiled() -> bool:
+    """Whether an earlier process has left the text model's kernels in the cache."""
+    return any(Path(_cache_for(Path(__file__).parent)).rglob("sweep.*.nbc"))
+
+
 def _cached(dispatcher: Any) -> Any:
     # Numba checks only a function's own file, so key the folder by all that it may call or read.
     folder = Path(inspect.getfile(dispatcher.py_func)).parent
