@@ -167,5 +167,6 @@ def _describe(data: TextDataModule, world_size: int, step: int, n_steps: int, de
     themes = f"{model.themes} themes and " if model.themes else ""
     return (
         f"Training {name} with {themes}{model.filters} filters by {data.method} on the "
-        f"{'GPU' if device == 'cuda' else 'CPU'}: {most}{n_steps:,} steps{batches}{resumed}.\n{labels}"
+        f"{'GPU' if device == 'cuda' else 'CPU'}: {most}{n_steps:,} steps{batches}{resumed}.\n"
+        f"{labels}"
     )
