@@ -1,6 +1,6 @@
 """`ConvPGDS`: the text model as a scikit-learn estimator. The commands run the same code."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import wraps
@@ -21,6 +21,7 @@ from convpgds.config import load_settings, overridden_keys, quoted
 from convpgds.devices import choose_device
 from convpgds.errors import UserError, check_choice
 from convpgds.estimator_analyses import Analyses, Texts
+from convpgds.initialise.seeds import parse_seeds
 from convpgds.predict.checkpoint import read_checkpoint, save_checkpoint, to_predictor
 from convpgds.predict.predictor import Predictor
 from convpgds.settings import RunSettings
@@ -58,7 +59,8 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
 
     An argument left at None takes the default of `convpgds train --help`. `overrides` holds any
     others, as the command takes them: `["data.stop_words=english"]`. With `"out=DIR"` among them,
-    the run's checkpoints and TensorBoard events are kept. `n_themes` may be "auto".
+    the run's checkpoints and TensorBoard events are kept. `n_themes` may be "auto". `seeds` maps
+    a theme's name to a few words or phrases, or names such a YAML file; it can stand for labels.
 
     >>> texts = ["Loved it. Great fun.", "Dull plot. Awful acting.", "Great acting."] * 10
     >>> model = ConvPGDS(filters=4, max_steps=20).fit(texts, [1, 0, None] * 10)
@@ -71,6 +73,7 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         filters: int | None = None,
         *,
         n_themes: int | str | None = None,
+        seeds: Mapping[Any, Iterable[str]] | Path | str | None = None,
         width: int | None = None,
         model: str | None = None,
         inference: str | None = None,
@@ -80,7 +83,7 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         overrides: Sequence[str] = (),
         verbose: bool = False,
     ) -> None:
-        self.filters, self.n_themes, self.width = filters, n_themes, width
+        self.filters, self.n_themes, self.seeds, self.width = filters, n_themes, seeds, width
         self.model, self.inference, self.loss = model, inference, loss
         self.max_steps, self.seed = max_steps, seed
         self.overrides, self.verbose = overrides, verbose
@@ -88,6 +91,7 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
     @_also_x_and_y
     def fit(self, texts: Texts, labels: Iterable[Any] | None = None) -> Self:
         """A label of None or NaN means unlabelled, and lists give several labels a document."""
+        from convpgds.training.guidance import with_seeds
         from convpgds.training.run import train  # Lightning is slow to import
 
         named = name_labels(() if labels is None else labels)
@@ -95,11 +99,14 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         with TemporaryDirectory(prefix="convpgds-") as folder:
             settings = self._settings(folder, named.several)
             corpus = prepare_documents(documents, settings.data, settings.seed)
+            settings, corpus = with_seeds(settings, corpus)
             if not self.verbose:
                 corpus.warn()
             result = train(settings, corpus, print if self.verbose else lambda _: None)
         assert result is not None
-        self._adopt(result[0], [named.values[name] for name in corpus.codebook.classes])
+        keys = self.seeds if isinstance(self.seeds, Mapping) else ()
+        values = {str(key): key for key in keys} | named.values
+        self._adopt(result[0], [values.get(name, name) for name in corpus.codebook.classes])
         return self
 
     @_also_x_and_y
@@ -216,6 +223,7 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         estimator = cls(
             settings.model.filters,
             n_themes=settings.model.themes or None,
+            seeds=settings.seed_words or None,
             width=settings.model.width,
             model=_MODELS[settings.model.directions],
             inference=settings.inference.method,
@@ -232,6 +240,8 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         values |= {"data": "file", "data.test_share": 0}
         if self.n_themes == "auto":
             values |= {"model.themes": None, "choose_themes": True}
+        if isinstance(self.seeds, Path | str):
+            values["model.seeds"] = quoted(str(self.seeds))
         values["trainer.enable_progress_bar"] = self.verbose
         if "out" not in overridden_keys(own):
             values |= {"out": quoted(scratch), "+trainer.logger": False}
@@ -241,6 +251,8 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         )
         if settings.trainer.strategy == "ddp":
             raise UserError("ConvPGDS runs in one process. For trainer=ddp, use `convpgds train`.")
+        if self.seeds is not None and "model.seeds" not in settings.given:
+            settings = replace(settings, seed_words=parse_seeds(self.seeds))
         return settings
 
     def _adopt(self, predictor: Predictor, values: list[Any]) -> None:

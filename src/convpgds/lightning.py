@@ -9,6 +9,7 @@ from convpgds.settings import RunSettings
 from convpgds.training import preparation
 from convpgds.training.data import TextDataModule
 from convpgds.training.distributed import CountExchangingDDP
+from convpgds.training.guidance import with_seeds
 from convpgds.training.learner import Learner
 from convpgds.training.methods import Gibbs, Hybrid, StochasticGradientMCMC
 from convpgds.training.planning import plan
@@ -31,6 +32,6 @@ def build(overrides: Sequence[str] = ()) -> tuple[Learner, TextDataModule]:
     settings = load_settings(RunSettings, overrides)
     if unused := [key for key in settings.given if key.partition(".")[0] in _OF_THE_COMMAND]:
         warnings.warn(f"Your Trainer decides these, not build: {', '.join(unused)}.", stacklevel=2)
-    corpus = preparation.read_corpus(settings)
+    settings, corpus = with_seeds(settings, preparation.read_corpus(settings))
     corpus.warn()
     return preparation.build(plan(settings, corpus, logging.getLogger(__name__).info), corpus)

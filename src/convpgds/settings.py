@@ -122,6 +122,8 @@ class RunSettings(Command):
     start: str = "word_clusters"  # or random: where the filters begin
     word_vectors: str | None = "corpus"  # null; a GloVe or word2vec file; hf:NAME on Hugging Face
     choose_themes: bool = False  # where model.themes is 0, choose a number from the text
+    tie_themes: bool | None = None  # a theme for each class; null where a few labels gain by it
+    seed_words: Config = field(default_factory=dict)  # what model.seeds held, or in place of it
     sentence_encoder: str | None = None  # a pretrained model's name or folder, to start themes
     patience: int | None = 3  # stop after this many checks without a lower loss; null never
     tolerance: float | None = None  # stop once a step moves less than this share of themes' words
@@ -141,12 +143,17 @@ class RunSettings(Command):
         """The inputs that a run reads, which no output may replace."""
         lists = self.data.stop_words
         named = [self.word_vectors, *(lists if isinstance(lists, tuple) else [lists])]
+        named.append(self.model.seeds and os.path.expanduser(self.model.seeds))  # noqa: PTH111
         return [name for name in (self.data.path, *named) if name and os.path.exists(name)]  # noqa: PTH110
 
     @property
     def counts_down(self) -> bool:
         """Several processes would draw over each other, so they show the steps alone."""
         return self.trainer.enable_progress_bar and self.trainer.strategy != "ddp"
+
+    def guided_themes(self, classes: Sequence[str]) -> list[str]:
+        """The names of the model's first themes: any tied classes, and then other seeded ones."""
+        return list(dict.fromkeys([*(classes if self.tie_themes else ()), *self.seed_words]))
 
     @classmethod
     def from_config(cls, config: Config, given: Sequence[str]) -> Self:
@@ -160,13 +167,17 @@ class RunSettings(Command):
         check_choice("start", self.start, ("word_clusters", "random"))
         if self.patience is not None:
             check_count("patience", self.patience)
+        seeded = self.model.seeds or self.seed_words
+        themed = self.model.themes or self.choose_themes or self.tie_themes or seeded
         if self.tolerance is not None:
             check_positive("tolerance", self.tolerance)
-            if not (self.model.themes or self.choose_themes):
+            if not themed:
                 raise UserError("tolerance watches themes; give model.themes=N too.")
         if self.model.anchor and self.start != "word_clusters":
             raise UserError("model.anchor ties words to their clusters; use start=word_clusters.")
-        if self.sentence_encoder and not (self.model.themes or self.choose_themes):
+        if seeded and self.start == "random":
+            raise UserError("Seeds say where themes start; leave out start=random.")
+        if self.sentence_encoder and not themed:
             raise UserError("sentence_encoder starts themes; give model.themes=N too.")
         several = self.inference.method == "gibbs" or self.inference.chains > 1
         if self.trainer.strategy == "ddp" and several:

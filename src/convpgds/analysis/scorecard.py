@@ -52,6 +52,8 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
     if not len(labelled) or not predictor.can_classify:
         return metrics
     targets = targets_of(corpus, labelled)
+    if predictor.settings.seed_words and targets.min() == len(corpus.codebook.classes):
+        return metrics  # the seeds' names are not the labels' at all
     proportions, logits = predictor.summarise(corpus, labelled)
     metrics |= prefixed(f"{part}/", classification_scores(logits, targets))
     metrics[f"{part}/calibration_error"] = calibration_error(logits, targets)

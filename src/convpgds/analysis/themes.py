@@ -47,7 +47,11 @@ def with_themes(predictor: Predictor, corpus: Corpus, n_tokens: int = SAMPLE_TOK
 def _outlines(predictor: Predictor) -> list[Theme]:
     owners = predictor.model.globals.theme_of_filter.cpu().numpy()
     topics = (np.flatnonzero(owners == m).tolist() for m in range(owners.max() + 1))
-    return [Theme(m, "", 0.0, [], [], [], own) for m, own in enumerate(topics)]
+    names = dict(enumerate(predictor.settings.guided_themes(predictor.codebook.classes)))
+    return [
+        Theme(m, names.get(m, ""), 0.0, [], [], [], own, named=m in names)
+        for m, own in enumerate(topics)
+    ]
 
 
 def describe_themes(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> list[Theme]:

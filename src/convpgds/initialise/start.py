@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from convpgds.initialise.guided import start_guided
 from convpgds.initialise.pretrained import pretrained_vectors
 from convpgds.initialise.themes import start_themes
 from convpgds.initialise.word_vectors import VECTOR_SIZE, cluster_words, corpus_vectors
@@ -35,6 +36,8 @@ def start_model(model: Model, settings: RunSettings, corpus: Corpus, key: int) -
         homes = torch.from_numpy(cluster_words(vectors, word_counts, n_filters, key)).long()
     if vectors is not None and source and table:
         _load_vectors(table, torch.from_numpy(vectors).float())
+    if themed and settings.guided_themes(corpus.codebook.classes):
+        return start_guided(model.globals, settings, corpus, derive(key, "themes"))
     if themed:
         return start_themes(model.globals, corpus, derive(key, "themes"), settings.sentence_encoder)
     model.globals.start_filters(torch.from_numpy(word_counts), homes, derive(key, "filters"))

@@ -27,6 +27,7 @@ class ModelSettings:
     background: int = 8  # with themes: at most this many filters for words that have no subject
     carry: float = 0.3  # with themes: the share of a sentence's prior that the one before sets
     theme_prior: float = 0.1  # with themes: alpha; less gives each document fewer themes
+    seeds: str | None = None  # a YAML file that names themes, with a few words or phrases for each
 
     def __post_init__(self) -> None:
         check_count("model.directions", self.directions, 0, 2)

@@ -103,6 +103,11 @@ def check_resumable(content: Content, settings: RunSettings, corpus: Corpus) -> 
     if content["fingerprint"] != corpus.fingerprint:
         raise UserError("Cannot resume: the data or its split differs from the checkpoint's.")
     stored, given = to_plain(settings_of(content)), to_plain(settings)
+    guides = [
+        (c["tie_themes"] or False, c["seed_words"], c["model"]["seeds"]) for c in (stored, given)
+    ]
+    if guides[0] != guides[1]:
+        raise UserError("Cannot resume with other seeds or tie_themes than the checkpoint has.")
     keys = [*_FIXED, *(_FIXED_FOR_GIBBS if settings.inference.method == "gibbs" else ())]
     keys += [f"{group}.{key}" for group in ("encoder", "head") for key in stored[group]]
     for group, key in (each.split(".", 1) for each in keys):

@@ -25,7 +25,11 @@ def with_phrases(predictor: Predictor, corpus: Corpus, n_tokens: int = PHRASE_TO
 
 
 def with_probe(predictor: Predictor, corpus: Corpus) -> Predictor:
-    """Fit the probe, if there are labels to fit it to."""
+    """Fit the probe, if there are labels or seeds to fit it to."""
+    if predictor.settings.tie_themes:
+        from convpgds.predict.tied import tied_probe  # predicting need not import scikit-learn
+
+        return replace(predictor, probe=tied_probe(predictor, corpus))
     train = sample_by_tokens(corpus, labelled_part(corpus, corpus.train), PROBE_TOKENS)
     n_classes = len(corpus.codebook.classes)
     if not len(train) or n_classes < 2:

@@ -37,6 +37,7 @@ class Corpus:
         self.document_offsets = store["document_offsets"]  # int64 [J + 1]
         self.token_counts = np.diff(store.token_offsets)  # int64 [J]
         self.ids, self.texts = store.strings("ids"), store.strings("texts")
+        self.warnings: list[str] = []  # besides those of `account`'s own
         self._store, self._split = store, split
         self._word_of_spelling = codebook.word_numbers(store.spellings)
         self._class_of_label = codebook.class_numbers(store.strings("label_names"))
@@ -71,6 +72,12 @@ class Corpus:
         words = choose_words(self._store.spellings, counts, most + 1, min_count or 2)[1:]
         codebook = replace(self.codebook, words=self.codebook.words + words)
         return Corpus(self._store, codebook, self._split)
+
+    def with_classes(self, classes: list[str], warnings: list[str]) -> "Corpus":
+        """With classes that seeds have named, and what was amiss with those."""
+        corpus = Corpus(self._store, replace(self.codebook, classes=classes), self._split)
+        corpus.warnings = list(dict.fromkeys(self.warnings + warnings))
+        return corpus
 
     def word_counts(self, indices: ArrayLike) -> np.ndarray:
         """int64 [V] how often each word occurs in these documents, in bounded memory."""
@@ -122,7 +129,7 @@ class Corpus:
 
     def account(self) -> Account:
         """What was read as counts, and the warnings of `summary`, for storing with a run."""
-        return account_for(self._store, self.codebook, self._split)
+        return account_for(self._store, self.codebook, self._split, self.warnings)
 
     def warn(self) -> None:
         """Give the warnings of `summary` as Python's own, to a caller who sees no summary."""
@@ -131,7 +138,7 @@ class Corpus:
 
     def summary(self) -> str:
         """What was read, for printing before training."""
-        return summarise(self._store, self.codebook, self._split)
+        return summarise(self._store, self.codebook, self._split, self.warnings)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -1,6 +1,7 @@
 """What was read: as counts to store, and as lines to print."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,9 @@ class Account(NamedTuple):
     warnings: list[str]
 
 
-def account_for(store: Store, codebook: Codebook, split: Split) -> Account:
+def account_for(
+    store: Store, codebook: Codebook, split: Split, more: Sequence[str] = ()
+) -> Account:
     parts, lengths = _parts(split), np.diff(store.token_offsets)
     n_documents = int(np.count_nonzero(lengths[np.concatenate(list(parts.values()))]))
     n_empty = int(np.count_nonzero(lengths == 0))
@@ -41,12 +44,12 @@ def account_for(store: Store, codebook: Codebook, split: Split) -> Account:
         counts[f"{name}_documents"] = len(part)
         counts[f"{name}_labelled"] = int(np.count_nonzero(split.labelled[part]))
     counts |= {f"{name}_shared": n for name, n in shared_counts(store, split).items()}
-    warnings = [*store.warnings, *doubts(store, codebook, split, _labels(store, split))]
+    warnings = [*store.warnings, *doubts(store, codebook, split, _labels(store, split)), *more]
     return Account(counts, list(map(printable, warnings)))
 
 
-def summarise(store: Store, codebook: Codebook, split: Split) -> str:
-    n, warnings = account_for(store, codebook, split)
+def summarise(store: Store, codebook: Codebook, split: Split, more: Sequence[str] = ()) -> str:
+    n, warnings = account_for(store, codebook, split, more)
     lines = [
         f"Read {n['rows']:,} rows: {n['sentences']:,} sentences, {n['tokens']:,} tokens, "
         f"{n['dropped_empty']:,} empty rows."

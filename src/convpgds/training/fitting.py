@@ -156,7 +156,9 @@ def _describe(data: TextDataModule, world_size: int, step: int, n_steps: int, de
     name = ("CPFA", "conv-PGDS", "bi-conv-PGDS")[model.directions]
     batches = "" if data.method == "gibbs" else f" of {stream.random.size:,} documents"
     resumed = f", resumed after step {step:,}" if step else ""
-    if not data.has_head:
+    if data.settings.tie_themes:
+        labels = "Each class has a theme, and a linear probe on the topics classifies."
+    elif not data.has_head:
         probe = len(data.corpus.codebook.classes) > 1
         labels = f"The topics are learned without labels{'; a linear probe classifies' * probe}."
     elif stream.labelled is None:

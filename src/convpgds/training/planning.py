@@ -7,6 +7,7 @@ from typing import Any
 from convpgds import progress
 from convpgds.settings import RunSettings
 from convpgds.text import Corpus
+from convpgds.training.guidance import count_guided, ties_themes
 
 FILTERS_A_THEME = 2
 GIBBS_TOKENS = 8_000_000  # above this, mini-batches keep time and memory bounded
@@ -28,13 +29,18 @@ def plan(settings: RunSettings, corpus: Corpus, say: Callable[[str], None] = pri
     """
     if settings.resume is not None:
         return settings
-    if settings.choose_themes and not settings.model.themes:
-        settings = with_chosen_themes(settings, corpus, say)
+    settings = replace(settings, tie_themes=ties_themes(settings, corpus, say))
+    n_guided = count_guided(settings, corpus)
+    if (settings.choose_themes or settings.seed_words) and not settings.model.themes:
+        settings = with_chosen_themes(settings, corpus, say, n_guided)
+    elif n_guided and not settings.model.themes:
+        settings = with_theme_count(settings, n_guided)
     if not (model := settings.model).themes:
         return settings
     filters = model.background + FILTERS_A_THEME * model.themes
     settings = unless_chosen(settings, model=_MODEL | {"filters": filters}, evaluation=_EVALUATION)
     has_head = settings.loss.name != "unsupervised" and len(corpus.codebook.classes) > 1
+    has_head &= not settings.tie_themes and bool(corpus.labelled[corpus.train].any())
     if has_head or "inference" in settings.given or is_chosen(settings, "inference", "method"):
         return settings
     if corpus.token_counts[corpus.train].sum() > GIBBS_TOKENS or settings.trainer.strategy == "ddp":
@@ -66,7 +72,7 @@ def with_theme_count(settings: RunSettings, n_themes: int) -> RunSettings:
 
 
 def with_chosen_themes(
-    settings: RunSettings, corpus: Corpus, say: Callable[[str], None]
+    settings: RunSettings, corpus: Corpus, say: Callable[[str], None], n_guided: int = 0
 ) -> RunSettings:
     """Choose the number of themes from the text, and say so."""
     from convpgds.initialise.number import CANDIDATES, choose_themes
@@ -76,6 +82,7 @@ def with_chosen_themes(
         most = max(model.filters - min(model.background, model.filters // 2), 1)
     with progress.stage("starting"):
         choice = choose_themes(corpus, most)
+    choice = choice._replace(themes=max(choice.themes, n_guided))
     say(f"Chose {choice.themes} themes for this text. model.themes=N asks for another number.")
     if choice.gain <= 0:
         say("These documents show no clear subjects, so doubt the themes. More text would help.")

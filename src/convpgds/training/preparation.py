@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from convpgds import progress
 from convpgds.errors import UserError
+from convpgds.initialise.guided import add_seed_prior
 from convpgds.initialise.start import start_model
 from convpgds.kernels.keys import derive
 from convpgds.networks.assembly import Model, import_modules
@@ -43,6 +44,8 @@ def build(
         sizes = len(corpus.codebook.words), len(corpus.codebook.classes)
         model = Model.from_settings(settings, *sizes, derive(key, "networks"))
     thetas = start_model(model, settings, corpus, key) if start else None
+    if settings.seed_words and settings.model.themes:
+        add_seed_prior(model.globals, settings, corpus)
     balance = model.head and balance_classes(corpus, settings.loss.class_weights)
     if start and model.head and balance:
         model.head.start(balance.logits)

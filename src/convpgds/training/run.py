@@ -25,6 +25,7 @@ from convpgds.text import Corpus
 from convpgds.training.board import show_result
 from convpgds.training.distributed import is_first_process
 from convpgds.training.fitting import Fit, continues_in_place, fit
+from convpgds.training.guidance import with_seeds
 from convpgds.training.planning import plan
 from convpgds.training.preparation import read_corpus
 
@@ -55,6 +56,7 @@ def train(
     claimed = claim_folder(out, **rights) if first else nullcontext()
     with claimed, progress.counting_down(settings.counts_down):
         corpus = read_corpus(settings) if corpus is None else corpus
+        settings, corpus = with_seeds(settings, corpus)
         say = say if first else lambda _: None
         say(corpus.summary())
         settings = plan(settings, corpus, say) if model is None else settings

@@ -1,0 +1,76 @@
+"""Spreading a few labels or seeds over all the text, along its subjects."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.special import softmax
+from scipy.stats import chisquare
+from sklearn.preprocessing import normalize
+
+from convpgds.initialise.clusters import (
+    DIRECTIONS_A_CLUSTER,
+    SHARPNESS,
+    agreed_clusters,
+    latent_vectors,
+    log_evidence,
+)
+from convpgds.initialise.guides import Guides
+
+ROUNDS = 10
+LABEL_WEIGHT = 5.0  # a labelled piece's words count as those of this many others
+SEED_ODDS = 1.0  # nats that each of a theme's seeds adds to a piece that holds it
+_COSINE_SCALE = 10.0
+_UNEVEN = 0.01  # labels are taken for uneven if even classes would give them this rarely
+
+
+def spread(guides: Guides, n_free: int = 0, key: int = 0, rounds: int = ROUNDS) -> np.ndarray:
+    """[n, G + n_free] each piece's memberships.
+
+    Pieces start at the nearest centre of labelled or seeded ones. Then every word votes, as in
+    `clusters.refine`, while labels hold their pieces and seeds pull theirs.
+    """
+    held, n_themes = guides.labels >= 0, guides.hits.shape[1] + n_free
+    known = np.eye(n_themes, dtype=np.float32)[guides.labels] * held[:, None]
+    pull = SEED_ODDS * np.pad(guides.hits, ((0, 0), (0, n_free)))
+    weights = np.where(held, LABEL_WEIGHT, 1).astype(np.float32)[:, None]
+    sizes = None if n_free else _uneven_sizes(known)
+
+    def shares(evidence: np.ndarray) -> np.ndarray:
+        return np.where(held[:, None], known, _with_sizes(evidence + pull, sizes))
+
+    memberships = shares(_COSINE_SCALE * _cosines(guides, known, n_free, key))
+    for _ in range(rounds):
+        fresh = shares(SHARPNESS * log_evidence(guides.terms, memberships * weights))
+        memberships = 0.25 * memberships + 0.75 * fresh
+    return memberships
+
+
+def _cosines(guides: Guides, known: np.ndarray, n_free: int, key: int) -> np.ndarray:
+    """[n, G + n_free] to each theme's centre. Free themes take the clusters that no guide does."""
+    vectors, n_guided = guides.vectors, guides.hits.shape[1]
+    if n_free and vectors.shape[1] < (size := DIRECTIONS_A_CLUSTER * (n_guided + n_free)):
+        vectors = latent_vectors(guides.terms, size)
+    centred = vectors - vectors.mean(0)
+    sources = known[:, :n_guided], guides.hits**2 / guides.hits.sum(1, keepdims=True).clip(1)
+    centres = normalize(sum(normalize(marks.T @ centred) for marks in sources))
+    if n_free:
+        clusters = normalize(agreed_clusters(vectors, n_guided + n_free, key).T @ centred)
+        taken = linear_sum_assignment(centres @ clusters.T, maximize=True)[1]
+        centres = np.vstack([centres, np.delete(clusters, taken, 0)])
+    return normalize(centred) @ centres.T
+
+
+def _uneven_sizes(known: np.ndarray) -> np.ndarray | None:
+    """The classes' shares of the labels, if they differ beyond chance.
+
+    Left alone, themes grow to much the same size, and a rare class would swallow a common one's.
+    """
+    counts = known.sum(0, float)
+    uneven = counts.all() and len(counts) > 1 and chisquare(counts).pvalue < _UNEVEN
+    return counts / counts.sum() if uneven else None
+
+
+def _with_sizes(evidence: np.ndarray, sizes: np.ndarray | None) -> np.ndarray:
+    """The softmax of each row, after a few of Sinkhorn's steps towards columns of mean `sizes`."""
+    for _ in range(0 if sizes is None else 5):
+        evidence = evidence + np.log(sizes / softmax(evidence, 1).mean(0).clip(1e-9))
+    return softmax(evidence, 1).astype(np.float32)
