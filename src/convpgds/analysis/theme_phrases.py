@@ -17,7 +17,8 @@ LONGEST = 4  # tokens
 _CANDIDATES = 40
 _BOUND_SHARE = 0.08  # of a background word's uses, as `hard` has in `hard drive`
 _WHOLE_SHARE = 0.7  # a longer phrase with this share of a shorter one's documents replaces it
-_COPIES = 3  # occurrences that vote on the spelling
+_LONG = 1_000  # tokens; finding a spelling means tokenising its document again
+_COPIES = 10  # the most occurrences that vote on the spelling
 _UNBROKEN = regex.compile(r"(?:[\w\p{M}'’&+#/-]|(?<=\b\w{1,3})\.|(?<!-) (?!-))+")
 _TWO_WORDS = regex.compile(rf"\p{{L}}\S+ .*\p{{L}}[\p{{L}}\p{{M}}]|{UNSPACED}.*{UNSPACED}")
 
@@ -32,15 +33,14 @@ def find_phrases(
     """
     batch = corpus.batch(indices)
     words, owners = batch.words.numpy(), batch.document_of_sentence[batch.sentence_of_entry].numpy()
-    firsts = batch.entry_offsets[batch.document_offsets].numpy()
+    firsts, columns = batch.entry_offsets[batch.document_offsets].numpy(), batch.columns.numpy()
     spans = pd.concat(
-        _spans(words, batch.columns.numpy(), token_themes, length)
-        for length in range(2, LONGEST + 1)
+        _spans(words, columns, token_themes, length) for length in range(2, LONGEST + 1)
     )
     sentences = batch.sentence_of_entry.numpy()
     wordings = np.bincount(sentences, np.sqrt(words + 0.5))[sentences]  # equal for equal sentences
     spans = spans.assign(document=owners[spans["start"]], wording=wordings[spans["start"]])
-    spans = _ranked(spans.assign(size=corpus.token_counts[indices][spans["document"]]))
+    spans = _ranked(spans.assign(long=corpus.token_counts[indices][spans["document"]] // _LONG))
 
     @lru_cache(maxsize=256)
     def tokens_of(document: int) -> tuple[str, list[Token]]:
@@ -48,11 +48,15 @@ def find_phrases(
         return text, list(chain.from_iterable(corpus.codebook.tokenizer.spans(text)))
 
     def as_written(copies: pd.DataFrame) -> str:
-        forms: Counter[str] = Counter()
+        """By a vote, in which headlines and the openings of sentences count for little."""
+        votes: Counter[str] = Counter()
         for document, start, length in copies[["document", "start", "length"]].values[:_COPIES]:
             (text, tokens), first = tokens_of(document), start - firsts[document]
-            forms[" ".join(text[tokens[first].start : tokens[first + length - 1].end].split())] += 1
-        return forms.most_common(1)[0][0]
+            form = " ".join(text[tokens[first].start : tokens[first + length - 1].end].split())
+            votes[form] += 1 if form.isupper() else 4 if columns[start] == 0 else 10
+            if votes[form] >= 20:
+                break
+        return votes.most_common(1)[0][0]
 
     found: list[list[dict[str, Any]]] = [[] for _ in range(n_themes)]
     for theme, own in spans.groupby("theme"):
@@ -88,14 +92,14 @@ def _spans(words: np.ndarray, columns: np.ndarray, themes: np.ndarray, length: i
 
 
 def _ranked(spans: pd.DataFrame) -> pd.DataFrame:
-    """A row for each phrase in each document: best first, and then the shortest documents."""
+    """A row for each phrase in each document: best first, and its long documents last."""
     spans = spans[spans.duplicated("key", keep=False)].drop_duplicates(["theme", "key", "document"])
     phrases = spans.groupby(["theme", "key"])["wording"]
     counts, wordings = phrases.transform("size"), phrases.transform("nunique")
     ownership = counts / spans.groupby("key")["key"].transform("size")
     spans = spans.assign(score=wordings * ownership**2)[counts > 1]
     return spans.sort_values(
-        ["score", "length", "key", "size"], ascending=[False, False, True, True], kind="stable"
+        ["score", "length", "key", "long"], ascending=[False, False, True, True], kind="stable"
     )
 
 

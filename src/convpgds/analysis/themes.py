@@ -19,11 +19,13 @@ WORDS_KEPT, DOCUMENTS_KEPT = 20, 10
 RELEVANCE = 0.6  # lambda of Sievert and Shirley (2014): 1 ranks by frequency, and 0 by lift
 SMALL_SHARE = 0.15  # of an even share
 WEAK_LIFT = 1.5
-SPLIT_OVERLAP = 0.6
+SPLIT_OVERLAP = 0.55
 _TELLING = regex.compile(rf"\p{{L}}.|.\p{{L}}|{UNSPACED}|\p{{Hangul}}")  # no number or lone letter
-# English pronouns and contractions can tell subjects apart, as `his` does sport, and name none.
-_PERSONAL = regex.compile(
-    r"(i|you|he|she|it|we|they|that|there|let)(['’]\w+)?|my|your|his|him|her|our|their|\w+n['’]t"
+# Some English grammar can tell subjects apart, as `his` does sport, and yet names none.
+_GRAMMAR = regex.compile(
+    r"(i|you|he|she|it|we|they|that|there|let|what|who|where|when|why|how)(['’]\w+)?|\w+n['’]t"
+    r"|my|your|his|him|her|our|their|is|are|was|were|been|being|do|does|did|has|have|had"
+    r"|would|could|should|if|not|than|many|most"
 )
 _CHARACTER = regex.compile(UNSPACED)
 
@@ -61,7 +63,8 @@ def describe_themes(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> l
     shares = to_shares(tokens := predictor.theme_tokens(corpus, rows))
     weights = _relevance(rates, background, pieces, vocabulary)
     best = [_best(column, WORDS_KEPT) for column in weights.T]
-    assigned = _token_themes(corpus, rows, tokens, rates, background)
+    naming = np.array([not _GRAMMAR.fullmatch(word) for word in vocabulary])
+    assigned = _token_themes(corpus, rows, tokens, rates * naming[:, None], background)
     phrases = find_phrases(corpus, rows, assigned, len(best))
     mean_shares, typical = shares.mean(0, float), shares**2 * np.log1p(tokens.clip(max=50))
 
@@ -103,7 +106,7 @@ def _relevance(
     """
     ownership = rates / (rates.sum(1) + background)[:, None]
     breadth = (pieces.counts.log1p().sum(0) + 1) / (pieces.counts.sum(0) + 1)
-    telling = [bool(_TELLING.search(word)) and not _PERSONAL.fullmatch(word) for word in vocabulary]
+    telling = [bool(_TELLING.search(word)) and not _GRAMMAR.fullmatch(word) for word in vocabulary]
     weights = rates * ownership ** (1 / RELEVANCE - 1)
     weights *= (breadth * np.where(telling, 1, 1e-3))[:, None]
     return weights / weights.sum(0).clip(1e-300)

@@ -39,15 +39,16 @@ def word_scores(top: Sequence[np.ndarray], corpus: Corpus, indices: np.ndarray) 
 
 
 def meeting_lift(counts: sparse.csr_array, words: np.ndarray) -> float:
-    """How many times as often as by chance two of `words` share a row of `counts` [n, V].
+    """How many times as often as by chance a pair of `words` shares a row of `counts` [n, V].
 
-    Chance allows for the rows' lengths, since any two words meet in a long one.
+    It is the mean over pairs. Chance allows for length, since any two words meet in a long row.
     """
     present, lengths = (counts[:, words] > 0).toarray().astype(float), np.diff(counts.indptr)
     chances = -np.expm1(-np.outer(lengths / lengths.sum(), present.sum(0)))
     chances *= present.sum(0) / chances.sum(0).clip(1e-9)
-    met, expected = (np.triu(each.T @ each, 1).sum() for each in (present, chances))
-    return float(met / expected) if expected else 0.0
+    pairs = np.triu_indices(len(words), 1)
+    met, expected = ((each.T @ each)[pairs] + 1 for each in (present, chances))
+    return float((met / expected).mean()) if len(met) else 0.0
 
 
 def _npmi(present: np.ndarray) -> float:

@@ -18,7 +18,7 @@ _EVALUATION = {"burn_in": 2, "sweeps": 8}
 _GIBBS = {"method": "gibbs", "sweeps": 2, "burn_in": 4, "thinning": 1, "forgetting": 0.0}
 _GIBBS |= {"mean_filters": True, "background_rate": BACKGROUND_RATE}
 _GIBBS_STEPS = {"max_steps": 40, "val_check_interval": 100, "log_every_n_steps": 1}
-_TOLERANCES = {"gibbs": 0.01, "sgmcmc": 0.001}
+_TOLERANCES = {"gibbs": 0.015, "sgmcmc": 0.001}
 _SGMCMC = {"method": "sgmcmc", "sweeps": 4, "thinning": 1, "background_rate": BACKGROUND_RATE}
 
 
