@@ -1,0 +1,142 @@
+"""How well `passages` parts documents that were glued from four held-out articles.
+
+    python scripts/passage_accuracy.py reuters.parquet --classes 6 --each 400 --themes 10
+
+The file has `text` and `label`. No model sees a label: a theme stands for the class that holds
+most of it in the training articles. LDA needs the `peers` extra.
+"""
+
+import argparse
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from common import print_table
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from convpgds import ConvPGDS
+from convpgds.analysis.wording import locate_sentences
+from convpgds.text import Tokenizer
+
+PIECES, FEWEST, MOST = 4, 3, 8  # of a document, and the sentences of a piece
+BREAK = "\n\n"  # between any two sentences, so that it gives no piece away
+
+
+class Glued(NamedTuple):
+    texts: list[str]
+    pieces: pd.DataFrame  # id, start, end, text, label
+
+
+def read_parts(path: str, classes: int | None, each: int | None) -> dict[str, pd.DataFrame]:
+    """At most `each` articles of the largest `classes`: 60% to train, and 20% in each other."""
+    table = pd.read_parquet(path, columns=["text", "label"]).dropna().drop_duplicates("text")
+    table = table[table["label"].isin(table["label"].value_counts().index[:classes])]
+    table = table.sample(frac=1, random_state=0).groupby("label").head(each or len(table))
+    names = np.array(["train"] * 3 + ["validation", "test"])[np.arange(len(table)) % 5]
+    return dict(iter(table.groupby(names)))
+
+
+def sentences_of(text: str, tokenizer: Tokenizer) -> list[str]:
+    return [" ".join(text[s.start : s.end].split()) for s in locate_sentences(text, tokenizer)]
+
+
+def glue(articles: pd.DataFrame, tokenizer: Tokenizer, n: int, snippets: bool) -> Glued:
+    """A piece opens one article; or, of `snippets`, goes on into others of its class."""
+    rng, pools = np.random.default_rng(0), {}
+    for label, texts in articles.groupby("label")["text"]:
+        own = [sentences_of(text, tokenizer) for text in texts]
+        pools[label] = own if snippets else [each for each in own if len(each) >= FEWEST]
+    texts, pieces = [], []
+    for number in range(n):
+        text = ""
+        for label in rng.choice(list(pools), PIECES, replace=False):
+            drawn = rng.choice(len(pools[label]), MOST if snippets else 1, replace=False)
+            sentences = [sentence for place in drawn for sentence in pools[label][place]]
+            piece = BREAK.join(sentences[: rng.integers(FEWEST, MOST + 1)])
+            pieces.append((number, len(text), len(text) + len(piece), piece, label))
+            text += piece + BREAK
+        texts.append(text)
+    return Glued(texts, pd.DataFrame(pieces, columns=["id", "start", "end", "text", "label"]))
+
+
+def classes_of(shares: pd.DataFrame, labels: pd.Series) -> pd.Series:
+    """Each theme's class, from the training articles' `shares` [n, theme ids]."""
+    return shares.groupby(labels.to_numpy()).mean().idxmax()
+
+
+def score(found: pd.DataFrame, classes: pd.Series, glued: Glued) -> tuple[float, float]:
+    """The share of characters in a passage of the right class, and passages for each piece."""
+    pairs = glued.pieces.merge(found, on="id")
+    first, last = pairs[["start_x", "start_y"]].max(axis=1), pairs[["end_x", "end_y"]].min(axis=1)
+    right = (last - first).clip(lower=0)[pairs["theme"].map(classes) == pairs["label"]]
+    return right.sum() / glued.pieces["text"].str.len().sum(), len(found) / len(glued.pieces)
+
+
+def with_ours(model: ConvPGDS, train: pd.DataFrame, glued: Glued) -> Iterator[tuple]:
+    def shares(texts: pd.Series) -> pd.DataFrame:
+        return model.transform_themes(texts).set_axis(model.themes()["id"], axis=1)
+
+    classes = classes_of(shares(train["text"]), train["label"])
+    yield "passages", *score(model.passages(glued.texts), classes, glued)
+    yield "chains=false", *score(model.passages(glued.texts, chains=False), classes, glued)
+    told = glued.pieces.assign(theme=shares(glued.pieces["text"]).idxmax(axis=1))
+    yield "Heaviest theme of each true piece", *score(told.drop(columns="label"), classes, glued)
+
+
+def with_lda(
+    train: pd.DataFrame, glued: Glued, tokenizer: Tokenizer, themes: int, seed: int
+) -> Iterator[tuple]:
+    """tomotopy's LDA with a stop list. Neighbouring sentences of one topic are one passage."""
+    import tomotopy
+
+    def words(text: str) -> list[str]:
+        tokens = (text[t.start : t.end].lower() for each in tokenizer.spans(text) for t in each)
+        return [w for w in tokens if w.isalpha() and w not in ENGLISH_STOP_WORDS] or ["_"]
+
+    model = tomotopy.LDAModel(k=themes, min_df=2, seed=seed)
+    for text in train["text"]:
+        model.add_doc(words(text))
+    model.train(500, workers=1)
+    shares = pd.DataFrame([document.get_topic_dist() for document in model.docs])
+    rows = [
+        (number, s.start, s.end, text[s.start : s.end])
+        for number, text in enumerate(glued.texts)
+        for s in locate_sentences(text, tokenizer)
+    ]
+    found = pd.DataFrame(rows, columns=["id", "start", "end", "text"])
+    documents = [model.make_doc(words(text)) for text in found["text"]]
+    # Dividing by the root of a topic's mean keeps a catch-all topic from taking every sentence.
+    lifted = np.array(model.infer(documents, workers=1)[0]) / np.sqrt(shares.mean().to_numpy())
+    found["theme"] = lifted.argmax(1)
+    runs = found.groupby(found[["id", "theme"]].diff().ne(0).any(axis=1).cumsum())
+    found = runs.agg({"id": "first", "start": "first", "end": "last", "theme": "first"})
+    yield "LDA by sentence", *score(found, classes_of(shares, train["label"]), glued)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("path")
+    parser.add_argument("--themes", type=int, default=10)
+    parser.add_argument("--classes", type=int, help="keep only this many, the largest")
+    parser.add_argument("--each", type=int, help="at most this many articles of a class")
+    parser.add_argument("--snippets", action="store_true", help="articles too short for a piece")
+    parser.add_argument("--part", choices=["validation", "test"], default="test")
+    parser.add_argument("--documents", type=int, default=300)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    options = parser.parse_args()
+
+    parts, rows = read_parts(options.path, options.classes, options.each), []
+    for seed in options.seeds:
+        model = ConvPGDS(n_themes=options.themes, seed=seed).fit(parts["train"]["text"])
+        tokenizer = model.predictor_.codebook.tokenizer
+        glued = glue(parts[options.part], tokenizer, options.documents, options.snippets)
+        rows += with_ours(model, parts["train"], glued)
+        rows += with_lda(parts["train"], glued, tokenizer, options.themes, seed)
+    means = pd.DataFrame(rows).groupby(0, sort=False).mean().itertuples()
+    cells = ((name, f"{right:.1%}", f"{each:.2f}") for name, right, each in means)
+    print_table(["Method", "Characters right", "Passages a piece"], cells)
+
+
+if __name__ == "__main__":
+    main()
