@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from convpgds.analysis import frames, search, trends
 from convpgds.analysis.edits import apply_edits, find_theme, parse_edits
-from convpgds.analysis.passages import passages, with_names
+from convpgds.analysis.passages import note_on_truncation, passages, with_names
 from convpgds.analysis.shares import document_shares, joined
 from convpgds.analysis.successions import successions
 from convpgds.errors import UserError
@@ -32,7 +32,7 @@ class Analyses:
     def passages(self, texts: Texts, chains: bool = True) -> pd.DataFrame:
         """id, start, end, theme, probability, text, theme_name: the stretches of one theme."""
         tables, done = [], 0
-        for chunk in self._chunks(texts):
+        for chunk in self._whole_chunks(texts):
             table = passages(self.predictor_, chunk, chunk.test, chains)
             tables.append(table.set_axis(table.index + done))
             done += len(chunk)
@@ -111,13 +111,23 @@ class Analyses:
     ) -> "trends.Trends":
         trends.check_options(period, date_order)
         time, group = (_in_step(values, texts) for values in (time, group))
-        shares = joined(document_shares(self.predictor_, c, c.test) for c in self._chunks(texts))
+        chunks = self._whole_chunks(texts)
+        shares = joined(document_shares(self.predictor_, chunk, chunk.test) for chunk in chunks)
         result = trends.trends(
             shares, times=time, groups=group, period=period, date_order=date_order
         )
         for note in result.notes:
             warnings.warn(note, stacklevel=3)
         return result
+
+    def _whole_chunks(self, texts: Texts) -> Iterator[Corpus]:
+        """`_chunks`, for a table that has no status to say that a text was cut."""
+        n_cut = 0
+        for chunk in self._chunks(texts):
+            n_cut += chunk.status(chunk.test).count("truncated")
+            yield chunk
+        for note in note_on_truncation(self.predictor_, n_cut):
+            warnings.warn(note, stacklevel=3)
 
     def _chunks(self, texts: Texts) -> Iterator[Corpus]:
         check_is_fitted(self)

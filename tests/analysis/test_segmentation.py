@@ -12,7 +12,7 @@ from convpgds.analysis.successions import count_pairs, lifts, successions
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_segments_are_those_of_the_likeliest_of_all_paths(seed):
+def test_segments_agree_with_a_sum_over_all_paths(seed):
     rng = np.random.default_rng(seed)
     length, n = rng.integers(1, 6), rng.integers(1, 4)
     evidence = rng.normal(-900, 2, (length, n))
@@ -21,8 +21,9 @@ def test_segments_are_those_of_the_likeliest_of_all_paths(seed):
     logs = np.log(start[paths[:, 0]]) + np.log(transitions[paths[:, :-1], paths[:, 1:]]).sum(1)
     logs += evidence[np.arange(length), paths].sum(1)
     labels = rng.integers(-1, 3, n)  # some states share one
-    best, weights = labels[paths[logs.argmax()]], np.exp(logs - logs.max())
-    sure = weights @ (labels[paths] == best) / weights.sum()
+    weights = np.exp(logs - logs.max())
+    posterior = np.array([weights @ (labels[paths] == label) for label in range(-1, 3)])
+    best, sure = posterior.argmax(0) - 1, posterior.max(0) / weights.sum()
 
     first, last, states, probabilities = segment(evidence, start, transitions, labels)
     assert states.repeat(last - first + 1).tolist() == best.tolist()

@@ -12,6 +12,7 @@ import pandas as pd
 import torch
 from scipy import sparse
 
+from convpgds.analysis.dates import count_rows
 from convpgds.analysis.segmentation import Stretches, segment
 from convpgds.analysis.wording import locate_sentences
 from convpgds.inference.themes import word_rates
@@ -21,9 +22,9 @@ from convpgds.text import Corpus
 from convpgds.text.batches import in_blocks
 
 STRAY_WORDS = 0.1  # the share of a sentence's telling words that may come from any theme
-TRUST = 0.7  # words come in bursts, so each counts for less than one independent witness
+TRUST = 0.5  # words come in bursts, so each counts for less than one independent witness
 STAY = 0.85  # the chance that a sentence simply goes on with the theme of the one before
-OWN_MIXTURE = 5.0  # sentences' worth of the collection's mixture, in a document's own
+OWN_MIXTURE = 20.0  # sentences' worth of the collection's mixture, in a document's own
 
 _COLUMNS = {"id": str, "start": int, "end": int, "theme": int, "probability": float, "text": str}
 _HIDDEN = -1
@@ -50,6 +51,12 @@ def passages(
                 owners.append(row)
     table = pd.DataFrame(found, np.array(owners, np.int64), list(_COLUMNS)).astype(_COLUMNS)
     return with_names(table, predictor)
+
+
+def note_on_truncation(predictor: Predictor, n_rows: int) -> list[str]:
+    most = predictor.codebook.tokenizer.max_tokens
+    note = f"Only the first {most:,} tokens count in {count_rows(n_rows)}, as in training."
+    return [note] if n_rows else []
 
 
 def with_names(table: pd.DataFrame, predictor: Predictor) -> pd.DataFrame:

@@ -17,29 +17,18 @@ class Stretches(NamedTuple):
 def segment(
     evidence: np.ndarray, start: np.ndarray, transitions: np.ndarray, labels: np.ndarray
 ) -> Stretches:
-    """The runs of the likeliest path. States with the same of `labels` [M] count as one.
+    """Runs of each sentence's likeliest label. States with the same of `labels` [M] count as one.
 
     `evidence` [T, M] holds log likelihoods, with T > 0. `start` [M] and each row of `transitions`
     [this, next] are positive and sum to 1.
     """
-    path = labels[likeliest_path(evidence, start, transitions)]
+    distinct = np.unique(labels)
+    posterior = marginals(evidence, start, transitions) @ (labels[:, None] == distinct)
+    path = distinct[posterior.argmax(1)]
     first = np.flatnonzero(np.diff(path, prepend=path[0] - 1))
     lengths = np.diff(first, append=len(path))
-    own = (marginals(evidence, start, transitions) * (path[:, None] == labels)).sum(1)
-    return Stretches(first, first + lengths - 1, path[first], np.add.reduceat(own, first) / lengths)
-
-
-def likeliest_path(evidence: np.ndarray, start: np.ndarray, transitions: np.ndarray) -> np.ndarray:
-    """[T] by Viterbi's algorithm."""
-    best, steps, sources = np.log(start) + evidence[0], np.log(transitions), []
-    for row in evidence[1:]:
-        options = best[:, None] + steps
-        sources.append(options.argmax(0))
-        best = options.max(0) + row
-    path = [best.argmax()]
-    for source in reversed(sources):
-        path.append(source[path[-1]])
-    return np.array(path[::-1])
+    probabilities = np.add.reduceat(posterior.max(1), first) / lengths
+    return Stretches(first, first + lengths - 1, path[first], probabilities)
 
 
 def marginals(evidence: np.ndarray, start: np.ndarray, transitions: np.ndarray) -> np.ndarray:

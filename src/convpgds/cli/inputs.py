@@ -66,13 +66,13 @@ def new_data(
     for role in optional if data.path else ():
         if role not in named and (column := getattr(data, role)) not in (role, None):
             bare = replace(data, **{"label": None, "id": None, "split": None, role: column})
-            if _lacks_a_column(bare) and not _lacks_a_column(replace(bare, **{role: None})):
+            if lacks_a_column(bare) and not lacks_a_column(replace(bare, **{role: None})):
                 warn(f"{data.path} has no {column!r}; using data.{role}=null.")
                 data = replace(data, **{role: None})
     return data
 
 
-def _lacks_a_column(data: DataSettings) -> bool:
+def lacks_a_column(data: DataSettings) -> bool:
     try:
         next(read_documents(data), None)
     except UserError as error:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from convpgds.analysis import trends
-from convpgds.analysis.passages import with_names
+from convpgds.analysis.passages import note_on_truncation, with_names
 from convpgds.analysis.shares import document_shares, joined
 from convpgds.cli.analysis_settings import Trends
 from convpgds.cli.display import warn
@@ -64,15 +64,12 @@ def _measure(settings: Trends, predictor: Predictor) -> trends.Trends:
         parts.append(document_shares(predictor, chunk, chunk.test))
         columns.append(chunk.columns.reindex(columns=list(map(str, settings.data.carried))))
         n_cut += chunk.status(chunk.test).count("truncated")
-    if n_cut:
-        most = predictor.codebook.tokenizer.max_tokens
-        warn(f"Only the first {most:,} tokens count in {n_cut:,} of the rows, as in training.")
+    for note in note_on_truncation(predictor, n_cut):
+        warn(note)
     values, roles = pd.concat(columns), (settings.data.time, settings.data.group)
     times, groups = (None if role is None else values[str(role)] for role in roles)
-    options = settings.period, settings.date_order
-    return trends.trends(
-        joined(parts), times=times, groups=groups, period=options[0], date_order=options[1]
-    )
+    period, order = settings.period, settings.date_order
+    return trends.trends(joined(parts), times=times, groups=groups, period=period, date_order=order)
 
 
 def _findings(table: pd.DataFrame, tests: pd.DataFrame) -> str:

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from convpgds.analysis.scorecard import save_metrics
 from convpgds.analysis.updating.changes import format_changes
 from convpgds.analysis.updating.update import UNUSED_LABELS, update, with_trained_tokens
 from convpgds.cli.analysis_settings import Update
 from convpgds.cli.display import warn
-from convpgds.cli.inputs import new_data, open_predictor
+from convpgds.cli.inputs import lacks_a_column, new_data, open_predictor
 from convpgds.cli.outputs import THEME_FILES, write_themes
 from convpgds.errors import UserError
 from convpgds.predict.checkpoint import save_checkpoint
@@ -51,5 +52,18 @@ def _new_data(settings: Update, predictor: Predictor) -> DataSettings:
     data = new_data(settings, predictor, ("label", "id", "split"))
     ours = {"test_share": 0, "validation_share": 0, "labelled": predictor.settings.data.labelled}
     data = replace(data, **{key: settings.named("data").get(key, ours[key]) for key in ours})
+    for key in ("time", "group", "keep"):
+        if key not in settings.named("data") and "data" not in settings.given:
+            data = _with_column_if_any(data, key, getattr(predictor.settings.data, key))
     path = data.path and str(Path(data.path).resolve())
     return with_trained_tokens(replace(data, path=path), predictor)
+
+
+def _with_column_if_any(data: DataSettings, key: str, columns: Any) -> DataSettings:
+    """Training's dates, groups and kept columns go on, where the new file has them."""
+    inherited = replace(data, **{key: columns})
+    if columns and lacks_a_column(inherited) and not lacks_a_column(data):
+        names = ", ".join(map(repr, columns if key == "keep" else [columns]))
+        warn(f"{data.path} has no {names}; going on without data.{key}.")
+        return data
+    return inherited

@@ -18,8 +18,6 @@ from convpgds.text.batches import in_blocks
 STEPS, BURN_IN = 8, 3
 STAGE_TOKENS = 2_000_000  # more text is learned in stages, which bounds memory
 
-_GIBBS = InferenceSettings(method="gibbs", sweeps=2, mean_filters=True)
-
 
 def old_counts(predictor: Predictor) -> Tensor:
     """[V, F, K] the counts under which the model's filters would be their posterior's mean."""
@@ -55,6 +53,8 @@ def learn(predictor: Predictor, counts: Tensor, corpus: Corpus, key: int, progre
     """Move the predictor's globals, in place. Returns the new text's tokens in each filter [K]."""
     model, rows = predictor.model.globals, np.random.default_rng(key).permutation(corpus.train)
     n_stages = min(corpus.token_counts[rows].sum() // STAGE_TOKENS + 1, len(rows))
+    rate = predictor.settings.inference.background_rate
+    gibbs = InferenceSettings(method="gibbs", sweeps=2, mean_filters=True, background_rate=rate)
     before = tokens = counts.sum((0, 1))
     model.add_to_filter_prior(counts)
     with tqdm(total=n_stages * STEPS, disable=None if progress else True, leave=False) as bar:
@@ -64,7 +64,7 @@ def learn(predictor: Predictor, counts: Tensor, corpus: Corpus, key: int, progre
             sampler, chunks, cells = LocalSampler(predictor.kernels, model), list[Chunk](), []
             old = model.factor_weights.clone(), model.transitions.clone()
             for step in range(STEPS):
-                drawn = iterate(sampler, _GIBBS, batches, chunks, derive(key, stage, step)).cells
+                drawn = iterate(sampler, gibbs, batches, chunks, derive(key, stage, step)).cells
                 cells.append(drawn)
                 _blend(model, *old, tokens, (drawn % len(tokens)).bincount(minlength=len(tokens)))
                 bar.update()
@@ -79,7 +79,6 @@ def learn(predictor: Predictor, counts: Tensor, corpus: Corpus, key: int, progre
 
 def _blend(model: Globals, v: Tensor, transitions: Tensor, old: Tensor, new: Tensor) -> None:
     """v and Pi were drawn from the new text alone, so weigh them with the old by tokens [K]."""
-    model.factor_weights.lerp_(v * (old > 0), old.sum() / (old.sum() + new.sum())).clamp_min_(
-        SIMPLEX_FLOOR
-    )
+    old_share = old.sum() / (old.sum() + new.sum())
+    model.factor_weights.lerp_(v * (old > 0), old_share).clamp_min_(SIMPLEX_FLOOR)
     model.transitions.lerp_(transitions, ((old + 1) / (old + new + 1)).expand_as(transitions))

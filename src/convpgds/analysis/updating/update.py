@@ -69,7 +69,7 @@ def update(
     usage = _usage(later, corpus, counts.sum((0, 1)) + tokens)
     later = replace(later, word_counts=word_counts, fingerprint=corpus.fingerprint, usage=usage)
     fresh = with_themes(replace(later, all_themes=_outlines(predictor, later)), corpus)
-    weight = added.sum() / word_counts.sum()
+    weight = float(added.sum() / word_counts.sum())
     later = replace(later, all_themes=carried_over(predictor, fresh, corpus, weight))
     gains = {"update/new_words": len(added) - n_words, "update/new_themes": subjects.shape[1]}
     return Update(later, corpus, describe_changes(predictor, fresh, later), dict(gains))
@@ -99,7 +99,7 @@ def _new_subjects(
     memberships, surprises = find_subjects(pieces.counts, old, barred, most)
     subjects = pieces.counts.T @ memberships[:, model.settings.themes :]
     # The background takes the new words that tell no themes apart, and frees a new subject's.
-    barred[n_words:] = find_background(pieces.counts, memberships)[n_words:]
+    barred[n_words:] = find_background(pieces.counts, memberships, pieces.focus())[n_words:]
     barred &= ~(surprises & (2 * subjects.sum(1) > pieces.counts.sum(0)))
     return counts.new_tensor(subjects), torch.from_numpy(barred)
 

@@ -1,0 +1,49 @@
+"""Documents like a given one, and a theme's best documents."""
+
+import pandas as pd
+import pytest
+
+from convpgds.analysis import frames
+from convpgds.errors import UserError
+from tests.analysis.subjects import articles, model, theme_of
+
+TABLE = articles(40, seed=2).set_index("id")
+
+
+def test_a_near_copy_comes_first_then_its_subject_and_never_itself():
+    texts = pd.concat([TABLE["text"], pd.Series({"near": TABLE["text"].iloc[0] + " And seaba."})])
+    found = model().similar(texts.iloc[0], texts, n=8)
+    assert found["id"][0] == "near"
+    assert texts.index[0] not in set(found["id"])
+    assert TABLE["subject"][found["id"][1:]].eq("sea").all()
+    assert found["similarity"].is_monotonic_decreasing
+    assert found["similarity"].between(0, 1).all()
+
+
+def test_a_themes_best_documents_are_of_its_subject_and_not_mere_scraps():
+    fitted = model().edit(names={theme_of(model())["law"]: "Courts"})
+    texts = pd.concat([TABLE["text"], pd.Series({"scrap": "Lawba.", "blank": None})])
+    found = fitted.best_documents("courts", texts, n=5)
+    assert TABLE["subject"][found["id"]].eq("law").all()
+    assert found["text"].tolist() == texts[found["id"]].tolist()
+
+
+def test_chunks_change_nothing(monkeypatch):
+    def search():
+        texts = TABLE["text"].tolist()
+        return model().similar(texts[0], iter(texts), 5), model().best_documents(0, texts, 5)
+
+    whole = search()
+    monkeypatch.setattr(frames, "DOCUMENTS_IN_A_CHUNK", 7)
+    for one, other in zip(whole, search(), strict=True):
+        pd.testing.assert_frame_equal(one, other)
+
+
+def test_refusals():
+    with pytest.raises(UserError, match="no word that the model knows"):
+        model().similar("qqq", TABLE["text"])
+    with pytest.raises(UserError, match="hidden"):
+        model().edit(hide=[1]).best_documents(1, TABLE["text"])
+    with pytest.raises(UserError, match="The ids are 0, 1, 2, 3"):
+        model().best_documents(9, TABLE["text"])
+    assert model().similar("seaba", []).empty
