@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from convpgds.inference.settings import InferenceSettings
-from convpgds.inference.sgmcmc import step_simplex
+from convpgds.inference.sgmcmc import Pace, step_simplex
 from convpgds.kernels import load_kernels
 from convpgds.kernels.interface import Kernels
 from convpgds.kernels.keys import derive
@@ -69,10 +69,11 @@ def long_run(
     total, common = float(seen.sum()) + ETA * len(seen), seen >= 10
     mass, means = torch.full((n_chains,), total), (seen[common].double() + ETA) / total
     variances, records = means * (1 - means) / (total + 1), []
+    pace = Pace.at(settings, 1.0, 1)
     for index in range(13):
         for step in range(round(1 / step_size)):
             key = derive(index, step)
-            step_simplex(kernels, settings, simplex, mass, counts, prior, 1.0, 1, key)
+            step_simplex(kernels, settings, simplex, mass, counts, prior, pace, key)
         draws, unseen = simplex[common].double(), simplex[seen == 0].double().sum() / n_chains
         records.append(((draws.mean(1) / means).mean(), (draws.var(1) / variances).mean(), unseen))
     return LongRun(*np.mean(records[8:], 0).tolist())

@@ -9,7 +9,7 @@ from common import print_table
 from bench.setting import Setting, milliseconds
 from convpgds.inference.conditionals import draw_shrinkage, filter_posterior
 from convpgds.inference.local import LocalSampler
-from convpgds.inference.sgmcmc import step_simplex
+from convpgds.inference.sgmcmc import Pace, step_simplex
 from convpgds.kernels import load_kernels
 from convpgds.kernels.interface import Kernels
 
@@ -37,7 +37,8 @@ def stages(setting: Setting, kernels: Kernels) -> Stages:
     def update_filters(**changes):
         changed, counted = replace(settings, **changes), filter_posterior(model, statistics.cells)
         state = model.filter_matrix, stepper.filter_mass
-        step_simplex(kernels, changed, *state, *counted, step.rho, learner.steps_done, 0)
+        pace = Pace.at(changed, step.rho, learner.steps_done)
+        step_simplex(kernels, changed, *state, *counted, pace, 0)
 
     def update_shrinkage():
         averages = stepper.transitions.round(), stepper.first, stepper.exposure

@@ -47,7 +47,7 @@ def test_one_context_serves_every_thread(emulated_cuda, case):
 
 def test_a_failed_launch_pops_its_context(emulated_cuda):
     with pytest.raises(EmulatorError, match="bad launch"):
-        driver.launch("draw_log_gamma", (1,), 2048, 0, 1, *torch.ones(2, 1, dtype=torch.float64))
+        driver.launch("draw_log_gamma", (1,), 2048, (None, 0), 1, *torch.ones(2, 1).double())
     assert list(emulated_cuda.depths.values()) == [0]
 
 

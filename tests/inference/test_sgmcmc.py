@@ -8,7 +8,7 @@ import torch
 
 from convpgds.inference.local import LocalSampler, Statistics
 from convpgds.inference.settings import InferenceSettings
-from convpgds.inference.sgmcmc import GlobalStepper, sample_batch, step_simplex
+from convpgds.inference.sgmcmc import GlobalStepper, Pace, sample_batch, step_simplex
 from convpgds.kernels.records import SIMPLEX_FLOOR, Counts
 from convpgds.kernels.reference.draws import generator_for
 from scripts.simplex_bias import STEPS, dense_problem, exact_unseen, long_run, sparse_problem
@@ -77,7 +77,7 @@ def test_the_papers_projection_has_the_same_clipping_bias():
 def test_a_filter_that_wakes_does_not_overshoot(kernels):
     simplex, mass, prior = torch.full((3, 1), 1 / 3), torch.tensor([0.15]), torch.full((1, 1), 0.05)
     counts = Counts.of_matrix(torch.tensor([[60], [30], [10]]))
-    step_simplex(kernels, NOISELESS, simplex, mass, counts, prior, 10.0, step=500, key=0)
+    step_simplex(kernels, NOISELESS, simplex, mass, counts, prior, Pace.at(NOISELESS, 10.0, 500), 0)
     torch.testing.assert_close(simplex, (10 * counts.dense() + prior) / 1000.15)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -45,6 +46,23 @@ def sample_batch(
     return sampler.collect(state, key)[0]
 
 
+class Pace(NamedTuple):
+    """The numbers that change from step to step. Under a CUDA graph each float is a tensor."""
+
+    rho: float  # the corpus's size over the batch's
+    size: float  # e_i
+    memory: float  # of a CIR step of that size
+    mass_weight: float  # the batch's share in TLASGR's preconditioner
+    count_weight: float  # and in the running averages of counts
+    first: bool
+
+    @classmethod
+    def at(cls, settings: InferenceSettings, rho: float, step: int) -> Self:
+        size = settings.step_size_at(step)
+        weights = (step + 1) ** -0.9, min(size, 1.0) if step else 1.0
+        return cls(rho, size, math.exp(-size), *weights, not step)
+
+
 def step_simplex(
     kernels: Kernels,
     settings: InferenceSettings,
@@ -52,22 +70,21 @@ def step_simplex(
     mass: Tensor,
     counts: Counts,
     prior: Tensor,
-    rho: float,
-    step: int,
+    pace: Pace,
     key: int,
 ) -> None:
     """Move `simplex` [R, K] towards Dir(rho counts + prior) in place (equations 27 and 28).
 
     `mass` [K] is the step's own state: TLASGR's preconditioner M, or CIR's unnormalised sum.
     """
+    rho = pace.rho
     totals = rho * counts.values.sum(0) + prior.sum(0) * (len(simplex) // len(prior))
-    size = settings.step_size_at(step)
     if settings.simplex_step == "cir":
-        scales = mass if step else totals
-        mass.copy_(kernels.cir_step(simplex, counts, prior, rho, scales, math.exp(-size), key))
+        scales = totals if pace.first else mass
+        mass.copy_(kernels.cir_step(simplex, counts, prior, rho, scales, pace.memory, key))
     else:
-        mass.lerp_(totals, (step + 1) ** -0.9)
-        gains = torch.minimum(size / mass, 1 / totals)  # beyond 1 / total the step overshoots
+        mass.lerp_(totals, pace.mass_weight)
+        gains = torch.minimum(pace.size / mass, 1 / totals)  # beyond 1 / total the step overshoots
         kernels.tlasgr_step(simplex, counts, prior, rho, gains, totals, settings.temperature, key)
 
 
@@ -96,10 +113,14 @@ class GlobalStepper(nn.Module):
         self, kernels: Kernels, model: Globals, batch: Statistics, rho: float, step: int, key: int
     ) -> None:
         """`rho` is the corpus's size over the batch's."""
+        self.update_at(kernels, model, batch, Pace.at(self.settings, rho, step), key)
 
+    def update_at(
+        self, kernels: Kernels, model: Globals, batch: Statistics, pace: Pace, key: int
+    ) -> None:
         def move(simplex: Tensor, mass: Tensor, counts: Counts, prior: Tensor, name: str) -> None:
             own_key = derive(key, name)
-            step_simplex(kernels, self.settings, simplex, mass, counts, prior, rho, step, own_key)
+            step_simplex(kernels, self.settings, simplex, mass, counts, prior, pace, own_key)
 
         move(model.filter_matrix, self.filter_mass, *filter_posterior(model, batch.cells), "D")
         if model.settings.themes and self.settings.temperature:  # noise takes no heed of the prior
@@ -108,7 +129,6 @@ class GlobalStepper(nn.Module):
             counts = Counts.of_matrix(batch.transitions[index])
             move(model.transitions[index], self.transition_mass[index], counts, prior, f"Pi{index}")
 
-        weight = min(self.settings.step_size_at(step), 1.0) if step else 1.0
         for name in ("transitions", "first", "exposure"):
-            getattr(self, name).lerp_(rho * getattr(batch, name).float(), weight)
+            getattr(self, name).lerp_(pace.rho * getattr(batch, name).float(), pace.count_weight)
         draw_shrinkage(kernels, model, self.transitions.round(), self.first, self.exposure, key)

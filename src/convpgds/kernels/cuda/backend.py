@@ -14,6 +14,8 @@ from convpgds.kernels.cuda.layout import (
     filters_of,
     grouping_of,
     integers_like,
+    key_of,
+    number_of,
     posterior_of,
     prior_of,
     simplex_of,
@@ -46,7 +48,7 @@ def truncated_poisson(rates: Tensor, key: int) -> Tensor:
 
 def document_gammas(batch: Batch, shapes: Tensor, key: int) -> Tensor:
     out = shapes.new_empty(shapes.shape)
-    inputs = key, out.numel(), shapes.contiguous(), batch.keys, out.shape[1]
+    inputs = key_of(key), out.numel(), shapes.contiguous(), batch.keys, out.shape[1]
     launch("document_gammas", (blocks_for(out.numel()),), THREADS, *inputs, out)
     return out
 
@@ -54,7 +56,7 @@ def document_gammas(batch: Batch, shapes: Tensor, key: int) -> Tensor:
 def _elementwise(kernel: str, dtype: torch.dtype, key: int, *inputs: Tensor) -> Tensor:
     out = inputs[0].new_empty(inputs[0].shape, dtype=dtype)
     dense = (tensor.contiguous() for tensor in inputs)
-    launch(kernel, (blocks_for(out.numel()),), THREADS, key, out.numel(), *dense, out)
+    launch(kernel, (blocks_for(out.numel()),), THREADS, key_of(key), out.numel(), *dense, out)
     return out
 
 
@@ -68,7 +70,7 @@ def token_rates(batch: Batch, filters: Tensor, weights: Tensor) -> Tensor:
 def allocate(batch: Batch, filters: Tensor, weights: Tensor, key: int) -> Tensor:
     out = filters.new_empty((len(batch.words), 3), dtype=torch.int32)
     inputs = text_of(batch), filters_of(filters), len(weights), weights
-    launch("allocate", (blocks_for(WARP * len(out)),), THREADS, key, *inputs, out)
+    launch("allocate", (blocks_for(WARP * len(out)),), THREADS, key_of(key), *inputs, out)
     return out
 
 
@@ -86,7 +88,7 @@ def _weibull_forward(
     weights, noise = torch.empty_like(log_means), torch.empty_like(log_means)
     sums = [weights.new_empty(n_layers, batch.n_sentences, n_filters) for _ in range(2)]
     totals = [weights.new_empty(n_layers, batch.n_sentences) for _ in range(2)]
-    inputs = key, text_of(batch), n_filters, log_means, shape_logits
+    inputs = key_of(key), text_of(batch), n_filters, log_means, shape_logits
     grid, threads = (batch.n_sentences, n_layers), threads_for(n_filters)
     launch("weibull_forward", grid, threads, *inputs, weights, noise, *sums, *totals)
     return WeibullDraw(weights, token_rates(batch, filters, weights), *sums, *totals), noise
@@ -123,7 +125,7 @@ def draw_tables(batch: Batch, dynamics: Dynamics, state: Locals, width: int, key
     overflow, shared_bytes = workspace(batch.n_documents * n_layers, state.sums)
     chains = *state, _prior_shapes(text, prior, state.sums), back, overflow
     grid, threads = (batch.n_documents, n_layers), threads_for(n_filters)
-    arguments = key, text, prior, chains, width, pairs, own
+    arguments = key_of(key), text, prior, chains, width, pairs, own
     launch("draw_tables", grid, threads, *arguments, shared_bytes=shared_bytes)
     return Tables(back, pairs, own)
 
@@ -145,7 +147,7 @@ def draw_sums(
     overflow, shared_bytes = workspace(batch.n_documents * n_layers, sums)
     chains = assignments, sums, torch.empty_like(sums), handed_back, overflow
     grid, threads = (batch.n_documents, n_layers), threads_for(n_filters)
-    arguments = key, text_of(batch), prior_of(dynamics), chains, rates
+    arguments = key_of(key), text_of(batch), prior_of(dynamics), chains, rates
     launch("draw_sums", grid, threads, *arguments, shared_bytes=shared_bytes)
     return sums
 
@@ -155,7 +157,7 @@ def draw_weights(batch: Batch, dynamics: Dynamics, state: Locals, width: int, ke
     weights = state.sums.new_zeros(n_layers, batch.n_positions, n_filters)
     chains = *state, _prior_shapes(text, prior_of(dynamics), state.sums), None, None
     grid, threads = (n_sentences, n_layers), threads_for(n_filters)
-    launch("draw_weights", grid, threads, key, text, n_filters, chains, width, weights)
+    launch("draw_weights", grid, threads, key_of(key), text, n_filters, chains, width, weights)
     return weights
 
 
@@ -227,7 +229,7 @@ def _sweep(
     collected = pairs, own, int(tables is not None)
     chains = *state, _prior_shapes(text, prior, state.sums), back, overflow
     model = filters_of(filters), prior, grouping_of(dynamics)
-    arguments = key, text, *model, chains, rates, record, collected, burn_in, kept
+    arguments = key_of(key), text, *model, chains, rates, record, collected, burn_in, kept
     launch("sweep", (batch.n_documents,), threads, *arguments, shared_bytes=shared_bytes)
 
 
@@ -244,7 +246,7 @@ def tlasgr_step(
     striped = simplex_of(simplex, counts.values, prior, gains, totals)
     # Without noise the step stays on the simplex, and needs no sums.
     sums = simplex.new_empty(striped.n_stripes, striped.n_columns) if temperature else None
-    inputs = key, striped, posterior_of(counts, prior, rho), gains, totals, temperature
+    inputs = key_of(key), striped, posterior_of(counts, prior, rho), gains, totals, temperature
     launch("tlasgr_step", striped.grid, THREADS, *inputs, sums)
     if sums is not None:
         _normalise(simplex, sums)
@@ -261,7 +263,8 @@ def cir_step(
 ) -> Tensor:
     striped = simplex_of(simplex, packed=False)
     sums = simplex.new_empty(striped.n_stripes, striped.n_columns)
-    inputs = key, striped, posterior_of(counts, prior, rho), scales, memory / (1 - memory)
+    odds = number_of(memory / (1 - memory))
+    inputs = key_of(key), striped, posterior_of(counts, prior, rho), scales, odds
     launch("cir_step", striped.grid, THREADS, *inputs, sums)
     return _normalise(simplex, sums) * (1 - memory)
 

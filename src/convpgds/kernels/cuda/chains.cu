@@ -25,7 +25,7 @@ extern "C" __global__ void prior_shapes(Text text, Prior prior, State state) {
 
 // One block a document. The shapes must be filled, and the three kinds of count zero.
 extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
-    draw_tables(i64 key, Text text, Prior prior, State state, int width, int* pairs, int* own) {
+    draw_tables(Key key, Text text, Prior prior, State state, int width, int* pairs, int* own) {
   const Document document(text, prior, state, blockIdx.x);
   const int layer = blockIdx.y;
   own += (layer * text.n_documents + document.j) * prior.n_filters;
@@ -40,7 +40,7 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
 
 // One block a document.
 extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
-    draw_sums(i64 key, Text text, Prior prior, State state, const float* rates) {
+    draw_sums(Key key, Text text, Prior prior, State state, const float* rates) {
   const Document document(text, prior, state, blockIdx.x);
   const int layer = blockIdx.y;
   for (i64 step = 0; step < document.stop - document.first; step++) {
@@ -54,7 +54,7 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
 // One block a sentence. The shapes must be filled and `weights` zero; it holds the counts at first.
 // A thread then shares a filter's sum by Dir(a + n), in logs since the shapes may be tiny.
 extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
-    draw_weights(i64 key, Text text, int n_filters, State state, int width, float* weights) {
+    draw_weights(Key key, Text text, int n_filters, State state, int width, float* weights) {
   const i64 t = blockIdx.x, layer = blockIdx.y, row = (layer * text.n_sentences + t) * n_filters;
   const i64 length = length_of(text, t);
   float* out = weights + (layer * text.n_positions + text.positions[t]) * n_filters;

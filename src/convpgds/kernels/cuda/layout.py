@@ -9,6 +9,7 @@ from convpgds.errors import UserError
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.cuda.driver import Argument
 from convpgds.kernels.cuda.program import MOST_THREADS, WORKSPACE_ROWS
+from convpgds.kernels.keys import DeviceKey
 from convpgds.kernels.records import Counts, Dynamics
 
 WARP = 32
@@ -52,6 +53,14 @@ def sweep_threads(width: int, n_filters: int) -> int:
     """One warp for the neighbours, and threads for each filter column."""
     _check_limit("a filter's width", width, MOST_THREADS - WARP)
     return threads_for(WARP + width * blocks_for(n_filters, _WEIGHTS_PER_THREAD))
+
+
+def key_of(key: int | DeviceKey) -> Argument:
+    return (key.tensor, 0) if isinstance(key, DeviceKey) else (None, key)
+
+
+def number_of(number: float | Tensor) -> Argument:
+    return (number, 0.0) if isinstance(number, Tensor) else (None, number)
 
 
 def text_of(batch: Batch) -> Argument:
@@ -98,7 +107,7 @@ def simplex_of(values: Tensor, *read_with: Tensor, packed: bool = True) -> Simpl
 
 
 def posterior_of(counts: Counts, prior: Tensor, rho: float) -> Argument:
-    return *counts, prior, int(len(prior) > 1), rho
+    return *counts, prior, int(len(prior) > 1), number_of(rho)
 
 
 def integers_like(tensor: Tensor) -> Tensor:

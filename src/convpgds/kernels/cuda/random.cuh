@@ -13,6 +13,21 @@ DEVICE Stream child(Stream stream, i64 index) {
   return z ^ (z >> 31);
 }
 
+// A launch's key and a number of its step. Under a CUDA graph they are `held` in device memory.
+struct Key {
+  const i64* held;
+  i64 value;
+};
+
+struct Number {
+  const float* held;
+  double value;
+};
+
+DEVICE i64 value_of(Key key) { return key.held ? *key.held : key.value; }
+DEVICE float value_of(Number number) { return number.held ? *number.held : float(number.value); }
+DEVICE Stream child(Key key, i64 index) { return child(value_of(key), index); }
+
 DEVICE double uniform(Stream stream, i64 index) {
   return (double(child(stream, index) >> 12) + 0.5) * 0x1p-52;
 }

@@ -17,8 +17,8 @@ struct Posterior {
   const i64* slots;
   const float* counts;
   const float* prior;
-  int prior_stride;  // 0 where all rows share one prior
-  float rho;
+  i64 prior_stride;  // 0 where all rows share one prior
+  Number rho;
 };
 
 template <int N>
@@ -46,25 +46,26 @@ struct Stripe {
     *reinterpret_cast<Pack<N>*>(matrix + r * simplex.n_columns + k) = values;
   }
 
-  DEVICE Pack<N> read(const Posterior& posterior, i64 r) const {
+  DEVICE Pack<N> read(const Posterior& posterior, float rho, i64 r) const {
     const Pack<N> seen = read(posterior.counts, posterior.slots[r]);
     Pack<N> g = read(posterior.prior, posterior.prior_stride * r);
-    for (int i = 0; i < N; i++) g.at[i] += posterior.rho * seen.at[i];
+    for (int i = 0; i < N; i++) g.at[i] += rho * seen.at[i];
     return g;
   }
 };
 
 template <int N>
-DEVICE void tlasgr_stripe(i64 key, const Simplex& simplex, const Posterior& posterior,
+DEVICE void tlasgr_stripe(Key key, const Simplex& simplex, const Posterior& posterior,
                           const float* gains, const float* totals, float temperature,
                           float* stripe_sums) {
   const Stripe<N> stripe(simplex);
   if (!stripe.exists()) return;
   const Pack<N> gain = stripe.read(gains, 0), total = stripe.read(totals, 0);
+  const float rho = value_of(posterior.rho);
   Pack<N> sums = {};
   for (i64 r = stripe.index; r < simplex.n_rows; r += simplex.n_stripes) {
     Pack<N> row = stripe.read(simplex.values, r);
-    const Pack<N> g = stripe.read(posterior, r);
+    const Pack<N> g = stripe.read(posterior, rho, r);
 #pragma unroll
     for (int i = 0; i < N; i++) {
       float moved = (1 - gain.at[i] * total.at[i]) * row.at[i] + gain.at[i] * g.at[i];
@@ -80,7 +81,7 @@ DEVICE void tlasgr_stripe(i64 key, const Simplex& simplex, const Posterior& post
 }
 
 // `stripe_sums` [n_stripes, K] may be null.
-extern "C" __global__ void tlasgr_step(i64 key, Simplex simplex, Posterior posterior,
+extern "C" __global__ void tlasgr_step(Key key, Simplex simplex, Posterior posterior,
                                        const float* gains, const float* totals, float temperature,
                                        float* stripe_sums) {
   if (simplex.pack == 4) {
@@ -92,16 +93,16 @@ extern "C" __global__ void tlasgr_step(i64 key, Simplex simplex, Posterior poste
 
 // Each entry becomes Gam(g + Poisson(odds scale entry), 1); the caller rescales. The draws, not
 // memory, set the pace here, so `pack` must be 1.
-extern "C" __global__ void cir_step(i64 key, Simplex simplex, Posterior posterior,
-                                    const float* scales, float odds, float* stripe_sums) {
+extern "C" __global__ void cir_step(Key key, Simplex simplex, Posterior posterior,
+                                    const float* scales, Number odds, float* stripe_sums) {
   const Stripe<1> stripe(simplex);
   if (!stripe.exists()) return;
-  const float survival = scales[stripe.k] * odds;
+  const float survival = scales[stripe.k] * value_of(odds), rho = value_of(posterior.rho);
   float sum = 0;
   for (i64 r = stripe.index; r < simplex.n_rows; r += simplex.n_stripes) {
     float& entry = simplex.values[r * simplex.n_columns + stripe.k];
     const Stream stream = child(key, r);
-    float shape = stripe.read(posterior, r).at[0];
+    float shape = stripe.read(posterior, rho, r).at[0];
     if (survival > 0) shape += float(poisson(child(child(stream, 0), stripe.k), survival * entry));
     sum += entry = gamma32(child(stream, 1), stripe.k, shape);
   }

@@ -16,13 +16,13 @@ struct Collected {
 // One block does all of a document's sweeps, with a warp for the neighbours and at least one more
 // thread for each filter column. The shapes must be filled.
 extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
-    sweep(i64 key, Text text, Filters filters, Prior prior, Grouping themes, State state,
+    sweep(Key key, Text text, Filters filters, Prior prior, Grouping themes, State state,
           const float* rates, Record record, Collected collected, int burn_in, int kept) {
   // Each phase finds its document anew, through shared memory. Otherwise the compiler keeps every
   // phase's addresses in registers through the loop over tokens, and spills.
   __shared__ i64 j, first, stop, seed;
   if (threadIdx.x == 0) {
-    j = blockIdx.x, seed = key;
+    j = blockIdx.x, seed = value_of(key);
     first = text.sentences[j], stop = text.sentences[j + 1];
   }
   __syncthreads();
@@ -69,7 +69,7 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
     for (i64 t = first; index && t < stop; t++) {  // end the sweep before
       document().fill_shapes(FORWARD, t, document().work.list);
       document().count_entries(t);
-      redraw_sum(child(key, index - 1), FORWARD, t);
+      redraw_sum(child(seed, index - 1), FORWARD, t);
     }
     if (finished) return;
     forget_tables(FORWARD);

@@ -50,7 +50,7 @@ extern "C" __global__ void token_rates(Text text, Filters filters, int n_layers,
   if (lane_index() == 0) rates[e] = rate;
 }
 
-extern "C" __global__ void allocate(i64 key, Text text, Filters filters, int n_layers,
+extern "C" __global__ void allocate(Key key, Text text, Filters filters, int n_layers,
                                     const float* weights, Assignment* assignments) {
   const i64 e = thread_in_grid() / 32;
   if (e >= text.n_entries) return;

@@ -7,7 +7,7 @@ constexpr float INVERSE_SHAPE_SPAN = HIGHEST_INVERSE_SHAPE - LOWEST_INVERSE_SHAP
 
 // One block a sentence and layer. A thread keeps a filter's sums while it walks the positions.
 extern "C" __global__ void weibull_forward(
-    i64 key, Text text, int n_filters, const float* __restrict__ log_means,
+    Key key, Text text, int n_filters, const float* __restrict__ log_means,
     const float* __restrict__ logits, float* __restrict__ weights, float* __restrict__ noise,
     float* sums, float* log_sums, float* mean_totals, float* log_shape_totals) {
   __shared__ float warp_means[32], warp_log_shapes[32];
