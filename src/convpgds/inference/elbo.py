@@ -50,11 +50,12 @@ def elbo(
     and the draw stay on the scale of single tokens, and c enters only here.
     """
     c, thetas, theta_kl = settings.token_weight, None, None
-    counted = c * len(batch.words)
+    counted = c * batch.n_counted
     draw = sampler.kernels.draw_posterior(
         batch, sampler.model.filters, *posterior, derive(key, "u")
     )
-    likelihood = c * log_likelihood(draw.rates, draw.mean_totals.sum(), settings.link)
+    seen, lengths = _without_padding(batch, draw), batch.masked(batch.lengths, "sentences")
+    likelihood = c * log_likelihood(seen.rates, seen.mean_totals.sum(), settings.link)
 
     if sampler.model.settings.themes:
         thetas, theta_kl = _draw_thetas(sampler, settings, batch, posterior, derive(key, "q"))
@@ -62,8 +63,15 @@ def elbo(
     dynamics = sampler.model.dynamics_given(thetas)
     sums = draw.sums if settings.prior_gradient else draw.sums.detach()
     shapes = c * prior_shapes(batch, dynamics, sums)
-    kl = weibull_gamma_kl(draw, batch.lengths, shapes, c * dynamics.concentration)
+    kl = weibull_gamma_kl(seen, lengths, shapes, c * dynamics.concentration)
     return Elbo(likelihood / counted, kl / counted, draw, theta_kl)
+
+
+def _without_padding(batch: Batch, draw: WeibullDraw) -> WeibullDraw:
+    """Such that padding adds nothing to the KL, nor to the Poisson's likelihood."""
+    rates = batch.masked(draw.rates, "entries", fill=1)
+    totals = (batch.masked(values, "sentences", dim=1) for values in draw[3:])
+    return WeibullDraw(draw.weights, rates, draw.sums, *totals)
 
 
 def _draw_thetas(
@@ -80,7 +88,7 @@ def _draw_thetas(
     alpha, a, b = sampler.model.settings.theme_prior, shapes.double(), rates.double()
     kl = (a - alpha) * a.digamma() - a.lgamma() + math.lgamma(alpha)
     kl = kl + alpha * (b / alpha).log() + a * (alpha / b - 1)
-    return draws / rates, kl.sum().float()
+    return draws / rates, batch.masked(kl, "documents").sum().float()
 
 
 def weibull_gamma_kl(draw: WeibullDraw, lengths: Tensor, shapes: Tensor, rate: float) -> Tensor:

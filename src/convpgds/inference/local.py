@@ -25,7 +25,7 @@ class LocalState(NamedTuple):
 class Statistics(NamedTuple):
     """All that the global variables need to know of a batch."""
 
-    cells: Tensor  # [units] flat indices into D
+    cells: Tensor  # [units] flat indices into D; -1 for padding
     transitions: Tensor  # [directions, K, K] Z
     first: Tensor  # [C, K] l0: the documents' own tables
     exposure: Tensor  # [C] the documents' exposures summed; with themes [C, K], each times theta
@@ -174,6 +174,7 @@ class LocalSampler:
             )
         rows = units.words * settings.width + latents.assignments[:, COLUMN]
         cells = rows * settings.filters + latents.assignments[:, FILTER]
+        cells = units.masked(cells, "entries", fill=-1)
 
         if dynamics.themes is None:
             exposure = self._exposures(units, rates).sum(1)
@@ -184,13 +185,14 @@ class LocalSampler:
             draws = self.kernels.document_gammas(units, shapes, derive(key, "theta"))
             torch.div(draws, dynamics.themes.rates, out=thetas)
             exposure = (exposures[:, :, None] * dynamics.themes.by_filter()).sum(1)
-        totals = tables.own.sum(1, dtype=torch.int32), exposure, latents.sums.sum()
+        first = units.masked(tables.own, "documents", dim=1).sum(1, dtype=torch.int32)
+        totals = first, exposure, units.masked(latents.sums, "sentences", dim=1).sum()
         return Statistics(cells, tables.transitions, *totals), tables.handed_back
 
     def _exposures(self, batch: Batch, rates: Tensor) -> Tensor:
         """[C, T] tau0 zeta S, times the share of each sentence's prior that is its document's."""
         tau0, dynamics = self.model.settings.concentration, self.model.dynamics
-        exposures = tau0 * (rates / tau0).log() * batch.lengths
+        exposures = tau0 * (rates / tau0).log() * batch.masked(batch.lengths, "sentences")
         if dynamics.n_chains:
             exposures *= torch.where(batch.chain_starts[: len(rates)], 1.0, 1 - dynamics.carry)
         return exposures

@@ -110,14 +110,17 @@ class Counts(NamedTuple):
 
     @classmethod
     def of_cells(cls, cells: Tensor, n_rows: int, n_columns: int) -> Self:
-        """Count flat indices into a matrix, in memory that follows the fewer of cells and rows."""
-        rows, columns = cells // n_columns, cells % n_columns
+        """Count flat indices into a matrix, in memory that follows the fewer of cells and rows.
+
+        A cell of -1 is padding, and counts for nothing.
+        """
+        rows, columns = (cells // n_columns).clamp_min_(0), cells % n_columns
         n_slots = min(len(cells) + 1, n_rows)
         slots = torch.arange(n_slots, device=cells.device)
         if n_slots < n_rows:  # a row takes the slot of its last cell, and slot 0 stays empty
             slots = cells.new_zeros(n_rows).scatter_reduce_(0, rows, slots[1:], "amax")
         values = torch.zeros(n_slots * n_columns, device=cells.device)
-        values.index_add_(0, slots[rows] * n_columns + columns, values.new_ones(len(cells)))
+        values.index_add_(0, slots[rows] * n_columns + columns, (cells >= 0).to(values))
         return cls(slots, values.view(n_slots, n_columns))
 
     def dense(self) -> Tensor:

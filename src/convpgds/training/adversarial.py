@@ -43,6 +43,7 @@ def hardest_vectors(batch: Batch, looked_up: list[Tensor], loss: Tensor, radius:
     documents = batch.document_of_sentence[batch.sentence_of_entry]
     # In float64, as the squared gradient of a confident document underflows float32.
     norms = group_sums(gradient.double().square().sum(1), documents, batch.n_documents).sqrt()
-    length = vectors.detach().square().sum(1).mean().sqrt()
+    squares = batch.masked(vectors.detach().square().sum(1), "entries")
+    length = (squares.sum() / batch.n_counted).sqrt()
     steps = (radius * length / norms.clamp_min(1e-30)).float()
     return vectors + gradient * steps[documents, None]
