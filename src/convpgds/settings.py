@@ -119,6 +119,7 @@ class RunSettings(Command):
     resume: Path | None = None  # a checkpoint to continue; its settings become the defaults
     overwrite: bool = False  # replace a run that is already in `out`
     backend: str = "auto"  # cpu, cuda, reference
+    cuda_graph: bool = False  # replay the hybrid's step from a CUDA graph; untried on a real GPU
     start: str = "word_clusters"  # or random: where the filters begin
     word_vectors: str | None = "corpus"  # null; a GloVe or word2vec file; hf:NAME on Hugging Face
     choose_themes: bool = False  # where model.themes is 0, choose a number from the text

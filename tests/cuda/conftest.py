@@ -8,9 +8,10 @@ import torch
 
 from convpgds import kernels
 from convpgds.errors import UserError
-from convpgds.kernels.cuda import backend, driver, program
+from convpgds.kernels.cuda import backend, driver, graphs, program
 from tests.cuda.driver_double import DriverDouble
 from tests.cuda.emulator import Emulator
+from tests.cuda.graph_double import CudaDouble
 
 
 @pytest.fixture(scope="session")
@@ -38,9 +39,9 @@ def emulated_cuda(monkeypatch, emulator, compiled):
     monkeypatch.setitem(sys.modules, "pycuda", SimpleNamespace(driver=double))
     monkeypatch.setattr(driver, "DEVICE_TYPE", "cpu")
     monkeypatch.setattr(driver, "gpu_of", cache(driver.Gpu))
-    default_stream = SimpleNamespace(cuda_stream=0)
-    torch_cuda = SimpleNamespace(is_available=lambda: True, current_stream=lambda _: default_stream)
-    monkeypatch.setattr(driver, "cuda", torch_cuda)
+    monkeypatch.setattr(driver, "cuda", CudaDouble(double))
+    monkeypatch.setattr(graphs, "cuda", driver.cuda)
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)  # so that shortcuts for a CPU are not taken
 
     def load_kernels(backend="auto", device="cpu"):
         return real_loader(backend, "cuda" if backend in ("auto", "cuda") else device)

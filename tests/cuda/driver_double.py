@@ -2,6 +2,7 @@
 
 import struct
 import threading
+from functools import partial
 from types import SimpleNamespace
 
 
@@ -14,6 +15,7 @@ class DriverDouble:
         self.schedule = 0  # the order in which the emulator runs threads
         self.launches = []  # (kernel, stream)
         self.depths = {}  # contexts pushed on each thread
+        self.tape = None  # the graph that is being captured
         self.initialised = False
         self.retained = 0
 
@@ -38,9 +40,9 @@ class DriverDouble:
     def need_context(self):
         assert self.depths.get(threading.get_ident()), "no context is current on this thread"
 
-    def Stream(self):
+    def Stream(self, flags=0):
         self.need_context()
-        return _Stream()
+        return _Stream(flags)
 
     def module_from_buffer(self, cubin):
         self.need_context()
@@ -55,7 +57,8 @@ class DriverDouble:
 
 
 class _Stream:
-    handle = 0x57EA
+    def __init__(self, flags):
+        self.handle, self.blocking = id(self), not flags
 
 
 class _Function:
@@ -73,4 +76,10 @@ class _Function:
         assert stream is None or isinstance(stream, _Stream)
         self.driver.launches.append((self.name, stream))
         arguments, schedule = struct.pack(self.arg_format, *args), self.driver.schedule
-        self.driver.emulator.launch(self.name, grid, block[0], arguments, shared_size, schedule)
+        launch = self.driver.emulator.launch
+        launch = partial(launch, self.name, grid, block[0], arguments, shared_size, schedule)
+        if self.driver.tape is not None:
+            assert stream is not None, "a launch on the default stream spoils a capture"
+            assert not stream.blocking, "a capture must not hold up the default stream"
+            self.driver.tape.append(launch)
+        launch()

@@ -93,7 +93,7 @@ def test_a_step_never_reads_a_value_on_the_device(
     if method == "hybrid":
         learner.encoder.use_kernels(learner.sampler.kernels)
     learner.training_step(data.stream().at(0).to(learner.device))
-    assert {"sweep", "draw_tables", "tlasgr_step"} <= set(launched)
+    assert {"sweep", "document_gammas" if model else "draw_tables", "tlasgr_step"} <= set(launched)
     assert ({"weibull_backward", "recur_backward"} <= set(launched)) == (method == "hybrid")
 
 

@@ -14,7 +14,8 @@ from convpgds.text.settings import DataSettings
 FORMATS = ("csv", "parquet", "jsonl")
 
 # These describe one launch and not the model, so a resumed run does not inherit them.
-_OF_THIS_LAUNCH = ["out", "resume", "overwrite", "backend", "imports", "trainer.max_time"]
+_OF_THIS_LAUNCH = ["out", "resume", "overwrite", "backend", "cuda_graph", "imports"]
+_OF_THIS_LAUNCH += ["trainer.max_time"]
 _OF_THIS_LAUNCH += [f"trainer.{key}" for key in ("accelerator", "devices", "num_nodes", "strategy")]
 
 

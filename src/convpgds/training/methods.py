@@ -1,5 +1,6 @@
 """A Lightning module for each inference method. They decide what runs when, and no more."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
@@ -98,7 +99,7 @@ class Hybrid(StochasticGradientMCMC):
     def count(self, step: Step) -> Statistics:
         """Leaves the gradients for the optimiser."""
         key, batch, weights = self.step_key, step.random.batch, self.settings.loss
-        with own_generator(self.device):
+        with self._own_generator():
             posterior, looked_up = self._encode(batch)
             bound = elbo(self.sampler, self.inference, batch, posterior, key)
             terms = {"log_likelihood": bound.log_likelihood}
@@ -117,10 +118,16 @@ class Hybrid(StochasticGradientMCMC):
         self.manual_backward(loss)
         return count_from_draw(self.sampler, self.inference, batch, bound.draw, key)
 
-    def _encode(self, batch: Batch, *name: str) -> tuple[Posterior, list[Tensor]]:
-        """The posterior, and the word vectors that it came from. Passes of one name drop alike."""
+    def _own_generator(self) -> AbstractContextManager[Any]:
+        return own_generator(self.device)
+
+    def _seed_dropout(self, *name: str) -> None:
         key = derive(self.step_key, "dropout", self.global_rank, *name)
         generator_of(self.device).manual_seed(key)
+
+    def _encode(self, batch: Batch, *name: str) -> tuple[Posterior, list[Tensor]]:
+        """The posterior, and the word vectors that it came from. Passes of one name drop alike."""
+        self._seed_dropout(*name)
         with recording(self.encoder.word_table) as looked_up:
             # The encoder reads the running mean of D, as it will when it predicts.
             return self._run(self.encoder, batch, self.average.globals), looked_up

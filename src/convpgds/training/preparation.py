@@ -12,6 +12,7 @@ from convpgds.settings import RunSettings
 from convpgds.text import Corpus, prepare
 from convpgds.training.data import TextDataModule
 from convpgds.training.distributed import in_turn
+from convpgds.training.graphed import GraphedHybrid, check_graphable
 from convpgds.training.learner import Learner
 from convpgds.training.methods import METHODS
 from convpgds.training.objective import balance_classes
@@ -34,6 +35,7 @@ def build(
     The learner's own settings record the loss and the batch size that were chosen.
     """
     import_modules(settings.imports)
+    check_graphable(settings)
     key = derive(settings.seed, "chain", chain)
     settings = replace(settings, loss=replace(settings.loss, name=_choose_loss(settings, corpus)))
     data = TextDataModule(settings, corpus, key)
@@ -49,7 +51,8 @@ def build(
     balance = model.head and balance_classes(corpus, settings.loss.class_weights)
     if start and model.head and balance:
         model.head.start(balance.logits)
-    learner = METHODS[settings.inference.method](settings, corpus, model, key)
+    method = GraphedHybrid if settings.cuda_graph else METHODS[settings.inference.method]
+    learner = method(settings, corpus, model, key)
     learner.start_thetas = thetas
     if balance:
         learner.class_weights = balance.weights

@@ -25,6 +25,7 @@ from convpgds.text import Corpus
 from convpgds.training.board import show_result
 from convpgds.training.distributed import is_first_process
 from convpgds.training.fitting import Fit, continues_in_place, fit
+from convpgds.training.graphed import check_graphable
 from convpgds.training.guidance import with_seeds
 from convpgds.training.planning import plan
 from convpgds.training.preparation import read_corpus
@@ -46,7 +47,8 @@ def train(
 
     `then` adds to the folder while it is still ours. Of several processes, the first gets a result.
     """
-    choose_device(settings.backend, settings.trainer.accelerator)  # refusals before slow work
+    device = choose_device(settings.backend, settings.trainer.accelerator)
+    check_graphable(settings, device)  # refusals before slow work
     import_modules(settings.imports)
     out, resumed = settings.out, _resumable(settings.resume)
     inputs = filter(os.path.isfile, settings.files)  # a run may stand in a folder of documents

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import torch
@@ -12,6 +12,7 @@ from convpgds.errors import UserError
 from convpgds.kernels.cuda.program import Parameter, compile_for, signatures
 
 DEVICE_TYPE = "cuda"
+NON_BLOCKING = 1  # CUDA's flag for a stream that the default one does not wait for
 
 Argument = Tensor | int | float | tuple["Argument", ...] | None
 """A tuple fills a struct. None, like an empty tensor, is a null pointer."""
@@ -98,6 +99,15 @@ class Gpu:
                 for name, parameters in signatures().items()
             }
             self.side_stream = driver.Stream()
+        self.streams: dict[int, Any] = {0: None}  # those that PyCUDA takes, by their handles
+
+    @cached_property
+    def graph_stream(self) -> Any:
+        """A stream of torch's on which a CUDA graph can capture our launches."""
+        with self._current():
+            stream = open_driver().Stream(NON_BLOCKING)
+        self.streams[stream.handle] = stream
+        return cuda.ExternalStream(stream.handle, self.device)
 
     def run(
         self, kernel: str, grid: tuple[int, ...], threads: int, packed: list[Any], shared_bytes: int
@@ -120,8 +130,8 @@ class Gpu:
     def _ordered_stream(self) -> Iterator[Any]:
         """PyCUDA takes the default stream or one of its own, which must then wait both ways."""
         current = cuda.current_stream(self.device)
-        if not current.cuda_stream:
-            yield None
+        if current.cuda_stream in self.streams:
+            yield self.streams[current.cuda_stream]
             return
         side = cuda.ExternalStream(self.side_stream.handle, self.device)
         side.wait_stream(current)
