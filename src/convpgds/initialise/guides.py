@@ -4,10 +4,13 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from convpgds.evaluation.pieces import Pieces, cut_pieces
 from convpgds.initialise.clusters import (
     DIRECTIONS_A_CLUSTER,
+    NEIGHBOURS,
     Matrix,
     latent_vectors,
     smooth,
@@ -22,6 +25,7 @@ from convpgds.text.batches import labelled_part, sample_by_tokens, sample_docume
 MAX_DOCUMENTS, MAX_TOKENS = 15_000, 2_000_000  # of the random sample
 HOLDERS_A_SEED = 20  # join the sample, so that it lacks no rare seed
 LEAST_DIRECTIONS = 12
+_ROWS = 500  # whose cosines to all others are held at once
 
 _GATHERED: WeakKeyDictionary[Corpus, tuple[object, "Guides"]] = WeakKeyDictionary()
 
@@ -32,6 +36,7 @@ class Guides(NamedTuple):
     pieces: Pieces
     terms: Matrix  # [n, V] TF-IDF
     vectors: np.ndarray  # [n, directions] unit rows
+    neighbours: Matrix  # [n, n] weights of the pieces most alike in their words
     labels: np.ndarray  # [n] the theme that a label holds the piece to, or -1
     hits: np.ndarray  # [n, G] how many of each theme's seeds the piece holds
     seed_words: np.ndarray  # which must stay out of the background
@@ -74,4 +79,20 @@ def _gather(settings: RunSettings, corpus: Corpus) -> Guides:
         vectors = smooth(encode_pieces(settings.sentence_encoder, corpus, pieces))
     else:
         vectors = latent_vectors(terms, max(DIRECTIONS_A_CLUSTER * len(names), LEAST_DIRECTIONS))
-    return Guides(pieces, terms, vectors, labels, hits, np.array([s.word for s in seeds], int))
+    seed_words = np.array([seed.word for seed in seeds], int)
+    return Guides(pieces, terms, vectors, link_neighbours(terms), labels, hits, seed_words)
+
+
+def link_neighbours(terms: Matrix) -> Matrix:
+    """[n, n] squared cosines to each row's nearest and to those it is nearest to; rows sum to 1."""
+    n_rows, by_word, parts = terms.shape[0], terms.T.tocsr(), []
+    n = min(NEIGHBOURS, n_rows // 20 + 1)
+    for first in range(0, n_rows, _ROWS):
+        cosines = (terms[first : first + _ROWS] @ by_word).toarray()
+        np.fill_diagonal(cosines[:, first:], 0)
+        nearest = np.argpartition(-cosines, n - 1)[:, :n]
+        weights = np.take_along_axis(cosines, nearest, 1).ravel() ** 2
+        offsets = np.arange(len(cosines) + 1) * n
+        parts.append(Matrix((weights, nearest.ravel(), offsets), cosines.shape))
+    links = sparse.vstack(parts, format="csr")
+    return normalize(links + links.T, "l1")

@@ -19,6 +19,7 @@ ROUNDS = 10
 LABEL_WEIGHT = 5.0  # a labelled piece's words count as those of this many others
 SEED_ODDS = 1.0  # nats that each of a theme's seeds adds to a piece that holds it
 _COSINE_SCALE = 10.0
+_STRAY = 0.05  # the odds left to a theme that none of a piece's neighbours has
 _UNEVEN = 0.01  # labels are taken for uneven if even classes would give them this rarely
 
 
@@ -26,7 +27,7 @@ def spread(guides: Guides, n_free: int = 0, key: int = 0, rounds: int = ROUNDS) 
     """[n, G + n_free] each piece's memberships.
 
     Pieces start at the nearest centre of labelled or seeded ones. Then every word votes, as in
-    `clusters.refine`, while labels hold their pieces and seeds pull theirs.
+    `clusters.refine`, and so does every neighbour, while labels hold their pieces and seeds pull theirs.
     """
     held, n_themes = guides.labels >= 0, guides.hits.shape[1] + n_free
     known = np.eye(n_themes, dtype=np.float32)[guides.labels] * held[:, None]
@@ -39,8 +40,9 @@ def spread(guides: Guides, n_free: int = 0, key: int = 0, rounds: int = ROUNDS) 
 
     memberships = shares(_COSINE_SCALE * _cosines(guides, known, n_free, key))
     for _ in range(rounds):
-        fresh = shares(SHARPNESS * log_evidence(guides.terms, memberships * weights))
-        memberships = 0.25 * memberships + 0.75 * fresh
+        words = SHARPNESS * log_evidence(guides.terms, memberships * weights)
+        neighbours = np.log(guides.neighbours @ memberships + _STRAY)
+        memberships = 0.25 * memberships + 0.75 * shares(words + neighbours)
     return memberships
 
 
