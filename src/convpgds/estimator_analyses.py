@@ -28,6 +28,7 @@ class Analyses:
     """In a table, `id` is a text's place from 0, or its index in a pandas Series."""
 
     predictor_: Predictor
+    _values: list[Any]  # the user's labels, in the order of the model's classes
 
     def passages(self, texts: Texts, chains: bool = True) -> pd.DataFrame:
         """id, start, end, theme, probability, text, theme_name: the stretches of one theme."""
@@ -82,6 +83,26 @@ class Analyses:
         predictor.require_themes()
         number = find_theme(theme, predictor.all_themes)
         return _with_own_ids(search.best_documents(predictor, number, chunks, n), texts)
+
+    def suggest(
+        self, texts: Texts, n: int = 40, labels: Iterable[Any] | None = None
+    ) -> pd.DataFrame:
+        """id, text, a blank label, guess: the `n` texts most worth labelling, best first.
+
+        Those that already have `labels`, as `fit` takes them, are passed over.
+        """
+        from convpgds.analysis.suggestions import suggest, worksheet
+
+        check_is_fitted(self)
+        documents = as_documents(texts, None if labels is None else name_labels(labels).rows)
+        places, chosen, guesses, notes = suggest(self.predictor_, documents, n)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        table = worksheet(self.predictor_, chosen, guesses).assign(label=None)
+        if self.predictor_.can_classify and not self.predictor_.codebook.multilabel:
+            values = dict(zip(self.predictor_.codebook.classes, self._values, strict=True))
+            table["guess"] = [values[name] for name in guesses]
+        return _with_own_ids(table.set_axis(places), texts)
 
     def edit(self, edits: Mapping[str, Any] | Path | str | None = None, **more: Any) -> Self:
         """Name, merge, hide and show themes: `edit("edits.yaml")` or `edit(names={3: "Tax"})`."""

@@ -81,6 +81,24 @@ class Edit(WithCheckpoint):
         check_suffix(self.out, ".ckpt")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Suggest(WithData):
+    """convpgds suggest ckpt=runs/news/checkpoints/best.ckpt data.path=news.csv n=40 out=next.csv
+
+    A row for each document to label, best first: id, text, a blank label and the model's guess.
+    Rows that have a label, and those of a test part, are passed over.
+    """
+
+    out: Path  # .csv, .tsv, .parquet or .jsonl
+    n: int = 40  # up to 1,000
+    rest: bool = False  # all other rows follow, with their labels, so the file serves to train on
+    overwrite: bool = False  # replace `out`, and any labels typed into it
+
+    def __post_init__(self) -> None:
+        check_count("n", self.n)
+        _check_tables(out=self.out)
+
+
 def _check_tables(**paths: Path | None) -> None:
     """Before any work, so that a command with several outputs writes all or none."""
     given = {key: path for key, path in paths.items() if path is not None}

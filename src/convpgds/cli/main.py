@@ -20,6 +20,7 @@ COMMANDS = {
     "edit": ("cli.analysis_settings:Edit", "Name, merge and hide themes"),
     "update": ("cli.analysis_settings:Update", "Go on with new documents, and keep the themes"),
     "train": ("cli.settings:Train", "Learn phrase topics, and a classifier if there are labels"),
+    "suggest": ("cli.analysis_settings:Suggest", "Write the documents most worth labelling next"),
     "evaluate": ("cli.settings:Evaluate", "Score a checkpoint on test data"),
     "predict": ("cli.settings:Predict", "Write each document's class and probabilities"),
     "embed": ("cli.settings:Embed", "Write each document's shares of the topics or themes"),

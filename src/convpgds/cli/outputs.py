@@ -20,13 +20,13 @@ from convpgds.text import Corpus, read_documents
 THEME_FILES = "themes.json", "documents.csv"
 
 _ROWS = 20_000  # of documents.csv, in memory at once
-_OF_THE_PARTS = ["min_tokens", "documents", "labelled", "validation_share", "test_share"]
-_OF_THE_PARTS += ["validation_documents", "test_documents"]
+OF_THE_PARTS = ["min_tokens", "documents", "labelled", "validation_share", "test_share"]
+OF_THE_PARTS += ["validation_documents", "test_documents"]
 
 
 def read_chunks(settings: WithData, predictor: Predictor) -> Iterator[Corpus]:
     """Every row of the new data, a chunk at a time, with labels and splits ignored."""
-    refuse_unused(settings, predictor, "data", _OF_THE_PARTS, "every row is used")
+    refuse_unused(settings, predictor, "data", OF_THE_PARTS, "every row is used")
     data = replace(new_data(settings, predictor, ["id"]), label=None, split=None)
     with tqdm(unit=" rows", disable=None, leave=False) as progress:
         for chunk in in_chunks(read_documents(data), predictor.codebook):

@@ -1,0 +1,140 @@
+"""The documents most worth labelling next."""
+
+import heapq
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from hashlib import blake2b
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+
+from convpgds.errors import UserError, check_count
+from convpgds.evaluation.classification import to_probabilities
+from convpgds.evaluation.tfidf import count_terms
+from convpgds.initialise.clusters import latent_vectors, weigh_terms
+from convpgds.initialise.guides import link_neighbours
+from convpgds.predict.predictor import Predictor
+from convpgds.text import Corpus, Document, encode
+from convpgds.text.document import PART_NAMES, TEST
+from convpgds.text.patterns import SENTENCE_END
+
+MAX_SUGGESTIONS = 1_000
+CANDIDATES = 10_000  # a larger collection is sampled
+DOUBTFUL_SHARE, LEAST_CHOICE = 0.2, 5  # a classifier narrows the choice, to no fewer than 5 for 1
+DIRECTIONS = 50
+_CENTRALITY = 0.1  # weight of the log of a document's links, against its squared distance
+
+
+class Suggestions(NamedTuple):
+    places: list[int]  # among all the documents, best first
+    documents: list[Document]
+    guesses: list[str]  # of a model with no classifier the heaviest theme's name, if any
+    notes: list[str]
+
+
+def suggest(predictor: Predictor, documents: Iterable[Document], n: int) -> Suggestions:
+    """`n` documents that are unlike each other, and each typical of many.
+
+    A classifier first narrows the choice to those that it is least sure of.
+    """
+    check_count("n", n, most=MAX_SUGGESTIONS)
+    candidates, notes = _candidates(documents)
+    corpus = encode([document for _, document in candidates], predictor.codebook)
+    rows = np.flatnonzero(np.isin(corpus.status(corpus.test), ("ok", "truncated")))
+    if not len(rows):
+        raise UserError("No unlabelled document outside the test part has a word the model knows.")
+    if len(rows) < n:
+        notes.append(f"only {len(rows):,} documents are left to label.")
+
+    proportions, logits = predictor.summarise(corpus, rows)
+    mixtures, pool, guesses = proportions.numpy(), np.arange(len(rows)), [""] * len(rows)
+    if predictor.themes:
+        mixtures = mixtures @ predictor.theme_members.cpu().numpy() + 1e-6
+        mixtures /= mixtures.sum(1, keepdims=True)
+        guesses = [predictor.themes[m].name for m in mixtures.argmax(1)]
+    if predictor.can_classify:
+        multilabel = predictor.codebook.multilabel
+        probabilities = to_probabilities(logits.double(), multilabel).numpy()
+        guesses = [_joined(predictor, names) for names in predictor.labels(probabilities)]
+        pool = np.argsort(_margins(probabilities, multilabel), kind="stable")
+        pool = pool[: max(int(DOUBTFUL_SHARE * len(rows)), LEAST_CHOICE * n)]
+    if len(pool) > n:
+        vectors, links = _wording(corpus, rows)
+        features = np.hstack([vectors, np.sqrt(mixtures)])
+        pool = pool[_typical(features[pool], links[pool], n)]
+    chosen = [candidates[row] for row in rows[pool]]
+    places, texts = [place for place, _ in chosen], [document for _, document in chosen]
+    return Suggestions(places, texts, [guesses[each] for each in pool], notes)
+
+
+def worksheet(
+    predictor: Predictor, documents: Sequence[Document], guesses: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """id, text, label, guess: as training reads them, with any labels that the documents have."""
+    columns = {
+        "id": [document.id for document in documents],
+        "text": [document.text.replace(SENTENCE_END, "\n\n") for document in documents],
+        "label": [_joined(predictor, document.labels or ()) for document in documents],
+        "guess": guesses or [""] * len(documents),
+    }
+    return pd.DataFrame(columns, dtype=str)
+
+
+def _joined(predictor: Predictor, labels: Sequence[str]) -> str:
+    return (predictor.settings.data.label_separator or ";").join(labels)
+
+
+def _candidates(documents: Iterable[Document]) -> tuple[list[tuple[int, Document]], list[str]]:
+    """A sample, with places, of the texts that have no label and no copy with one.
+
+    It takes those of the lowest hashes, so it depends on neither the rows' order nor their copies.
+    """
+    heaps: tuple[list[tuple[int, int, Document]], ...] = [], []  # without a label, and with one
+    seen: tuple[set[int], ...] = set(), set()
+    tested: set[int] = set()
+    for place, document in enumerate(documents):
+        if not (words := document.text.split()):
+            continue
+        written = " ".join(words).casefold().encode("utf-8", "replace")
+        key = int.from_bytes(blake2b(written, digest_size=8).digest())
+        labelled = document.labels is not None
+        if PART_NAMES.get((document.split or "").strip().lower()) == TEST:
+            tested.add(key)
+        elif key not in seen[labelled]:
+            seen[labelled].add(key)
+            push = heapq.heappush if len(heaps[labelled]) < CANDIDATES else heapq.heappushpop
+            push(heaps[labelled], (-key, place, replace(document, labels=None)))
+    if seen[True] and not seen[False]:
+        notes, heap, barred = ["every row has a label, so labels were ignored."], heaps[1], tested
+    else:
+        notes, heap, barred = [], heaps[0], tested | seen[True]
+    return [(place, each) for key, place, each in sorted(heap) if -key not in barred], notes
+
+
+def _margins(probabilities: np.ndarray, multilabel: bool) -> np.ndarray:
+    """[n] how far each document is from another answer."""
+    if multilabel:
+        return abs(probabilities - 0.5).min(1)
+    return np.diff(np.sort(probabilities)[:, -2:])[:, 0]
+
+
+def _wording(corpus: Corpus, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Latent vectors [n, directions], and how much each document is a neighbour of others [n]."""
+    terms = weigh_terms(count_terms(corpus, rows))
+    return latent_vectors(terms, DIRECTIONS), link_neighbours(terms).sum(0)
+
+
+def _typical(features: np.ndarray, links: np.ndarray, n: int) -> list[int]:
+    """The most central row of each of `n` clusters, from the largest cluster down."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # equal rows
+        clusters = KMeans(n, n_init=1, max_iter=20, random_state=0).fit(features)
+    costs = clusters.transform(features) ** 2 - _CENTRALITY * np.log(links + 0.1)[:, None]
+    chosen: list[int] = []
+    for cluster in np.argsort(-np.bincount(clusters.labels_, minlength=n), kind="stable"):
+        chosen.append(int((costs[:, cluster] + 100 * (clusters.labels_ != cluster)).argmin()))
+        costs[chosen[-1]] = np.inf
+    return chosen

@@ -1,0 +1,60 @@
+"""`convpgds suggest`"""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import pandas as pd
+
+from convpgds.analysis.frames import DOCUMENTS_IN_A_CHUNK
+from convpgds.analysis.suggestions import suggest, worksheet
+from convpgds.cli.analysis_settings import Suggest
+from convpgds.cli.display import warn
+from convpgds.cli.inputs import new_data, open_predictor, refuse_unused
+from convpgds.cli.outputs import OF_THE_PARTS
+from convpgds.errors import UserError
+from convpgds.tables import Notes, write_table
+from convpgds.text import Document, read_documents
+
+
+def run(settings: Suggest) -> None:
+    out, predictor = settings.out, open_predictor(settings)
+    if out.exists() and not settings.overwrite:
+        raise UserError(f"{out} exists, and may hold labels. Give another out=, or overwrite=true.")
+    refuse_unused(settings, predictor, "data", OF_THE_PARTS, "every row is used")
+    refuse_unused(settings, predictor, "data", ("time", "group"), "data.keep copies a column")
+    data = new_data(settings, predictor, ("label", "id", "split"))
+    places, chosen, guesses, notes = suggest(predictor, read_documents(data), settings.n)
+    for note in notes:
+        warn(note)
+
+    def rest() -> Iterator[Document]:
+        taken = set(places)
+        return (each for j, each in enumerate(read_documents(data, Notes())) if j not in taken)
+
+    has_split = settings.rest and any(document.split for document in rest())
+
+    def table(documents: Sequence[Document], guesses: Sequence[str] | None) -> pd.DataFrame:
+        more = [("split", [each.split for each in documents])] * has_split
+        more += [(str(c), [each.columns.get(str(c)) for each in documents]) for c in data.keep]
+        columns = (pd.Series(cells, name=name, dtype="string") for name, cells in more)
+        return pd.concat([worksheet(predictor, documents, guesses), *columns], axis=1)
+
+    def tables() -> Iterator[pd.DataFrame]:
+        yield table(chosen, guesses)
+        others = rest() if settings.rest else iter(())
+        while chunk := list(islice(others, DOCUMENTS_IN_A_CHUNK)):
+            yield table(chunk, None)
+
+    write_table(out, tables())
+    if settings.rest:
+        print(f"Wrote {out}. Fill in the label of its first {len(chosen):,} rows, and then:")
+        separator = predictor.settings.data.label_separator or ";"
+        words = ["convpgds", "train", f"data.path={out}", "data.test_share=0"]
+        words += [f"data.label_separator='{separator}'"] * predictor.codebook.multilabel
+        print(f"  {shlex.join(words)}")
+    else:
+        print(
+            f"Wrote {len(chosen):,} rows to {out}. Training gains most from the unlabelled text: "
+            "copy the labels back by id, or give rest=true for a file that holds it all."
+        )
