@@ -1,11 +1,13 @@
 """The `convpgds` command. Heavy libraries load only once a command really runs."""
 
+import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pkgutil import resolve_name
+from types import ModuleType
 from typing import Any
 
 from convpgds import __version__
@@ -61,17 +63,28 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def run(command: str, settings: Any) -> Any:
-    module = f"convpgds.cli.{command}"
     if command not in ("explore", "train"):
-        return import_module(module).run(settings)
+        return _load(command).run(settings)
     from convpgds import progress
     from convpgds.training.forecast import before_reading
 
     with progress.counting_down(settings.counts_down):
         progress.expect(before_reading(settings))
         with progress.stage("loading"):
-            import_module(module)
-        return import_module(module).run(settings)
+            module = _load(command)
+        return module.run(settings)
+
+
+def _load(command: str) -> ModuleType:
+    """What libraries make lasts, so the collector need not search it: not now, nor at exit."""
+    if (name := f"convpgds.cli.{command}") in sys.modules or not gc.isenabled():
+        return import_module(name)
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _fail(error: BaseException, status: int) -> int:
