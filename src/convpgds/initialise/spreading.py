@@ -27,7 +27,7 @@ def spread(guides: Guides, n_free: int = 0, key: int = 0, rounds: int = ROUNDS) 
     """[n, G + n_free] each piece's memberships.
 
     Pieces start at the nearest centre of labelled or seeded ones. Then every word votes, as in
-    `clusters.refine`, and so does every neighbour, while labels hold their pieces and seeds pull theirs.
+    `clusters.refine`, and so does every neighbour. Labels hold their pieces, and seeds pull theirs.
     """
     held, n_themes = guides.labels >= 0, guides.hits.shape[1] + n_free
     known = np.eye(n_themes, dtype=np.float32)[guides.labels] * held[:, None]
