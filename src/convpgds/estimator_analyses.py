@@ -18,6 +18,9 @@ from convpgds.analysis.successions import successions
 from convpgds.errors import UserError
 from convpgds.handwritten import read_yaml
 from convpgds.predict.predictor import Predictor
+from convpgds.report.contents import gather
+from convpgds.report.objects import corpus_of
+from convpgds.report.writing import Page, to_page
 from convpgds.text import Corpus, prepare_documents
 from convpgds.text.objects import as_documents, name_labels
 
@@ -115,6 +118,52 @@ class Analyses:
         edited = apply_edits(themes, parse_edits(more or given, themes))
         self.predictor_ = replace(self.predictor_, all_themes=edited)
         return self
+
+    def report(
+        self,
+        texts: Texts | None = None,
+        labels: Iterable[Any] | None = None,
+        *,
+        time: Any = None,
+        group: Any = None,
+        keep: pd.DataFrame | None = None,
+        out: Path | str | None = None,
+        title: str | None = None,
+        include_text: bool = True,
+        documents: int | None = None,
+        period: str | int = "auto",
+        date_order: str | None = None,
+    ) -> Page:
+        """The page of `convpgds report`. A notebook shows it inline, and `out` saves it.
+
+        `labels`, `time`, `group` and the frame `keep` hold a value or a row for each text. Scores
+        are measured on these texts. Without texts, the page shows the model alone.
+        """
+        check_is_fitted(self)
+        trends.check_options(period, date_order)
+        if isinstance(texts, Path | str):
+            raise UserError("report takes a list of texts first. To name its file, give out=.")
+        if time is not None or group is not None:
+            self.predictor_.require_themes()
+        columns = {str(name): values for name, values in pd.DataFrame(keep).items()}
+        options: dict[str, Any] = {"period": period, "date_order": date_order}
+        for role, values in (("time", time), ("group", group)):
+            if values is not None:
+                options[role] = name = str(getattr(values, "name", None) or role)
+                columns[name] = values
+        corpus = None
+        if texts is not None:
+            columns = {name: _in_step(values, texts) for name, values in columns.items()}
+            corpus = corpus_of(self.predictor_, texts, _in_step(labels, texts), columns)
+        elif columns or labels is not None:
+            raise UserError("labels, time, group and keep describe texts, so give the texts too.")
+        contents = gather(
+            self.predictor_, corpus, None, documents, include_text=include_text, **options
+        )
+        page = to_page(contents, title)
+        if out is not None:
+            page.save(out)
+        return page
 
     def _update(self, texts: Texts, labels: Any, progress: bool, **most: int) -> None:
         from convpgds.analysis.updating.update import UNUSED_LABELS, update

@@ -8,9 +8,9 @@ import pytest
 from convpgds.cli.main import main
 from convpgds.model.planted import planted_documents
 from convpgds.predict.checkpoint import read_checkpoint, to_predictor
+from tests.reporting.pages import MARKUP, Html, awkward_articles
 
 FILTERS = 9
-MARKUP = "<img src=x onerror=\"document.title='run'\"></script><b>$x^$"
 SMALL = [
     "encoder.embedding_size=16",
     "encoder.hidden_size=16",
@@ -67,3 +67,23 @@ def checkpoint(table, tmp_path_factory):
 @pytest.fixture(scope="session")
 def predictor(checkpoint):
     return cache(lambda kind: to_predictor(read_checkpoint(checkpoint(kind))))
+
+
+@pytest.fixture(scope="session")
+def explored(tmp_path_factory):
+    """The folder of `explore` on `awkward_articles`, with a time, a group and a kept column."""
+    folder = tmp_path_factory.mktemp("explored")
+    awkward_articles().to_parquet(folder / "data.parquet")
+    columns = "data.time=year", "data.group=desk", "data.keep=[author]"
+    data = f"data.path={folder / 'data.parquet'}", *columns
+    run("explore", *data, "model.themes=4", "+trainer.logger=false", f"out={folder / 'run'}")
+    return folder / "run"
+
+
+@pytest.fixture
+def report(tmp_path):
+    def report(ckpt, *settings):
+        run("report", f"ckpt={ckpt}", f"out={tmp_path / 'report.html'}", *settings)
+        return Html((tmp_path / "report.html").read_text("utf-8"))
+
+    return report

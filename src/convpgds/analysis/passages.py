@@ -43,7 +43,7 @@ def passages(
     found, owners = [], []
     for row, stretches in zip(rows, _stretches(predictor, corpus, rows, chains), strict=True):
         name, text = corpus.ids[row], corpus.texts[row]
-        sentences = locate_sentences(text, predictor.codebook.tokenizer)
+        sentences = locate_sentences(text, predictor.codebook.tokenizer, inner=False)
         for first, last, theme, probability in zip(*stretches, strict=True):
             if theme != _HIDDEN:
                 start, end = sentences[first].start, sentences[last].end

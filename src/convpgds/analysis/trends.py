@@ -86,7 +86,7 @@ def place_in_bins(
     never = np.full(n, "NaT", "datetime64[s]")
     bins = pd.DataFrame({"time": "", "start": never, "end": never, "group": "", "placed": True})
     if times is not None:
-        starts, precisions, notes = read_dates(_as_text("time", times, n), date_order)
+        starts, precisions, notes = read_dates(as_text("time", times, n), date_order)
         dated = ~np.isnat(starts)
         bins["placed"] = dated
         if dated.any():
@@ -99,13 +99,13 @@ def place_in_bins(
             for column, edges in (("start", distinct), ("end", distinct + chosen.length)):
                 bins.loc[placed, column] = edges.astype("datetime64[s]")[places]
     if groups is not None:
-        bins["group"] = _as_text("group", groups, n).fillna("").str.strip().astype(str)
+        bins["group"] = as_text("group", groups, n).fillna("").str.strip().astype(str)
         notes += _left_out("no group", blank := bins["group"].eq("").to_numpy())
         bins["placed"] &= ~blank
     return bins, name, notes
 
 
-def _as_text(role: str, values: Any, n: int) -> pd.Series:
+def as_text(role: str, values: Any, n: int) -> pd.Series:
     if not pd.api.types.is_list_like(values) or len(column := pd.Series(values)) != n:
         raise UserError(f"{role} must hold one value for each of the {n:,} texts.")
     return column.convert_dtypes().astype("string").reset_index(drop=True)

@@ -18,9 +18,12 @@ class Sentence(NamedTuple):
     end: int
 
 
-def locate_sentences(text: str, tokenizer: Tokenizer) -> list[Sentence]:
-    """The sentences that the model reads, in order and without overlap."""
-    spans = tokenizer.spans(text)
+def locate_sentences(text: str, tokenizer: Tokenizer, inner: bool = True) -> list[Sentence]:
+    """The sentences that the model reads, in order and without overlap.
+
+    Without the `inner` tokens, each has only its first and its last.
+    """
+    spans = tokenizer.spans(text) if inner else tokenizer.outlines(text)
     written = _with_every_word(tokenizer).spans(text) if tokenizer.stop_words else spans
     limits = [tokens[0].start for tokens in spans[1:]] + [len(text)]
     sentences, end = [], 0

@@ -34,5 +34,5 @@ def _show(settings: Explore, predictor: Predictor, metrics: Metrics, corpus: Cor
 
     with progress.stage("writing"):
         write_themes(out, predictor, corpus)
-        write_report(out / REPORT, gather(predictor, corpus, metrics, 12), "Themes")
+        write_report(out / REPORT, gather(predictor, corpus, metrics))
     print(f"Saved in {out}. Open {out / REPORT}")

@@ -1,40 +1,78 @@
 """`convpgds report`"""
 
+from dataclasses import replace
+
 import numpy as np
 
-from convpgds.cli.inputs import corpus_if_any, open_predictor
+from convpgds.analysis.trends import check_options
+from convpgds.cli.display import warn
+from convpgds.cli.inputs import corpus_if_any, lacks_a_column, new_data, open_predictor
 from convpgds.cli.settings import Report
 from convpgds.errors import UserError, check_count
-from convpgds.report.contents import MOST_DOCUMENTS, gather
+from convpgds.predict.predictor import Predictor
+from convpgds.report.contents import gather
+from convpgds.report.drawing import save_figures
+from convpgds.report.figures import NAMES, draw_all
 from convpgds.report.scores import stored_metrics
-from convpgds.report.writing import save_figures, write_report
+from convpgds.report.selection import MOST_DOCUMENTS, rows_named
+from convpgds.report.writing import write_report
 from convpgds.text import Corpus
 
 
 def run(settings: Report) -> None:
-    check_count("documents", settings.documents, 0, MOST_DOCUMENTS)
-    predictor, topic = open_predictor(settings), settings.topic
+    check_options(settings.period, settings.date_order)
+    names = NAMES if (folder := settings.figures) else ()
+    paths = {name: folder / f"{name}.{settings.figure_format}" for name in names if folder}
+    predictor, topic = open_predictor(settings, paths.values()), settings.topic
     if topic is not None and (type(topic) is not int or not 0 <= topic < predictor.n_filters):
         raise UserError(f"topic is {topic!r}; the ids run from 0 to {predictor.n_filters - 1}.")
+    if {"time", "group"} & settings.named("data").keys():
+        predictor.require_themes()
+    settings = _with_training_columns(settings, predictor)
     corpus = corpus_if_any(settings, predictor)
 
-    metrics = stored_metrics(settings.ckpt, predictor)
-    rows = None if settings.ids is None else _rows_of(settings.ids, corpus)
-    contents = gather(predictor, corpus, metrics, settings.documents, rows, topic)
+    named = {
+        role: str(column) for role, column in settings.named("data").items() if column is not None
+    }
+    contents = gather(
+        predictor,
+        corpus,
+        stored_metrics(settings.ckpt, predictor),
+        settings.documents,
+        None if settings.ids is None else _rows_of(settings.ids, corpus),
+        topic,
+        include_text=settings.include_text,
+        time=named.get("time"),
+        group=named.get("group"),
+        period=settings.period,
+        date_order=settings.date_order,
+    )
     write_report(settings.out, contents, settings.title)
+    for comparison in contents.comparisons:
+        for note in comparison["notes"]:
+            warn(f"{comparison['column']}: {note}")
     print(f"Open {settings.out}")
-    if settings.figures is not None:
-        save_figures(settings.figures, contents, settings.figure_format)
+    if paths:
+        if warning := save_figures({paths[name]: figure for name, figure in draw_all(contents)}):
+            warn(warning)
         print(f"The figures are in {settings.figures}")
+
+
+def _with_training_columns(settings: Report, predictor: Predictor) -> Report:
+    """A new file is compared by training's time and group, where it has those columns."""
+    data, named = settings.data, settings.named("data")
+    for role in {"time", "group"} - named.keys() if "path" in named else ():
+        if (column := getattr(predictor.settings.data, role)) is not None:
+            only = {"label": None, "id": None, "split": None, role: column}
+            if not lacks_a_column(replace(new_data(settings, predictor), **only)):
+                data = replace(data, **{role: column})
+    return replace(settings, data=data)
 
 
 def _rows_of(ids: tuple[str, ...], corpus: Corpus | None) -> np.ndarray:
     if corpus is None:
         raise UserError("ids needs the documents; give data.path=FILE.")
-    found: dict[str, list[int]] = {str(name): [] for name in ids}
-    for row, name in enumerate(corpus.ids):
-        if name in found:
-            found[name].append(row)
+    found = rows_named(corpus, ids)
     if missing := [name for name, rows in found.items() if not rows]:
         raise UserError(f"No document has the id {missing[0]!r}.")
     rows = [row for each in found.values() for row in each]

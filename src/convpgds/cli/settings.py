@@ -164,20 +164,26 @@ class Topics(WithCheckpoint):
 class Report(WithData):
     """convpgds report ckpt=runs/reviews/checkpoints/best.ckpt out=report.html
 
-    The page quotes documents: from the training data, or from data.path=FILE.
+    The page quotes documents: from the training data, or from data.path=FILE. It compares themes
+    by data.time and data.group, and shows the columns of data.keep.
     """
 
     out: Path  # an .html file
-    title: str = "Phrase topics"
-    documents: int = 12  # how many to explain, up to 100
-    ids: tuple[str, ...] | None = None  # or the ids of those to explain, such as [r17,r204]
-    topic: int | None = None  # the topic that the page opens on, and figures show; null chooses
+    title: str | None = None
+    include_text: bool = True  # false leaves out documents, sentences, ids and kept columns
+    documents: int | None = None  # how many the page holds, up to 3,000; null is as many as fit
+    ids: tuple[str, ...] | None = None  # or the ids of those that it holds, such as [r17,r204]
+    topic: int | None = None  # a topic for the page to open on, and for figures to show
+    period: str | int = "auto"  # of the trends: day, week, month, quarter, year or decade
+    date_order: str | None = None  # dmy, mdy or ymd, for dates such as 03/04/2024
     figures: Path | None = None  # a folder in which to save the figures too
     figure_format: str = "svg"  # or png, whose font lacks Chinese, Japanese and Korean
 
     def __post_init__(self) -> None:
         check_suffix(self.out, ".html", ".htm")
         check_choice("figure_format", self.figure_format, ("svg", "png"))
+        if not self.include_text and (self.documents or self.ids):
+            raise UserError("include_text=false leaves out the documents that you ask for.")
 
 
 @dataclass(frozen=True, kw_only=True)

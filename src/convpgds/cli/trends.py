@@ -35,10 +35,11 @@ def run(settings: Trends) -> None:
         write_table(settings.differences, [with_names(result.differences, predictor)])
         print(f"Wrote the differences between groups to {settings.differences}.")
     if settings.figure is not None:
-        from convpgds.report.page import save_figure
+        from convpgds.report.drawing import save_figures
         from convpgds.report.trend_figure import trend_figure
 
-        save_figure(trend_figure(table), settings.figure)
+        if warning := save_figures({settings.figure: trend_figure(table)}):
+            warn(warning)
         print(f"Drew {settings.figure}.")
     if settings.data.time is not None or settings.data.group is not None:
         print(f"\n{_findings(table, result.tests)}")

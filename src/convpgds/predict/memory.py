@@ -21,6 +21,9 @@ class Memory:
     def is_of(self, corpus: Corpus, model: Model, evaluation: EvaluationSettings) -> bool:
         return self._source == (corpus, model, evaluation)
 
+    def holds_all(self, corpus: Corpus) -> bool:
+        return self._source[0] is corpus and len(self._known) == len(corpus)
+
     def recall(
         self, rows: np.ndarray, infer: Callable[[Corpus, np.ndarray], Iterable[np.ndarray]]
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -1,139 +1,151 @@
 """Everything that a report shows, gathered from samples of bounded size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from convpgds.analysis.frames import directions_of, transitions
 from convpgds.analysis.scorecard import Metrics
+from convpgds.errors import check_count
 from convpgds.predict.predictor import Predictor
-from convpgds.report.passages import Passage, lay_out
+from convpgds.report import themes
+from convpgds.report.documents import Record, bytes_a_token, describe_documents
 from convpgds.report.scores import Outcomes, outcomes_of, sample_metrics
-from convpgds.report.survey import Example, Leaning, Survey, survey, survey_without_data
+from convpgds.report.selection import MOST_DOCUMENTS, fill_room, in_turn, right_and_wrong
+from convpgds.report.survey import Survey, survey, survey_without_data
+from convpgds.report.topics import Topic, describe_topics
 from convpgds.text import Corpus
 from convpgds.text.batches import labelled_part, sample_by_tokens, sample_documents
 
-MOST_TOPICS, MOST_DOCUMENTS, NEIGHBOURS = 1_000, 100, 5
 _MOST_SAMPLED = 10_000  # documents
 _MOST_TOKENS, _MOST_CELLS = 600_000, 150_000_000  # in a sample; a cell is a token and a filter
-_WORDS_SHOWN = 24_000  # over all the documents
-_READABLE_TOKENS = 40, 220
-_LEAST_LINK = 0.001
-_FIRST_SCREEN = 12  # the page opens on one of these topics
+_MOST_EXPLAINED, _SCORED_SHOWN = 1_000, 60  # documents
+_FIRST_SCREEN = 12  # saved figures show one of these topics
 
 
-class Topic(NamedTuple):
-    id: int
-    weight: float
-    columns: list[dict[str, Any]]  # as in `Predictor.topics`
-    phrases: list[dict[str, Any]]
-    examples: list[Example]
-    leanings: list[Leaning]
-    before: list[tuple[int, float]]  # other topics of the previous sentence, with probabilities
-    after: list[tuple[int, float]]
-    stays: float | None  # the probability that it follows itself
+class Scores(NamedTuple):
+    metrics: Metrics
+    part: str  # the prefix of the held-out metrics
+    n_scored: int | None = None  # documents behind `metrics`; None if training measured them
+    outcomes: Outcomes | None = None
+    rows: np.ndarray | None = None  # of `outcomes`
 
 
-@dataclass(frozen=True)
+@dataclass
 class Contents:
     predictor: Predictor
     corpus: Corpus | None
-    names: list[str]  # [K] each topic's best phrase
-    topics: list[Topic]  # heaviest first
-    chosen: Topic
+    include_text: bool
+    scores: Scores
     survey: Survey
-    passages: list[Passage]
-    metrics: Metrics
-    part: str  # the prefix of the held-out metrics
-    n_scored: int | None  # documents behind `metrics`; None if training measured them
-    outcomes: Outcomes | None
+    topics: list[Topic]
+    opening: int | None  # the topic that the user asked for
+    themes: list[dict[str, Any]]
+    comparisons: list[dict[str, Any]] = field(default_factory=list)
+    documents: list[Record] = field(default_factory=list)  # in order of their claim to a place
+    n_measured: int = 0  # documents behind `comparisons`
+    n_read: int = 0  # documents behind what follows what
+    picked: bool = False  # the user chose the documents
+
+    def name_of(self, topic: int) -> str:
+        return next((each.name for each in self.topics if each.id == topic), "topic")
+
+    @property
+    def chosen(self) -> Topic:
+        first = self.topics[:_FIRST_SCREEN]
+        leaning = next((topic for topic in first if topic.leanings), first[0])
+        return next((topic for topic in self.topics if topic.id == self.opening), leaning)
 
 
 def gather(
     predictor: Predictor,
     corpus: Corpus | None,
     stored: Metrics | None,
-    n_documents: int,
+    n_documents: int | None = None,
     rows: np.ndarray | None = None,
     chosen: int | None = None,
+    *,
+    include_text: bool = True,
+    time: str | None = None,
+    group: str | None = None,
+    period: str | int = "auto",
+    date_order: str | None = None,
 ) -> Contents:
-    """`stored` are training's metrics. `rows` are documents to show, in place of our choice."""
-    part, metrics, n_scored = predictor.settings.evaluation.part, stored or {}, None
-    outcomes, passages = None, []
-    if corpus is None:
-        found = survey_without_data(predictor)
-    else:
-        seen = np.sort(np.r_[corpus.train, corpus.validation, corpus.test])
-        seen = seen[corpus.token_counts[seen] > 0]
+    """`stored` are training's metrics. The page holds the documents `rows`; or `n_documents` of
+    our choice; or as many as fit.
+
+    `time` and `group` name columns of the corpus, and default to training's.
+    """
+    if n_documents is not None:
+        check_count("documents", n_documents, 0, MOST_DOCUMENTS)
+    scores, found = _scores(predictor, corpus, stored), survey_without_data(predictor)
+    if corpus is not None and (predictor.can_classify or not predictor.themes):
+        seen = np.flatnonzero(corpus.token_counts)
         found = survey(predictor, corpus, _sample(predictor, corpus, seen))
+    if not include_text:
+        found = found._replace(examples={}, documents={})
+    topics = describe_topics(predictor, found, chosen, include_text)
+    records = themes.describe_themes(predictor, include_text) if predictor.themes else []
+    contents = Contents(predictor, corpus, include_text, scores, found, topics, chosen, records)
+    if corpus is None:
+        return contents
 
-        as_trained = corpus.fingerprint == predictor.fingerprint
-        choices = part if as_trained else "test", "test", "validation"
-        own = next((name for name in choices if len(getattr(corpus, name))), "test")
-        labelled = labelled_part(corpus, getattr(corpus, own))
-        held_out = _sample(predictor, corpus, labelled if len(labelled) else getattr(corpus, own))
-        if len(labelled) and predictor.can_classify:
-            outcomes = outcomes_of(predictor, corpus, held_out)
-        other_data = not as_trained or own != part
-        if stored is None or (other_data and outcomes is not None):
-            part, n_scored = own, len(held_out)
-            metrics = sample_metrics(predictor, corpus, part, held_out) if n_scored else {}
+    measures = close = None
+    if predictor.themes:
+        data = predictor.settings.data
+        names = time or data.time, group or data.group
+        times, groups = (None if name is None else corpus.columns.get(str(name)) for name in names)
+        measures = themes.measure(
+            predictor, corpus, times, groups, period=period, date_order=date_order
+        )
+    pool = _pool(contents, corpus, measures, n_documents)
+    contents.picked, held = rows is not None, pool[:n_documents] if rows is None else rows
+    if measures is not None:
+        read = pd.unique(np.r_[pool, held])
+        close = themes.read_closely(predictor, corpus, read, measures)
+        themes.add_findings(records, corpus, measures, close, include_text)
+        contents.comparisons = measures.comparisons
+        contents.n_measured, contents.n_read = len(measures.shares.means), len(read)
+    if include_text:
+        contents.documents = describe_documents(predictor, corpus, held, *(close or (None, None)))
+    return contents
 
-        if rows is None:
-            rows = _choose(corpus, held_out if len(held_out) else seen, outcomes, n_documents)
-        passages = [lay_out(predictor, corpus, row, _WORDS_SHOWN // len(rows)) for row in rows]
 
-    topics = _topics(predictor, found, chosen)
-    leaning = next((topic for topic in topics[:_FIRST_SCREEN] if topic.leanings), topics[0])
-    first = next((topic for topic in topics if topic.id == chosen), leaning)
-    names = [each[0]["text"] if each else "(unused)" for each in predictor.usage.phrases]
-    shown = names, topics, first, found, passages
-    return Contents(predictor, corpus, *shown, metrics, part, n_scored, outcomes)
+def _pool(
+    contents: Contents, corpus: Corpus, measures: themes.Measures | None, n_documents: int | None
+) -> np.ndarray:
+    """Classes that were right and wrong, each theme's or topic's best, then a random sample."""
+    predictor, scores, telling = contents.predictor, contents.scores, []
+    if scores.outcomes and scores.rows is not None:
+        n = min(n_documents or _SCORED_SHOWN, _SCORED_SHOWN)
+        telling = right_and_wrong(corpus, scores.rows, scores.outcomes, n)
+    if measures is not None:
+        telling += in_turn(measures.best[t["id"]] for t in contents.themes if not t["hidden"])
+    else:
+        telling += in_turn(topic.documents for topic in contents.topics if not topic.background)
+    most = max(_MOST_EXPLAINED if predictor.can_classify else MOST_DOCUMENTS, n_documents or 0)
+    return fill_room(corpus, telling, bytes_a_token(predictor), most)
+
+
+def _scores(predictor: Predictor, corpus: Corpus | None, stored: Metrics | None) -> Scores:
+    part, outcomes = predictor.settings.evaluation.part, None
+    if corpus is None:
+        return Scores(stored or {}, part)
+    as_trained = corpus.fingerprint == predictor.fingerprint
+    choices = part if as_trained else "test", "test", "validation"
+    own = next((name for name in choices if len(getattr(corpus, name))), "test")
+    labelled = labelled_part(corpus, getattr(corpus, own))
+    held_out = _sample(predictor, corpus, labelled if len(labelled) else getattr(corpus, own))
+    if len(labelled) and predictor.can_classify:
+        outcomes = outcomes_of(predictor, corpus, held_out)
+    other_data = not as_trained or own != part
+    if stored is not None and not (other_data and outcomes is not None):
+        return Scores(stored, part, None, outcomes, held_out)
+    metrics = sample_metrics(predictor, corpus, own, held_out) if len(held_out) else {}
+    return Scores(metrics, own, len(held_out), outcomes, held_out)
 
 
 def _sample(predictor: Predictor, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
     tokens = min(_MOST_TOKENS, _MOST_CELLS // predictor.n_filters)
     return sample_by_tokens(corpus, sample_documents(indices, _MOST_SAMPLED), tokens)
-
-
-def _choose(corpus: Corpus, pool: np.ndarray, outcomes: Outcomes | None, n: int) -> np.ndarray:
-    """A random few of a readable length, taking the classes in turn. Up to a quarter are wrong."""
-    lengths = corpus.token_counts[pool]
-    table = pd.DataFrame({"row": pool, "awkward": abs(lengths - lengths.clip(*_READABLE_TOKENS))})
-    table["wrong"] = outcomes.wrong() if outcomes else False
-    table["class"] = outcomes.predicted.argmax(1) if outcomes else 0
-    table = table[lengths > 0].sample(frac=1, random_state=0).sort_values("awkward", kind="stable")
-    table["turn"] = table.groupby(["wrong", "class"]).cumcount()
-    table = table.sort_values("turn", kind="stable")
-    right, wrong = (table["row"][table["wrong"] == flag].to_numpy() for flag in (False, True))
-    wrong = wrong[: max(n // 4, n - len(right))]
-    return np.r_[right[: n - len(wrong)], wrong]
-
-
-def _topics(predictor: Predictor, found: Survey, chosen: int | None) -> list[Topic]:
-    weights, records = np.array(predictor.usage.weights), predictor.topics()
-    order = np.argsort(-weights, kind="stable").tolist()
-    matrices = [transitions(predictor, name).to_numpy() for name in directions_of(predictor)]
-    if len(matrices) == 1:  # no backward chain, so Bayes' rule turns the forward one round
-        joint = matrices[0].T * weights
-        matrices.append(joint / joint.sum(1, keepdims=True))
-
-    def neighbours(k: int, direction: int) -> list[tuple[int, float]]:
-        row = matrices[direction][k] if matrices else np.zeros(0)
-        others = [j for j in np.argsort(-row, kind="stable")[: NEIGHBOURS + 1].tolist() if j != k]
-        return [(j, float(row[j])) for j in others[:NEIGHBOURS] if row[j] >= _LEAST_LINK]
-
-    return [
-        Topic(
-            **records[k],
-            examples=found.examples.get(k, []),
-            leanings=found.leanings.get(k, []),
-            before=neighbours(k, 1),
-            after=neighbours(k, 0),
-            stays=float(matrices[0][k, k]) if matrices else None,
-        )
-        for rank, k in enumerate(order)
-        if rank < MOST_TOPICS or k == chosen
-    ]

@@ -1,50 +1,75 @@
-"""The report's figures, for the page and for saving."""
+"""The figures that `figures=DIR` saves. The page draws its own."""
 
-import unicodedata
+from collections.abc import Iterator
 
 import numpy as np
-from matplotlib.colors import PowerNorm, to_rgba
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import PercentFormatter
 
 from convpgds.analysis import frames
-from convpgds.report.contents import NEIGHBOURS, Contents
-from convpgds.report.page import PALETTE, drawing
-from convpgds.report.passages import Passage, Word
+from convpgds.analysis.explanation import explain
+from convpgds.report.contents import Contents
+from convpgds.report.document_figure import document_figure
+from convpgds.report.documents import attends
+from convpgds.report.drawing import PALETTE, clip, drawing
+from convpgds.report.payload import MOST_NAMED
 from convpgds.report.scores import Outcomes
+from convpgds.report.topics import NEIGHBOURS
 
-MOST_NAMED = 24
-"""Topics or classes on one labelled axis."""
+NAMES = (
+    "themes",
+    "topics",
+    "transitions",
+    "all_transitions",
+    "before_and_after",
+    "confusion",
+    "document_evidence",
+    "document_attention",
+)
 
-_FOR, _AGAINST = PALETTE[:2]
-_LINE_CELLS, _MOST_LINES = 110, 45
-_Row = tuple[int | None, list[tuple[int, str, Word | None]]]
+_MOST_THEMES = 60
 
 
-def clip(text: str, length: int = 24) -> str:
-    """One line of printable text, which any image format can hold."""
-    text = " ".join(_printable(text).split())
-    return text if len(text) <= length else text[: length - 1] + "…"
+def draw_all(contents: Contents) -> Iterator[tuple[str, Figure]]:
+    """Those of `NAMES` that the model and the data allow."""
+    predictor, outcomes = contents.predictor, contents.scores.outcomes
+    if contents.themes:
+        shown = [theme for theme in contents.themes if not theme["hidden"]][:_MOST_THEMES]
+        bars = {f"{clip(t['name'], 60)} [{t['id']}]": t["share"] for t in shown}
+        yield "themes", shares(bars, "Share of the average document")
+    bars = {
+        f"{clip(' | '.join(each['text'] for each in t.phrases[:3]), 60)} [{t.id}]": t.weight
+        for t in contents.topics[:MOST_NAMED]
+    }
+    yield "topics", shares(bars, "Share of the text")
+    if frames.directions_of(predictor):
+        yield "transitions", transitions(contents)
+        yield "all_transitions", transitions(contents, named=False)
+        yield "before_and_after", neighbours(contents)
+    if outcomes and not predictor.codebook.multilabel:
+        yield "confusion", confusion(outcomes, predictor.codebook.classes)
+    rows = [record["row"] for record in contents.documents if "why" in record and record["words"]]
+    if rows and contents.corpus is not None:
+        why = next(explain(predictor, contents.corpus, np.array(rows[:1])))
+        for view in ["evidence", "attention"][: 1 + attends(predictor)]:
+            yield f"document_{view}", document_figure(why, view)
 
 
-def topics(contents: Contents) -> Figure:
-    """The heaviest topics, with their best phrases."""
-    shown = contents.topics[:MOST_NAMED]
-    with drawing(9, 0.8 + 0.27 * len(shown)) as figure:
+def shares(bars: dict[str, float], label: str) -> Figure:
+    with drawing(9, 0.8 + 0.27 * len(bars)) as figure:
         axes = figure.subplots()
-        axes.barh(range(len(shown)), [topic.weight for topic in shown], color=_FOR)
-        phrases = (" | ".join(each["text"] for each in topic.phrases[:3]) for topic in shown)
-        labels = [f"{clip(text, 60)} [{t.id}]" for text, t in zip(phrases, shown, strict=True)]
-        axes.set_yticks(range(len(shown)), labels)
-        axes.set(xlabel="Share of the text", ylim=(len(shown) - 0.4, -0.6))
+        axes.barh(range(len(bars)), list(bars.values()), color=PALETTE[0])
+        axes.set_yticks(range(len(bars)), list(bars))
+        axes.set(xlabel=label, ylim=(len(bars) - 0.4, -0.6))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
 
 def transitions(contents: Contents, named: bool = True) -> Figure:
     """A heat map for each chain: of the heaviest topics by name, or of all in order of id."""
-    directions, n_filters = frames.directions_of(contents.predictor), len(contents.names)
+    directions, n_filters = frames.directions_of(contents.predictor), contents.predictor.n_filters
     ids = [topic.id for topic in contents.topics[:MOST_NAMED]] if named else range(n_filters)
     matrices = [frames.transitions(contents.predictor, each).loc[ids, ids] for each in directions]
     # The diagonal often dwarfs the rest, so the colours stop at the largest other entry.
@@ -59,7 +84,9 @@ def transitions(contents: Contents, named: bool = True) -> Figure:
             axes.spines[:].set_visible(False)
             if named:
                 axes.set_xticks(range(len(ids)), map(str, ids), rotation=90)
-                axes.set_yticks(range(len(ids)), [f"{clip(contents.names[k])} [{k}]" for k in ids])
+                axes.set_yticks(
+                    range(len(ids)), [f"{clip(contents.name_of(k))} [{k}]" for k in ids]
+                )
                 axes.tick_params(length=0, labelsize=8)
         panels[0].set_ylabel("Topic of a sentence")
         figure.colorbar(image, ax=panels, extend="max", aspect=35, pad=0.02, label="Probability")
@@ -75,7 +102,7 @@ def neighbours(contents: Contents) -> Figure:
         axes.set(xlim=(-2.4, 2.4), ylim=(NEIGHBOURS / 2, -NEIGHBOURS / 2 - 0.7))
         axes.set_axis_off()
         phrases = [clip(each["text"], 20) for each in topic.phrases[:3]]
-        box = {"boxstyle": "round,pad=0.6", "facecolor": "#e5f1f8", "edgecolor": _FOR}
+        box = {"boxstyle": "round,pad=0.6", "facecolor": "#e5f1f8", "edgecolor": PALETTE[0]}
         lines = "\n".join([f"Topic {topic.id}", *phrases])
         axes.text(0, 0, lines, ha="center", va="center", bbox=box)
         for side, title, links in ((-1, "Before", topic.before), (1, "After", topic.after)):
@@ -83,11 +110,11 @@ def neighbours(contents: Contents) -> Figure:
             axes.text(1.25 * side, -NEIGHBOURS / 2 - 0.3, title, ha=align, weight="bold")
             for place, (k, share) in enumerate(links):
                 y = place - (len(links) - 1) / 2
-                label = f"{clip(contents.names[k])} [{k}]  {share:.1%}"
+                label = f"{clip(contents.name_of(k))} [{k}]  {share:.1%}"
                 axes.text(1.25 * side, y, label, ha=align, va="center")
                 start, end = [(0.36 * side, y / 6), (1.2 * side, y)][::side]
                 arrow = FancyArrowPatch(start, end, arrowstyle="-|>", mutation_scale=12)
-                arrow.set(linewidth=0.5 + 4 * share / most, color=_FOR)
+                arrow.set(linewidth=0.5 + 4 * share / most, color=PALETTE[0])
                 axes.add_patch(arrow)
     return figure
 
@@ -112,52 +139,3 @@ def confusion(outcomes: Outcomes, classes: list[str]) -> Figure:
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
     return figure
-
-
-def document(passage: Passage, view: str) -> Figure:
-    """A document's first lines, coloured by `evidence` or by `attention`."""
-    assert passage.explanation is not None
-    rows = _wrapped(passage)[:_MOST_LINES]
-    with drawing(9.3, 0.6 + 0.22 * len(rows)) as figure:
-        axes = figure.subplots()
-        axes.set(xlim=(-8, _LINE_CELLS + 4), ylim=(len(rows) - 0.4, -0.6))
-        axes.set_axis_off()
-        label = clip(passage.explanation.label)
-        what = f"evidence for (blue) and against (orange) {label}" if view == "evidence" else view
-        axes.set_title(f"Document {clip(passage.id)}: {what}")
-        for y, (sentence, words) in enumerate(rows):
-            if sentence is not None:
-                line = passage.lines[sentence]
-                number = f"{line.share:+.2f}" if view == "evidence" else f"{line.attention:.0%}"
-                axes.text(-2, y, number, ha="right", va="center", color="#5d6878")
-            for x, wording, word in words:
-                value = getattr(word, view, 0)
-                colour = to_rgba(_FOR if value > 0 else _AGAINST, 0.55 * abs(value))
-                box = {"facecolor": colour, "edgecolor": "none", "pad": 1}
-                axes.text(x, y, wording, family="monospace", va="center", bbox=box)
-    return figure
-
-
-def _wrapped(passage: Passage) -> list[_Row]:
-    """Rows of words on a grid of characters. A sentence's first row carries its number."""
-    rows: list[_Row] = []
-    for number, line in enumerate(passage.lines):
-        rows.append((number, []))
-        x = 0
-        pieces = [each for word in line.words for each in ((word.gap, None), (word.text, word))]
-        for text, word in [*pieces, (line.closing, None)]:
-            wording = _printable(text)[:_LINE_CELLS]
-            cells = sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in wording)
-            if x + cells > _LINE_CELLS + 3 * (word is None):  # punctuation stays with its word
-                rows.append((None, []))
-                x = 0
-            if wording.strip():
-                rows[-1][1].append(
-                    (x + len(wording) - len(wording.lstrip()), wording.strip(), word)
-                )
-            x += cells
-    return rows
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,4 +1,4 @@
-"""What a sample of documents shows of each topic: example sentences, and leanings to classes."""
+"""What a sample of documents shows of each topic: examples, best documents and leanings."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,17 +15,21 @@ from convpgds.predict.predictor import Predictor
 from convpgds.text import Corpus
 from convpgds.text.batches import in_blocks
 
-EXAMPLES, LEANINGS = 3, 3
-_CONTEXT = 110  # characters on each side of an example's phrase
+EXAMPLES, LEANINGS, DOCUMENTS = 3, 3, 4
+CONTEXT = 300  # the most characters on each side of an example's phrase
 _GOOD_LENGTH = 16  # tokens in an example
 _LEAST_RATIO, _LEAST_Z = 1.3, 3.0
 
 
 class Example(NamedTuple):
-    id: str
+    row: int
     before: str
     phrase: str
     after: str
+
+    @property
+    def sentence(self) -> str:
+        return self.before + self.phrase + self.after
 
 
 class Leaning(NamedTuple):
@@ -35,6 +39,7 @@ class Leaning(NamedTuple):
 
 class Survey(NamedTuple):
     examples: dict[int, list[Example]]  # by topic
+    documents: dict[int, list[int]]  # by topic, the rows in which it weighs most
     leanings: dict[int, list[Leaning]]  # by topic, strongest first
     n_documents: int
     n_guessed: int  # documents that count under their predicted class
@@ -75,9 +80,8 @@ def survey(predictor: Predictor, corpus: Corpus, indices: np.ndarray) -> Survey:
             found[k][tuple(words[start : start + length])].append(_Place(*place))
 
     marks, n_guessed = _classes(predictor, corpus, indices)
-    return Survey(
-        _examples(corpus, found), _leanings(corpus, counts, marks), len(indices), n_guessed
-    )
+    examples, leanings = _examples(corpus, found), _leanings(corpus, counts, marks)
+    return Survey(examples, _documents(counts, indices), leanings, len(indices), n_guessed)
 
 
 def survey_without_data(predictor: Predictor) -> Survey:
@@ -88,7 +92,14 @@ def survey_without_data(predictor: Predictor) -> Survey:
         best, classes = weights.max(0)
         for k in np.flatnonzero(best > weights.std()).tolist():
             leanings[k] = [Leaning(predictor.codebook.classes[classes[k]], None)]
-    return Survey({}, leanings, 0, 0)
+    return Survey({}, {}, leanings, 0, 0)
+
+
+def _documents(counts: np.ndarray, indices: np.ndarray) -> dict[int, list[int]]:
+    """By a topic's share of a document's runs, which counts for less in a very short one."""
+    scores = counts / (counts.sum(1, keepdims=True) + 2 * _GOOD_LENGTH)
+    best = np.argsort(-scores, axis=0, kind="stable")[:DOCUMENTS]
+    return {k: indices[own[counts[own, k] > 0]].tolist() for k, own in enumerate(best.T)}
 
 
 def _classes(predictor: Predictor, corpus: Corpus, indices: np.ndarray) -> tuple[np.ndarray, int]:
@@ -133,9 +144,9 @@ def _examples(corpus: Corpus, found: _Found) -> dict[int, list[Example]]:
         start = sentence.tokens[place.start].start
         end = sentence.tokens[place.start + length - 1].end
         before, after = text[sentence.start : start], text[end : sentence.end]
-        before = before if len(before) <= _CONTEXT else "…" + before[-_CONTEXT:]
-        after = after if len(after) <= _CONTEXT else after[:_CONTEXT] + "…"
-        return Example(corpus.ids[place.row], before, text[start:end], after)
+        before = before if len(before) <= CONTEXT else "…" + before[-CONTEXT:]
+        after = after if len(after) <= CONTEXT else after[:CONTEXT] + "…"
+        return Example(place.row, before, text[start:end][:CONTEXT], after)
 
     return {k: [example(*each) for each in _choose(phrases)] for k, phrases in found.items()}
 

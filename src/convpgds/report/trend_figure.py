@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from convpgds.report.figures import clip
-from convpgds.report.page import PALETTE, drawing
+from convpgds.report.drawing import PALETTE, clip, drawing
 
 MOST_PANELS, MOST_GROUPS = 40, 6
 

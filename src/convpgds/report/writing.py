@@ -1,53 +1,48 @@
-"""A report's contents as one HTML file, and as image files."""
+"""A report's contents as one HTML page."""
 
+from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 
-from convpgds.analysis.frames import directions_of
-from convpgds.networks.heads import MeanHead
-from convpgds.report import figures
 from convpgds.report.contents import Contents
-from convpgds.report.page import PALETTE, embed_figure, save_figure, write_page
+from convpgds.report.page import TEMPLATES, render_page, save_page
+from convpgds.report.payload import to_json
+
+_FOLDERS = "state", "parts", "charts", "views"  # of scripts, in the order in which they run
 
 
-def write_report(path: Path, contents: Contents, title: str) -> None:
-    predictor, images = contents.predictor, {}
-    if directions_of(predictor):
-        images["transitions"] = embed_figure(figures.transitions(contents))
-        if predictor.n_filters > figures.MOST_NAMED:
-            images["all_transitions"] = embed_figure(figures.transitions(contents, named=False))
-    if contents.outcomes and not predictor.codebook.multilabel:
-        matrix = figures.confusion(contents.outcomes, predictor.codebook.classes)
-        images["confusion"] = embed_figure(matrix)
-    write_page(
-        path,
-        "report/page.html",
-        **vars(contents),
-        heading=title,
-        images=images,
-        views=[*_explained_views(contents), "topics"],
-        palette=PALETTE[2:] + PALETTE[:2],  # the first two mean for and against
-        most_named=figures.MOST_NAMED,
-        clip=figures.clip,
-        scripts=["report.js"],
-    )
+@dataclass(frozen=True)
+class Page:
+    """A report. A notebook shows it inline, in a frame that cannot reach the notebook."""
+
+    html: str = field(repr=False)
+
+    def save(self, path: Path | str) -> None:
+        save_page(Path(path).expanduser(), self.html)
+
+    def _repr_html_(self) -> str:
+        return (
+            '<iframe title="Report" sandbox="allow-scripts allow-downloads" '
+            f'style="width: 100%; height: 760px; border: 0" srcdoc="{escape(self.html)}"></iframe>'
+        )
 
 
-def save_figures(folder: Path, contents: Contents, suffix: str) -> None:
-    predictor, drawn = contents.predictor, {"topics": figures.topics(contents)}
-    if directions_of(predictor):
-        drawn["transitions"] = figures.transitions(contents)
-        drawn["all_transitions"] = figures.transitions(contents, named=False)
-        drawn["before_and_after"] = figures.neighbours(contents)
-    if contents.outcomes and not predictor.codebook.multilabel:
-        drawn["confusion"] = figures.confusion(contents.outcomes, predictor.codebook.classes)
-    if passage := next((each for each in contents.passages if each.lines), None):
-        for view in _explained_views(contents):
-            drawn[f"document_{view}"] = figures.document(passage, view)
-    for name, figure in drawn.items():
-        save_figure(figure, folder / f"{name}.{suffix}")
+def to_page(contents: Contents, title: str | None = None) -> Page:
+    folders = (TEMPLATES / "report" / name for name in _FOLDERS)
+    paths = [path for folder in folders for path in sorted(folder.glob("*.js"))]
+    scripts = [*(str(path.relative_to(TEMPLATES)) for path in paths), "report/routes.js"]
+    heading = title or ("What the documents are about" if contents.themes else "Phrase topics")
+    values = {"heading": heading, "facts": _facts(contents), "data": to_json(contents)}
+    return Page(render_page("report/page.html", scripts, contents=contents, **values))
 
 
-def _explained_views(contents: Contents) -> list[str]:
-    head = contents.predictor.model.head
-    attends = head is not None and not isinstance(head, MeanHead)
-    return ["evidence"] * contents.predictor.can_classify + ["attention"] * attends
+def write_report(path: Path, contents: Contents, title: str | None = None) -> None:
+    to_page(contents, title).save(path)
+
+
+def _facts(contents: Contents) -> list[str]:
+    corpus, predictor = contents.corpus, contents.predictor
+    counts = {"word": predictor.word_counts.sum()}
+    if corpus is not None:
+        counts = {"document": len(corpus), "word": corpus.token_counts.sum()}
+    return [f"{n:,} {noun}{'s' * int(n != 1)}" for noun, n in counts.items()]

@@ -40,7 +40,8 @@ class Corpus:
         self.warnings: list[str] = []  # besides those of `account`'s own
         self._store, self._split = store, split
         self._word_of_spelling = codebook.word_numbers(store.spellings)
-        self._class_of_label = codebook.class_numbers(store.strings("label_names"))
+        self.label_names = store.strings("label_names")  # by the numbers of `written_labels`
+        self._class_of_label = codebook.class_numbers(self.label_names)
 
     def __len__(self) -> int:
         return len(self._store)

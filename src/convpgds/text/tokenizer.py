@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import chain
+from itertools import chain, repeat
 from typing import NamedTuple, TypeVar
 
 from convpgds.errors import UserError, check_choice, check_count
@@ -79,6 +79,24 @@ class Tokenizer:
         """The same sentences and tokens as `split`, each with its offsets in `text`."""
         head = text[: self.max_tokens * CHARACTERS_PER_TOKEN]
         return self._listed(head)[0] if self._is_listed(text) else self._limited(self._spans(head))
+
+    def outlines(self, text: str) -> list[list[Token]]:
+        """`spans` with only the first and the last token of each sentence, which is far faster."""
+        if self.stop_words or self._is_listed(text):
+            return [[tokens[0], tokens[-1]] for tokens in self.spans(text)]
+        head = text[: self.max_tokens * CHARACTERS_PER_TOKEN]
+        plain, starts, ends = _without_markup(head, self._patterns.markup)
+        parts = self._parts(self._without_links(plain))
+        found = [
+            list(zip(repeat(offset), self._patterns.word.finditer(part))) for offset, part in parts
+        ]
+        return [
+            [
+                Token(self._folded(m[0]), starts[offset + m.start()], ends[offset + m.end() - 1])
+                for offset, m in (matches[0], matches[-1])
+            ]
+            for matches in self._limited(found)
+        ]
 
     @cached_property
     def _stop_words(self) -> frozenset[str]:

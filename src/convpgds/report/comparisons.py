@@ -1,0 +1,66 @@
+"""Themes' shares by time and by group, as the page draws them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from convpgds.analysis.trends import Shares, Trends, trends
+from convpgds.errors import UserError
+
+MOST_GROUPS, MOST_DIFFERENCES = 30, 10
+_INTERVAL = ["share", "low", "high"]
+
+
+def compare(shares: Shares, values: pd.Series, kind: str, **dating: Any) -> dict[str, Any]:
+    """By `values`, which are each document's `time` or `group`. A refusal becomes a note."""
+    about = {"kind": kind, "column": str(values.name or kind), "bins": [], "themes": {}}
+    try:
+        found = trends(shares, **{f"{kind}s": values}, **dating)
+    except UserError as error:
+        return about | {"notes": [str(error)]}
+    bins, notes = found.table.drop_duplicates(kind), found.notes
+    if kind == "time":
+        edges = bins[["start", "end"]].to_numpy("datetime64[s]").astype(float)
+        about |= {"period": found.period, "places": edges.mean(1).tolist()}
+    elif len(bins) > MOST_GROUPS:
+        notes = [*notes, f"Only the {MOST_GROUPS} largest of {len(bins):,} groups are shown."]
+        bins = bins.nlargest(MOST_GROUPS, "documents").sort_index()
+    table = found.table[found.table[kind].isin(bins[kind])]
+    themes = {
+        int(theme): {
+            "shares": _rounded(own[_INTERVAL]),
+            "varies": bool(found.tests.at[theme, kind] < 0.05),
+            "differences": _clear_differences(found, theme, bins[kind]) if kind == "group" else [],
+        }
+        for theme, own in table.groupby("theme")
+    }
+    labels = [label[:200] for label in bins[kind]]
+    return about | {
+        "bins": labels,
+        "documents": bins["documents"].tolist(),
+        "themes": themes,
+        "notes": notes,
+    }
+
+
+def _clear_differences(found: Trends, theme: Any, groups: pd.Series) -> list[list[Any]]:
+    """higher, lower, difference, low, high; where the interval leaves out 0. The surest first."""
+    table = found.differences
+    table = table[(table["theme"] == theme) & table["group"].isin(groups)]
+    below = table[table["high"] < 0]
+    turned = below.assign(
+        group=below["other"],
+        other=below["group"],
+        difference=-below["difference"],
+        low=-below["high"],
+        high=-below["low"],
+    )
+    clear = pd.concat([table[table["low"] > 0], turned]).nlargest(MOST_DIFFERENCES, "low")
+    sizes = _rounded(clear[["difference", "low", "high"]])
+    return [[a, b, *size] for a, b, size in zip(clear["group"], clear["other"], sizes, strict=True)]
+
+
+def _rounded(table: pd.DataFrame) -> list[list[float | None]]:
+    values = table.to_numpy(float).round(5)
+    return np.where(np.isfinite(values), values, None).tolist()  # type: ignore[call-overload]

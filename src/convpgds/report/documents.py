@@ -1,0 +1,172 @@
+"""Documents as the page holds them: the original text, and what the model makes of its parts.
+
+Places in a text count UTF-16 units, as a browser does.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from convpgds.analysis.explanation import Explanation, explain
+from convpgds.analysis.frames import class_marks, predicted_marks
+from convpgds.analysis.wording import locate_sentences
+from convpgds.kernels.records import FILTER
+from convpgds.networks.heads import MeanHead
+from convpgds.predict.predictor import Predictor
+from convpgds.report.selection import MOST_CHARACTERS, ROOM
+from convpgds.text import Corpus
+from convpgds.text.batches import in_blocks
+
+Record = dict[str, Any]
+_Units = Callable[[Any], np.ndarray]
+
+MOST_LISTED = 6  # themes or topics of one document
+_LEAST_SHARE = 0.02
+_MOST_IN_A_CELL = 300  # characters of a kept column or an id
+_FOR, _AGAINST = 5, 3  # phrases
+
+
+def bytes_a_token(predictor: Predictor) -> int:
+    """About what a record spends on each word, beside the word itself."""
+    return 14 if predictor.can_classify else 0 if predictor.themes else 7
+
+
+def attends(predictor: Predictor) -> bool:
+    """Whether its classifier heeds some words more than others."""
+    return predictor.model.head is not None and not isinstance(predictor.model.head, MeanHead)
+
+
+def describe_documents(
+    predictor: Predictor,
+    corpus: Corpus,
+    rows: np.ndarray,
+    shares: pd.DataFrame | None,
+    passages: pd.DataFrame | None,
+) -> list[Record]:
+    """With themes, `shares` [row, theme id] and `passages` are indexed by row and cover `rows`."""
+    texts = [corpus.texts[row] for row in rows]
+    longest = _longest([len(text) for text in texts], bytes_a_token(predictor))
+    units = [_units(text[:longest]) for text in texts]
+    records = _identities(corpus, rows)
+    for record, text in zip(records, texts, strict=True):
+        record |= {"text": text[:longest], "cut": max(len(text) - longest, 0)}
+
+    if shares is not None and passages is not None:
+        stretches = passages[["start", "end", "theme", "probability"]].to_numpy()
+        own = passages.groupby(level=0).indices
+        for record, place, share in zip(records, units, shares.loc[rows].to_numpy(), strict=True):
+            found = stretches[own.get(record["row"], [])]
+            found = found[found[:, 0] < longest]
+            columns = place(found[:, 0]), place(found[:, 1]), found[:, 2], 100 * found[:, 3]
+            record["passages"] = _whole(np.column_stack(columns))
+            record["themes"] = _heaviest(share, shares.columns)
+    else:
+        for record, filters in zip(records, _filters(predictor, corpus, rows), strict=True):
+            record["topics"] = _heaviest(np.bincount(filters) / max(len(filters), 1))
+            record["filters"] = filters.tolist()
+
+    if predictor.can_classify and len(rows):
+        logits = predictor.summarise(corpus, rows)[1].numpy()
+        predicted = predicted_marks(logits, corpus.codebook.multilabel)
+        for record, place, marks, why in zip(
+            records, units, predicted, explain(predictor, corpus, rows), strict=True
+        ):
+            record["predicted"] = np.flatnonzero(marks).tolist()
+            record["words"] = _steps(why.words[["start", "end"]].to_numpy(), place, longest)
+            record["why"] = _reasons(why, corpus.codebook.classes, place, len(record["words"]) // 2)
+            record["why"]["attention"] *= attends(predictor)
+    elif shares is None:
+        for record, text, place in zip(records, texts, units, strict=True):
+            sentences = locate_sentences(text, corpus.codebook.tokenizer)
+            spans = [token[1:] for sentence in sentences for token in sentence.tokens]
+            record["words"] = _steps(np.array(spans, int).reshape(-1, 2), place, longest)
+    for record in records:
+        if "filters" in record:
+            del record["filters"][len(record["words"]) // 2 :]
+    return records
+
+
+def _longest(lengths: list[int], bytes_a_token: int) -> int:
+    """Documents that the user chose may overflow the room, and then share it."""
+    room, longest = 1.3 * ROOM / (1 + bytes_a_token / 6), MOST_CHARACTERS
+    while np.minimum(lengths, longest).sum() > room and longest > 2_000:
+        longest = longest * 9 // 10
+    return longest
+
+
+def _identities(corpus: Corpus, rows: np.ndarray) -> list[Record]:
+    cells = corpus.columns.iloc[rows].fillna("").to_numpy().tolist()
+    return [
+        {
+            "row": row,
+            "id": corpus.ids[row][:_MOST_IN_A_CELL],
+            "status": status,
+            "columns": [cell[:_MOST_IN_A_CELL] for cell in kept],
+            "given": np.flatnonzero(marks).tolist() if known else None,
+        }
+        for row, status, kept, marks in zip(
+            rows.tolist(), corpus.status(rows), cells, class_marks(corpus, rows), strict=True
+        )
+        for known in [marks.any() or (corpus.labelled[row] and corpus.codebook.multilabel)]
+    ]
+
+
+def _units(text: str) -> _Units:
+    """From places in characters. Those beyond `text` come to its end."""
+    codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
+    wide = np.flatnonzero(codes > 0xFFFF)
+    return lambda places: np.minimum(places, len(text)) + np.searchsorted(wide, places)
+
+
+def _whole(values: Any) -> list[Any]:
+    return np.nan_to_num(np.asarray(values, float)).round().astype(int).tolist()
+
+
+def _heaviest(shares: np.ndarray, ids: Any = None) -> list[list[float]]:
+    best = np.argsort(-shares, kind="stable")[:MOST_LISTED]
+    return [
+        [int(k if ids is None else ids[k]), round(float(shares[k]), 3)]
+        for k in best
+        if shares[k] >= _LEAST_SHARE
+    ]
+
+
+def _filters(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """For each document, a sample of the filter behind each token."""
+    for block in in_blocks(corpus, rows, predictor.n_filters):
+        batch, filters = corpus.batch(block).to(predictor.device), np.zeros(0, int)
+        if batch.n_sentences:
+            filters = predictor.sampler.infer(batch).assignments[:, FILTER].cpu().numpy()
+        yield from np.split(filters, np.cumsum(corpus.token_counts[block])[:-1])
+
+
+def _steps(spans: np.ndarray, place: _Units, longest: int) -> list[int]:
+    """The gap before each word and its length, in turn, from `spans` [n, 2]."""
+    return np.diff(place(spans[spans[:, 1] <= longest]).ravel(), prepend=0).tolist()
+
+
+def _reasons(why: Explanation, classes: list[str], place: _Units, n_words: int) -> Record:
+    """A word's evidence is from -9 to 9 of the document's largest, and its attention from 0 to 9
+    of its sentence's largest.
+    """
+    shares, attention, owners = (
+        why.words[c].to_numpy() for c in ("share", "attention", "sentence")
+    )
+    most = np.zeros(len(why.sentences))
+    np.fmax.at(most, owners, attention)
+    lines = why.sentences[["start", "end", "share", "attention"]].to_numpy(float)
+    lines = lines[: owners[n_words - 1] + 1 if n_words else 0]
+    phrases = why.phrases[["text", "topic", "share"]].to_numpy().tolist()
+    strongest = [p for p in phrases[:_FOR] if p[2] > 0] + [
+        p for p in phrases[-_AGAINST:] if p[2] < 0
+    ]
+    return {
+        "class": classes.index(why.label),
+        **{name: round(getattr(why, name), 3) for name in ("probability", "logit", "bias")},
+        "evidence": _whole(9 * shares[:n_words] / (abs(shares).max(initial=0) or 1)),
+        "attention": _whole(9 * (attention / most[owners].clip(1e-30))[:n_words]),
+        "sentences": _whole(np.c_[place(lines[:, :2]), 100 * lines[:, 2:]]),
+        "phrases": [[text[:_MOST_IN_A_CELL], k, round(share, 3)] for text, k, share in strongest],
+    }

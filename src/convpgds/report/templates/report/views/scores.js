@@ -1,0 +1,74 @@
+// The scores, each with what it means, and what the page was made from.
+
+const decimal = (value) => value.toFixed(2);
+const share1 = (value) => percent(value, 1);
+
+/** Key, name, format and meaning. "*" stands for the held-out part. */
+const SCORES = [
+  ["themes/npmi", "Coherence of the themes", decimal, "Whether a theme's top words occur together (NPMI). 0 is chance, and 1 is always. It favours rare words, so read the themes too."],
+  ["themes/diversity", "Diversity of the themes", share1, "The share of the themes' top words that are distinct. A low value means that themes repeat each other."],
+  ["themes/nmi", "Agreement with the labels", decimal, "How well each document's largest theme tells its label (NMI). 0 is not at all, and 1 is exactly. Good themes need not follow the labels."],
+  ["themes/stability", "Stability", decimal, "How far runs from different random starts group the documents alike. 0 is chance, and 1 is the same every time."],
+  ["themes/flagged", "Doubtful themes", whole, "Those that are very small, that hang together poorly, or that repeat another. Each says why in its own view."],
+  ["*/calibration_error", "Error of confidence", share1, "The mean gap between how sure the classifier says it is and how often it is right. Lower is better."],
+  ["*/masked_perplexity", "Perplexity", whole, "Words are hidden, and the model guesses them. It is as unsure as if it chose among this many. Lower is better."],
+  ["*/unigram_perplexity", "Perplexity by frequency alone", whole, "The same for a guess that knows only how common each word is. The model should be below it."],
+  ["topics/in_use", "Topics in use", whole, "Phrase topics that hold more than a trace of the text."],
+  ["topics/npmi", "Coherence of the topics", decimal, "Whether a phrase topic's top words occur together (NPMI). 0 is chance, and 1 is always."],
+  ["topics/diversity", "Diversity of the topics", share1, "The share of the phrase topics' top words that are distinct."],
+];
+
+function classifierCard({metrics, part}) {
+  const rows = [[`${part}/`, "This model"], ["baseline/tfidf_", "Baseline: TF-IDF and a linear SVM"]]
+    .filter(([prefix]) => `${prefix}accuracy` in metrics).map(([prefix, name]) => {
+      const [accuracy, low, high, macro, micro] = ["accuracy", "accuracy_low", "accuracy_high", "macro_f1", "micro_f1"].map((key) => metrics[prefix + key]);
+      return [name, shareCell(accuracy), {text: `${share1(low)} to ${share1(high)}`}, shareCell(macro), shareCell(micro)];
+    });
+  return rows.length > 0 && card("How often the class is right",
+    table("Accuracy", ["Classifier", data.multilabel ? "All labels right" : "Accuracy", "95% interval", "Macro-F1", "Micro-F1"], rows),
+    remark("On documents whose labels the model never saw. F1 balances what is missed against what is wrongly chosen: macro counts each class alike, and micro each label. ",
+      rows.length > 1 ? "The baseline counts words, and learned from the same labels." : "There is no baseline: it needs training labels in the same data, and evaluation.baseline=true."));
+}
+
+function classCards({byClass, confusion, counted, nClasses}) {
+  if (!byClass) return null;
+  const rows = byClass.map(([number, given, predicted, hits, f1]) => (
+    [data.classes[number], ...[given, hits, given - hits, predicted - hits].map(wholeCell), shareCell(f1, f1)]));
+  const byName = card("By class", table("Scores by class", ["Class", "Documents", "Found", "Missed", "Wrongly chosen", "F1"], rows),
+    remark(`Counted on ${count(counted, "held-out document")}.`, nClasses > rows.length && ` These are the ${rows.length} most frequent of ${nClasses} classes.`),
+    data.documents.some(isWrong) && h("a", {href: "#documents?class=wrong"}, "Read documents that the model got wrong"));
+  if (!confusion) return byName;
+  const {counts, classes} = confusion, names = classes.map((number) => data.classes[number]), totals = new Map(byClass);
+  const cell = (i, j) => ({level: counts[i][j] / (totals.get(classes[i]) || 1), text: counts[i][j] ? whole(counts[i][j]) : "", tip: `Given ${names[i]}, predicted ${names[j]}`});
+  const mistaken = card("Which classes are confused",
+    remark("A row is the given class, and a column the predicted one. The diagonal is right.", nClasses > names.length && ` These are the ${names.length} most frequent.`),
+    figure("Confusion matrix", (width) => heatMap(names.map((name) => ({name})), names, cell, width),
+      () => [["given class", ...names], ...counts.map((row, i) => [names[i], ...row])]));
+  return names.length > 8 ? [mistaken, byName] : columns(mistaken, byName);
+}
+
+function aboutCard() {
+  const {model, corpus} = data;
+  return card("About this page",
+    h("p", null, `The model is ${model.name}, with ${count(model.filters, "phrase topic")} of up to ${count(model.width, "word")}. It learned from ${count(model.words, "word")}.`,
+      corpus && !corpus.asTrained && " The documents here are not those of its training. Words and phrases are training's; shares, examples and scores by class come from these."),
+    h("p", null, holdingNote(), corpus?.surveyed > 0 && ` Topics' examples and leanings come from ${count(corpus.surveyed, "document")} taken at random.`,
+      corpus?.guessed > 0 && ` ${whole(corpus.guessed)} of those have no label, and count under their predicted class.`));
+}
+
+function scoresView() {
+  const {metrics, part, scored, inPart} = data.scores;
+  const rows = SCORES.map(([key, ...rest]) => [metrics[key.replace("*", part)], ...rest]).filter(([value]) => value != null);
+  const source = scored === null ? "Measured when the model was trained."
+    : `Measured for this page on ${scored < inPart ? `a sample of ${whole(scored)} of ` : ""}the ${count(inPart, `${part} document`)}.`;
+  return [
+    heading("How good is the model?"),
+    h("p", null, Object.keys(metrics).length ? source : "There are no scores: the run's metrics.json was not beside the checkpoint, and no documents were held out."),
+    classifierCard(data.scores),
+    classCards(data.scores),
+    rows.length > 0 && h("section.card", null,
+      h("dl.scores", null, rows.map(([value, name, format, meaning]) => h("div", null, h("dt", null, name), h("dd.value", null, format(value)), h("dd.muted.small", null, meaning)))),
+      saveButtons("Scores", {rows: () => [["score", "value", "meaning"], ...rows.map(([value, name, , meaning]) => [name, value, meaning])]})),
+    aboutCard(),
+  ];
+}

@@ -1,0 +1,53 @@
+// The list of phrase topics, which is the first screen of a model without themes.
+
+const subjectTopics = data.topics.filter((topic) => !topic.background);
+const backgroundTopics = data.topics.filter((topic) => topic.background);
+const heaviestTopic = largest(data.topics.map(({weight}) => weight));
+
+function topicEntry(topic) {
+  const theme = themeOfTopic(topic.id), others = topic.phrases.map(({text}) => text).filter((text) => text !== topic.name);
+  return entry(topic, topic.weight, heaviestTopic, [
+    topic.leanings.slice(0, 1).map(([name]) => [" ", h("span.chip.small", null, own(clipped(name, 40)))]),
+    theme && [" ", h("span.muted.small", null, "in ", own(theme.name))],
+    terms("words", topic.words),
+    terms("phrases", others.slice(0, 5)),
+  ]);
+}
+
+function topicsView() {
+  const FIRST = 30, list = (topics) => h("ol.entries", null, topics.map(topicEntry));
+  const rows = () => [["id", "weight", "background", "phrases"],
+    ...data.topics.map(({id, weight, background, phrases}) => [id, weight, background, phrases.map(({text}) => text).join(", ")])];
+  return [
+    h("h2.unseen", {tabindex: -1}, "Phrase topics"),
+    h("div.overview", null,
+      h("div", null, !hasThemes && highlights(), h("section.card", null,
+        h("h3", null, count(subjectTopics.length, "phrase topic"), ", the heaviest first"),
+        remark(`A topic is a pattern for a phrase of up to ${count(data.model.width, "word")}, with a choice of words in each place. The number is its share of the text.`,
+          data.topics.length < data.model.filters && ` Only ${whole(data.topics.length)} of the model's ${whole(data.model.filters)} are listed.`),
+        list(subjectTopics.slice(0, FIRST)),
+        subjectTopics.length > FIRST && folded(count(subjectTopics.length - FIRST, "more topic"), () => list(subjectTopics.slice(FIRST))),
+        backgroundTopics.length > 0 && folded(`The background: ${count(backgroundTopics.length, "topic")} of words that belong to no subject`, () => list(backgroundTopics)),
+        saveButtons("Topics", {rows}))),
+      !hasThemes && mapCard(subjectTopics, "topic", (id) => topicsById.get(id))),
+    transitionsCard(),
+    !hasThemes && [missingData(), remark("This model has no themes. ", h("code", null, "convpgds explore"), " groups phrase topics into subjects.")],
+  ];
+}
+
+function transitionsCard() {
+  const {ids, matrices} = data.transitions, topics = ids.map((id) => topicsById.get(id));
+  const grid = (direction) => {
+    const matrix = matrices[direction], most = largest(matrix.flatMap((row, i) => row.filter((_, j) => i !== j))) || 1;
+    const cell = (i, j) => ({
+      level: Math.sqrt(matrix[i][j] / most),
+      text: matrix[i][j] < 0.005 ? "" : (100 * matrix[i][j]).toFixed(0),
+      tip: `${topics[i].name}, with ${topics[j].name} in the ${direction === "forward" ? "next" : "previous"} sentence: ${percent(matrix[i][j])}`,
+    });
+    const names = topics.map(({name}) => name), rows = () => [["id", "topic", ...ids], ...matrix.map((row, i) => [ids[i], names[i], ...row])];
+    return figure(`Transitions, ${direction}`, (width) => heatMap(topics.map((topic) => ({name: topic.name, href: addressOf(topic)})), names, cell, width), rows);
+  };
+  return matrices.forward && card("What follows what",
+    remark(`A row is a topic of one sentence. Its numbers are the chance, in percent, that the model carries it to each topic of the next. A row sums to 100 over all ${count(data.model.filters, "topic")}.`),
+    grid("forward"), matrices.backward && folded("The same for the sentence before", () => grid("backward")));
+}

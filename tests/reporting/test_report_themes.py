@@ -1,0 +1,189 @@
+"""What the page of a model with themes holds, from the command and from the estimator."""
+
+import json
+import re
+from html import unescape
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from convpgds import ConvPGDS, UserError
+from convpgds.predict.predictor import Predictor
+from convpgds.report import payload, selection, themes
+from convpgds.report.contents import gather
+from convpgds.report.likeness import describe_likeness
+from convpgds.text import prepare
+from tests.analysis.subjects import theme_of
+from tests.reporting.conftest import run
+from tests.reporting.pages import MIXED, Html, as_a_browser_cuts, awkward_articles
+
+TABLE = awkward_articles()
+
+
+@pytest.fixture(scope="module")
+def data(explored):
+    return Html((explored / "report.html").read_text("utf-8")).data
+
+
+@pytest.fixture
+def model(explored):
+    return ConvPGDS.load(explored / "checkpoints" / "best.ckpt")
+
+
+def test_themes_are_those_of_the_run(data, explored):
+    stored = {theme["id"]: theme for theme in json.loads((explored / "themes.json").read_bytes())}
+    held = {record["row"]: record for record in data["documents"]}
+    assert [t["id"] for t in data["themes"]] == sorted(stored, key=lambda m: -stored[m]["share"])
+    for theme in data["themes"]:
+        own = stored[theme["id"]]
+        assert (theme["name"], theme["share"]) == (own["name"], own["share"])
+        assert [held[row]["id"] for row in theme["documents"]] == own["documents"][:8]
+        examples = [
+            (each["text"], *each["example"]) for each in theme["phrases"] if each["example"]
+        ]
+        assert examples
+        for text, row, before, phrase, after in examples:
+            assert phrase.lower() == text.lower()
+            assert before + phrase + after in TABLE["text"][row]
+
+
+def test_documents_have_their_text_columns_and_passages(data, model):
+    passages = model.passages(TABLE["text"])
+    assert len(data["documents"]) == len(TABLE)
+    assert (passages["id"] == MIXED).sum() == 2
+    for record in data["documents"]:
+        row, own = TABLE.loc[record["row"]], passages[passages["id"] == record["row"]]
+        assert (record["id"], record["text"]) == (row["id"], row["text"])
+        assert record["columns"] == [str(row[name]) for name in data["corpus"]["columns"]]
+        found = [(as_a_browser_cuts(row["text"], a, b), m) for a, b, m, _ in record["passages"]]
+        assert found == list(zip(own["text"], own["theme"], strict=True))
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_comparisons_and_neighbours_are_those_of_the_analyses(data, model):
+    for comparison, column in zip(data["comparisons"], ("year", "desk"), strict=True):
+        table = model.trends(TABLE["text"], **{comparison["kind"]: TABLE[column]})
+        for theme, own in table.groupby("theme"):
+            assert comparison["bins"] == own[comparison["kind"]].tolist()
+            shown = comparison["themes"][str(theme)]["shares"]
+            np.testing.assert_allclose(shown, own[["share", "low", "high"]], atol=1e-4)
+    ids, records = theme_of(model), {theme["id"]: theme for theme in data["themes"]}
+    lifts = model.successions(TABLE["text"]).query("low > 1 and count >= 5")
+    pairs = {(m, link[0]) for m, theme in records.items() for link in theme["after"]}
+    assert pairs == {(link[0], m) for m, theme in records.items() for link in theme["before"]}
+    assert pairs == set(zip(lifts["theme"], lifts["next"], strict=True))
+    assert pairs <= {(ids["sea"], ids["law"]), (ids["art"], ids["oil"])}
+
+
+def test_a_reading_at_hand_is_not_made_again(model, monkeypatch):
+    predictor = model.predictor_
+    corpus = prepare(predictor.settings.data, 0, predictor.codebook)
+    remembering = predictor.remembering(corpus)
+    remembering.theme_tokens(corpus, np.arange(len(corpus)))
+    expected = payload.to_json(gather(predictor, corpus, {}))
+    monkeypatch.setattr(Predictor, "read", None)
+    monkeypatch.setattr(themes, "MOST_TOKENS", 1)
+    assert payload.to_json(gather(remembering, corpus, {})) == expected
+
+
+def test_a_large_collection_is_sampled_to_fit(report, explored, monkeypatch):
+    ckpt = explored / "checkpoints" / "best.ckpt"
+    monkeypatch.setattr(selection, "ROOM", 30_000)
+    monkeypatch.setattr(themes, "MOST_TOKENS", 2_000)
+    data = report(ckpt).data
+    held = {record["row"] for record in data["documents"]}
+    assert 32 <= len(held) < len(TABLE) / 2
+    assert all(held.issuperset(theme["documents"]) for theme in data["themes"])
+    assert sum(data["comparisons"][0]["documents"]) <= data["corpus"]["measured"] < len(TABLE) / 2
+
+    monkeypatch.setattr(payload, "MOST_BYTES", len(json.dumps(data | {"documents": []})) + 5_000)
+    smaller = report(ckpt).data["documents"]
+    assert 0 < len(smaller) < len(held)
+    assert smaller == data["documents"][: len(smaller)]
+
+
+@pytest.mark.parametrize("kind", ["themes", "head"])
+def test_text_can_be_left_out(report, explored, checkpoint, table, kind):
+    themed = kind == "themes"
+    ckpt = explored / "checkpoints" / "best.ckpt" if themed else checkpoint(kind)
+    page = report(ckpt, "include_text=false")
+    assert bool(page.data["comparisons"]) == themed
+    assert page.data["topics"][0]["phrases"]
+    written = page.source.lower()
+    for text in (TABLE if themed else table)["text"]:
+        words = text.lower().split()
+        assert not any(" ".join(words[n : n + 5]) in written for n in range(len(words) - 4))
+    assert "author" not in json.dumps(page.data).lower()
+    assert not any(f'"{name}"' in page.source for name in (TABLE if themed else table)["id"][10:])
+
+
+def test_an_edited_model_shows_its_edits(report, explored, tmp_path):
+    (tmp_path / "edits.yaml").write_text("names: {0: Mine}\nmerge: [[0, 1]]\nhide: [2]")
+    ckpt, edited = explored / "checkpoints" / "best.ckpt", tmp_path / "edited.ckpt"
+    run("edit", f"ckpt={ckpt}", f"edits={tmp_path / 'edits.yaml'}", f"out={edited}")
+    data = report(edited).data
+    assert [(t["id"], t["hidden"]) for t in data["themes"]] == [(0, False), (3, False), (2, True)]
+    assert data["themes"][0]["name"] == "Mine"
+    assert set(data["comparisons"][0]["themes"]) == {"0", "3"}
+
+
+def test_other_columns_can_be_named_and_dates_in_doubt_are_noted(
+    report, explored, tmp_path, capsys
+):
+    days = [f"0{1 + row % 3}/04/2020" for row in TABLE.index]
+    TABLE.assign(day=days)[:40].to_parquet(tmp_path / "a.parquet")
+    given = explored / "checkpoints" / "best.ckpt", f"data.path={tmp_path / 'a.parquet'}"
+    assert [each["column"] for each in report(*given).data["comparisons"]] == ["year", "desk"]
+    time, group = report(*given, "data.time=day", "data.group=subject").data["comparisons"]
+    assert (time["bins"], group["bins"]) == ([], ["art", "law", "oil", "sea"])
+    assert "date_order" in time["notes"][0]
+    assert time["notes"][0] in capsys.readouterr().err
+    time = report(*given, "data.time=day", "date_order=mdy", "period=month").data["comparisons"][0]
+    assert time["bins"] == ["2020-01", "2020-02", "2020-03"]
+
+
+def test_the_estimator_writes_the_same_page_and_shows_it_inline(model, data, tmp_path):
+    rows = TABLE.set_index("id")
+    columns = {"time": rows["year"], "group": rows["desk"], "keep": rows[["author"]]}
+    page = model.report(rows["text"], **columns, out=tmp_path / "mine.html", title="Mine")
+    own = Html((tmp_path / "mine.html").read_text("utf-8")).data
+    assert own["comparisons"] == data["comparisons"]
+    assert sorted(own["documents"], key=str) == sorted(data["documents"], key=str)
+    frame = re.fullmatch(
+        '<iframe [^>]*sandbox="([^"]*)"[^>]* srcdoc="([^"<]*)"></iframe>', page._repr_html_()
+    )
+    assert (frame[1], unescape(frame[2])) == ("allow-scripts allow-downloads", page.html)
+    assert Html(model.report().html).data["corpus"] is False
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"texts": "report.html"}, "give out="),
+        ({"texts": []}, "no texts"),
+        ({"time": [2020]}, "give the texts too"),
+        ({"texts": ["a", "b"], "group": ["x"]}, "one value for each of the 2"),
+        ({"texts": ["a"], "documents": -1}, "from 0 to 3,000"),
+        ({"texts": pd.Series(["a", "b"]), "time": pd.Series([1, 2], [1, 0])}, "different orders"),
+    ],
+)
+def test_the_estimator_names_mistakes(model, arguments, message):
+    with pytest.raises(UserError, match=message):
+        model.report(**arguments)
+
+
+@settings(derandomize=True, deadline=None, max_examples=15)
+@given(st.integers(1, 12), st.integers(0, 99))
+def test_twins_lie_together_on_the_map_however_small(n_pairs, seed):
+    rng, twin = np.random.default_rng(seed), np.arange(2 * n_pairs) ^ 1
+    subjects = rng.dirichlet(np.full(3000, 0.02), n_pairs).repeat(2, axis=0)
+    counts = rng.poisson(subjects * rng.choice([200, 20_000], (2 * n_pairs, 1)))
+    found = describe_likeness(counts.T + 0.3, list(range(2 * n_pairs)))
+    assert [each["alike"][0][0] for each in found] == twin.tolist()
+    places = np.array([each["place"] for each in found])
+    assert 0 <= places.min() <= places.max() <= 1
+    distances = np.linalg.norm(places[:, None] - places, axis=2)
+    assert distances[range(len(twin)), twin].mean() <= distances[distances > 0].mean()
