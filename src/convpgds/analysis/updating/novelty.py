@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import rel_entr
 from sklearn.preprocessing import normalize
 
 from convpgds.initialise.clusters import refine
@@ -16,7 +17,7 @@ from convpgds.initialise.clusters import refine
 EXCESS = 3.0  # times its expected count, for a word to be a surprise
 LEAST_ROWS, LEAST_SHARE = 8, 0.01  # of the new rows, for a subject
 TELLING_WORDS = 20
-NOVEL_SHARE = 0.5  # of a subject's telling words that must be surprises
+NOVEL_SHARE = 0.35  # of the uses of a subject's telling words, that the old text cannot explain
 _LEAST_SPREAD = 4  # rows that hold a word, for it to be a surprise
 _MISSES = 2  # candidates that may fail before the search ends
 _ROUNDS = 8
@@ -36,11 +37,9 @@ def find_subjects(counts: Matrix, old: np.ndarray, barred: np.ndarray, most: int
     are the background's words.
     """
     n_rows, spread = counts.shape[0], np.bincount(counts.indices, minlength=counts.shape[1])
-    # A word counts as in the average row that holds it, but one long row cannot make a surprise.
-    seen = counts.log1p().sum(0) / np.log(2)
-    surprises = (np.minimum(seen, counts.sum(0)) > EXCESS * _expected(counts, old)) & (
-        spread >= _LEAST_SPREAD
-    )
+    # Repeats within a row count for less, so one long row cannot make a surprise.
+    seen, expected = counts.log1p().sum(0) / np.log(2), _expected(counts, old)
+    surprises = (seen > EXCESS * expected) & (spread >= _LEAST_SPREAD)
     terms = _weighed(counts, np.log((1 + n_rows) / (1 + spread)) + 1, ~barred | surprises)
     anchors = _as_rows(old[:, 1:], counts, terms)
     memberships = _settle(anchors, terms, np.zeros((n_rows, anchors.shape[0]), np.float32), 2)
@@ -54,9 +53,8 @@ def find_subjects(counts: Matrix, old: np.ndarray, barred: np.ndarray, most: int
         heaviest = trial.argmax(1)
         groups = [heaviest == m for m in range(anchors.shape[0], trial.shape[1])]
         tried |= seeds | groups[-1]
-        if all(
-            own.sum() >= least and _novelty(terms, own, surprises) >= NOVEL_SHARE for own in groups
-        ):
+        large = all(own.sum() >= least for own in groups)
+        if large and min(_novelty(counts, own, expected) for own in groups) >= NOVEL_SHARE:
             memberships = trial
         else:
             misses += 1
@@ -111,8 +109,14 @@ def _seed_rows(residue: Matrix) -> np.ndarray:
     return scores > 0.2
 
 
-def _novelty(terms: Matrix, rows: np.ndarray, surprises: np.ndarray) -> float:
-    """The share of the words that weigh most in these `rows` that are surprises."""
-    weights = terms[rows].sum(0)
-    telling = np.argsort(-weights, kind="stable")[:TELLING_WORDS]
-    return float(np.average(surprises[telling], weights=weights[telling] + 1e-12))
+def _novelty(counts: Matrix, rows: np.ndarray, expected: np.ndarray) -> float:
+    """Of the words that best mark these `rows` out, the share of uses beyond the `expected` [V].
+
+    It is less a standard error, since the words were picked for having many uses.
+    """
+    spread, inside = counts.sign().sum(0).clip(1), counts[rows].sign().sum(0)
+    share, usual = inside / spread, rows.mean()
+    gains = spread * (rel_entr(share, usual) + rel_entr(1 - share, 1 - usual)) * (share > usual)
+    telling = np.argsort(-gains, kind="stable")[:TELLING_WORDS]
+    explained = expected / counts.sum(0).clip(1) + 1 / np.sqrt(spread)
+    return float(np.average(1 - explained[telling], weights=gains[telling] + 1e-12))
