@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from convpgds import ConvPGDS, UserError
 from convpgds.predict.predictor import Predictor
-from convpgds.report import payload, selection, themes
+from convpgds.report import comparisons, payload, selection, themes
 from convpgds.report.contents import gather
 from convpgds.report.likeness import describe_likeness
 from convpgds.text import prepare
@@ -143,6 +143,16 @@ def test_other_columns_can_be_named_and_dates_in_doubt_are_noted(
     assert time["notes"][0] in capsys.readouterr().err
     time = report(*given, "data.time=day", "date_order=mdy", "period=month").data["comparisons"][0]
     assert time["bins"] == ["2020-01", "2020-02", "2020-03"]
+
+
+def test_numbered_groups_keep_their_order_and_too_many_periods_are_noted(model, monkeypatch):
+    monkeypatch.setattr(comparisons, "MOST_BINS", 3)
+    rows = TABLE[4:24].assign(stars=TABLE["subject"].map({"sea": 10, "law": 9, "art": 2}))
+    page = model.report(rows["text"], time=rows["year"], group=rows["stars"], period="year")
+    time, group = Html(page.html).data["comparisons"]
+    assert (time["bins"], group["bins"]) == ([], ["2", "9", "10"])
+    assert "Give a longer period" in time["notes"][0]
+    assert np.argmax(group["themes"][str(theme_of(model)["sea"])]["shares"], 0)[0] == 2
 
 
 def test_the_estimator_writes_the_same_page_and_shows_it_inline(model, data, tmp_path):

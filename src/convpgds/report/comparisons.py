@@ -8,7 +8,7 @@ import pandas as pd
 from convpgds.analysis.trends import Shares, Trends, trends
 from convpgds.errors import UserError
 
-MOST_GROUPS, MOST_DIFFERENCES = 30, 10
+MOST_BINS, MOST_GROUPS, MOST_DIFFERENCES = 400, 30, 10
 _INTERVAL = ["share", "low", "high"]
 
 
@@ -21,12 +21,17 @@ def compare(shares: Shares, values: pd.Series, kind: str, **dating: Any) -> dict
         return about | {"notes": [str(error)]}
     bins, notes = found.table.drop_duplicates(kind), found.notes
     if kind == "time":
+        if len(bins) > MOST_BINS:
+            note = f"{len(bins):,} periods are more than the {MOST_BINS} that the page can draw."
+            return about | {"notes": [f"{note} Give a longer period."]}
         edges = bins[["start", "end"]].to_numpy("datetime64[s]").astype(float)
         about |= {"period": found.period, "places": edges.mean(1).tolist()}
     elif len(bins) > MOST_GROUPS:
         notes = [*notes, f"Only the {MOST_GROUPS} largest of {len(bins):,} groups are shown."]
         bins = bins.nlargest(MOST_GROUPS, "documents").sort_index()
-    table = found.table[found.table[kind].isin(bins[kind])]
+    if kind == "group" and pd.to_numeric(bins[kind], errors="coerce").notna().all():
+        bins = bins.sort_values(kind, key=pd.to_numeric)  # 10 stars come after 9
+    table = bins[[kind]].merge(found.table)
     themes = {
         int(theme): {
             "shares": _rounded(own[_INTERVAL]),

@@ -20,7 +20,7 @@ from convpgds.text.batches import labelled_part, sample_by_tokens, sample_docume
 
 _MOST_SAMPLED = 10_000  # documents
 _MOST_TOKENS, _MOST_CELLS = 600_000, 150_000_000  # in a sample; a cell is a token and a filter
-_MOST_EXPLAINED, _SCORED_SHOWN = 1_000, 60  # documents
+_MOST_EXPLAINED, _SCORED_SHOWN = 500, 60  # documents
 _FIRST_SCREEN = 12  # saved figures show one of these topics
 
 

@@ -11,7 +11,6 @@ import pandas as pd
 
 from convpgds.analysis.explanation import Explanation, explain
 from convpgds.analysis.frames import class_marks, predicted_marks
-from convpgds.analysis.wording import locate_sentences
 from convpgds.kernels.records import FILTER
 from convpgds.networks.heads import MeanHead
 from convpgds.predict.predictor import Predictor
@@ -53,39 +52,72 @@ def describe_documents(
     for record, text in zip(records, texts, strict=True):
         record |= {"text": text[:longest], "cut": max(len(text) - longest, 0)}
 
-    if shares is not None and passages is not None:
-        stretches = passages[["start", "end", "theme", "probability"]].to_numpy()
-        own = passages.groupby(level=0).indices
-        for record, place, share in zip(records, units, shares.loc[rows].to_numpy(), strict=True):
-            found = stretches[own.get(record["row"], [])]
-            found = found[found[:, 0] < longest]
-            columns = place(found[:, 0]), place(found[:, 1]), found[:, 2], 100 * found[:, 3]
-            record["passages"] = _whole(np.column_stack(columns))
-            record["themes"] = _heaviest(share, shares.columns)
-    else:
-        for record, filters in zip(records, _filters(predictor, corpus, rows), strict=True):
-            record["topics"] = _heaviest(np.bincount(filters) / max(len(filters), 1))
-            record["filters"] = filters.tolist()
-
     if predictor.can_classify and len(rows):
-        logits = predictor.summarise(corpus, rows)[1].numpy()
-        predicted = predicted_marks(logits, corpus.codebook.multilabel)
-        for record, place, marks, why in zip(
-            records, units, predicted, explain(predictor, corpus, rows), strict=True
-        ):
-            record["predicted"] = np.flatnonzero(marks).tolist()
-            record["words"] = _steps(why.words[["start", "end"]].to_numpy(), place, longest)
-            record["why"] = _reasons(why, corpus.codebook.classes, place, len(record["words"]) // 2)
-            record["why"]["attention"] *= attends(predictor)
-    elif shares is None:
-        for record, text, place in zip(records, texts, units, strict=True):
-            sentences = locate_sentences(text, corpus.codebook.tokenizer)
-            spans = [token[1:] for sentence in sentences for token in sentence.tokens]
-            record["words"] = _steps(np.array(spans, int).reshape(-1, 2), place, longest)
-    for record in records:
-        if "filters" in record:
-            del record["filters"][len(record["words"]) // 2 :]
+        _add_classes(records, predictor, corpus, rows, units, longest)
+    if shares is not None and passages is not None:
+        _add_themes(records, shares.loc[rows], passages, units, longest)
+    else:
+        _add_topics(records, predictor, corpus, rows, units, longest)
     return records
+
+
+def _add_themes(
+    records: list[Record],
+    shares: pd.DataFrame,
+    passages: pd.DataFrame,
+    units: list[_Units],
+    longest: int,
+) -> None:
+    stretches = passages[["start", "end", "theme", "probability"]].to_numpy()
+    own, ids = passages.groupby(level=0).indices, shares.columns.tolist()
+    for record, place, share in zip(records, units, shares.to_numpy(), strict=True):
+        found = stretches[own.get(record["row"], [])]
+        found = found[found[:, 0] < longest]
+        columns = place(found[:, 0]), place(found[:, 1]), found[:, 2], 100 * found[:, 3]
+        record |= {"passages": _whole(np.column_stack(columns)), "themes": _heaviest(share, ids)}
+
+
+def _add_topics(
+    records: list[Record],
+    predictor: Predictor,
+    corpus: Corpus,
+    rows: np.ndarray,
+    units: list[_Units],
+    longest: int,
+) -> None:
+    for record, place, filters in zip(
+        records, units, _filters(predictor, corpus, rows), strict=True
+    ):
+        if "words" not in record:
+            sentences = corpus.codebook.tokenizer.spans(corpus.texts[record["row"]])
+            spans = [token[1:] for tokens in sentences for token in tokens]
+            record["words"] = _steps(np.array(spans, int).reshape(-1, 2), place, longest)
+        record["topics"] = _heaviest(np.bincount(filters) / max(len(filters), 1))
+        record["filters"] = filters[: len(record["words"]) // 2].tolist()
+
+
+def _add_classes(
+    records: list[Record],
+    predictor: Predictor,
+    corpus: Corpus,
+    rows: np.ndarray,
+    units: list[_Units],
+    longest: int,
+) -> None:
+    codebook, logits = corpus.codebook, predictor.summarise(corpus, rows)[1].numpy()
+    marks = zip(
+        class_marks(corpus, rows), predicted_marks(logits, codebook.multilabel), strict=True
+    )
+    for record, place, (given, predicted), why in zip(
+        records, units, marks, explain(predictor, corpus, rows), strict=True
+    ):
+        if given.any() or (corpus.labelled[record["row"]] and codebook.multilabel):
+            record |= {"given": np.flatnonzero(given).tolist(), "label": None}
+        record["predicted"] = np.flatnonzero(predicted).tolist()
+        record["words"] = _steps(why.words[["start", "end"]].to_numpy(), place, longest)
+        record["why"] = _reasons(why, codebook.classes, place, len(record["words"]) // 2)
+        if not attends(predictor):
+            record["why"]["attention"] = []
 
 
 def _longest(lengths: list[int], bytes_a_token: int) -> int:
@@ -97,19 +129,20 @@ def _longest(lengths: list[int], bytes_a_token: int) -> int:
 
 
 def _identities(corpus: Corpus, rows: np.ndarray) -> list[Record]:
+    """`label` is as written, for where it is no class of a classifier."""
     cells = corpus.columns.iloc[rows].fillna("").to_numpy().tolist()
+    labels = corpus.written_labels[rows].tolist()
     return [
         {
             "row": row,
             "id": corpus.ids[row][:_MOST_IN_A_CELL],
             "status": status,
             "columns": [cell[:_MOST_IN_A_CELL] for cell in kept],
-            "given": np.flatnonzero(marks).tolist() if known else None,
+            "label": corpus.label_names[label][:_MOST_IN_A_CELL] if label >= 0 else None,
         }
-        for row, status, kept, marks in zip(
-            rows.tolist(), corpus.status(rows), cells, class_marks(corpus, rows), strict=True
+        for row, status, kept, label in zip(
+            rows.tolist(), corpus.status(rows), cells, labels, strict=True
         )
-        for known in [marks.any() or (corpus.labelled[row] and corpus.codebook.multilabel)]
     ]
 
 

@@ -53,7 +53,10 @@ def describe_topics(
 
     def topic(k: int) -> Topic:
         phrases = shown_phrases(records[k]["phrases"], quote)
-        telling = (each["text"] for each in phrases if not empty.issuperset(each["text"].split()))
+        telling = {
+            p["text"]: p["count"] * len(set(p["text"].split()) - empty) ** 2 for p in phrases
+        }
+        telling[""] = 0.5  # above a phrase of common words alone
         best = np.argsort(-rates[1:, k] * (background[k] | ~common[1:]))[:_WORDS] + 1
         words = [vocabulary[word][:LONGEST] for word in best]
         first = phrases[0]["text"] if phrases else words[0]
@@ -61,7 +64,7 @@ def describe_topics(
         return Topic(
             id=k,
             weight=records[k]["weight"],
-            name=first if background[k] else next(telling, words[0]),
+            name=first if background[k] else max(telling, key=telling.__getitem__) or words[0],
             words=words,
             columns=[
                 [(w["word"][:LONGEST], round(w["probability"], 4)) for w in c] for c in columns

@@ -40,7 +40,9 @@ def saved(page, action):
 
 
 def serious_findings(page):
-    found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
+    if page.evaluate("!window.axe"):
+        page.evaluate(Axe().axe_script)
+    found = page.evaluate("axe.run({resultTypes: ['violations']}).then((r) => r.violations)")
     serious = (each for each in found if each["impact"] in ("serious", "critical"))
     return [
         (each["id"], each["nodes"][0]["html"], each["nodes"][0]["failureSummary"])

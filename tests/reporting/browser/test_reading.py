@@ -103,6 +103,21 @@ def test_a_class_is_explained(visit, classifier_page, table):
         assert "".join(page.locator(".prose").all_text_contents()) == text
 
 
+def test_themes_that_classify_show_both_passages_and_reasons(visit, tmp_path):
+    rows = TABLE[TABLE.index % 3 > 0][3:]
+    model = ConvPGDS(n_themes=4, inference="gibbs").fit(rows["text"], rows["subject"])
+    model.report(rows["text"], rows["subject"], documents=8, out=tmp_path / "page.html")
+    page = visit(tmp_path / "page.html")
+    expect(page.locator(".highlights")).to_contain_text("On these documents")
+    go(page, "#documents")
+    page.locator(".about a").first.click()
+    expect(page.locator(".passage.lit").first).to_be_visible()
+    subject = rows["subject"][int(page.locator("h2 bdi").text_content())]
+    expect(page.locator("h3").first).to_have_text(f"Why {subject}?")
+    page.locator(".tabs").get_by_text("Evidence").click()
+    expect(page.locator(".text .word.for").first).to_be_visible()
+
+
 def test_search(visit, themes_page, stored):
     page, word = visit(themes_page), stored[0]["words"][0]["word"]
     tab_to(page, "#search")

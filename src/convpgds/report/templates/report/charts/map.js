@@ -2,6 +2,8 @@
 
 const MOST_MAPPED = 48, LEAST_RADIUS = 24;
 
+const isList = ({name}) => name.includes(", ");
+
 /** At most three lines, broken after commas where there are any. */
 function nameLines(name, width, size) {
   const lines = [];
@@ -41,7 +43,7 @@ function drawMap(items, links, width) {
     const radius = Math.max(Math.sqrt(area * shareOf(item) / total / Math.PI), LEAST_RADIUS), size = Math.round(clamp(radius / 3.7, 11, 16));
     const lines = nameLines(item.name, Math.max(1.6 * radius, 64), size);
     const corner = () => largest(lines.map((line, place) => Math.hypot(0.46 * textWidth(line, size), 1.15 * size * (place + 1.3 - lines.length / 2))));
-    while (item.name.includes(", ") && lines.length > 1 && corner() > radius) lines.pop();
+    while (isList(item) && lines.length > 1 && corner() > radius) lines.pop();
     return {item, radius, size, lines, reach: Math.max(radius, corner())};
   });
   const covered = sum(nodes.map(({reach}) => Math.PI * (reach + 3) ** 2));
@@ -63,7 +65,7 @@ function drawMap(items, links, width) {
       s("circle.backing", {cx: x, cy: y, r: radius}),
       s("circle.wash", {cx: x, cy: y, r: radius}),
       label(x, at(0), `${item.id}`, "middle", "id"),
-      lines.map((text, place) => fill(label(x, at(place + 1), text, "middle", place ? "name" : "name first"), {style: `font-size: ${size}px`}, [])));
+      lines.map((text, place) => fill(label(x, at(place + 1), text, "middle", place && isList(item) ? "name" : "name first"), {style: `font-size: ${size}px`}, [])));
   };
   return canvas(width, height, links.map(line), nodes.map(bubble));
 }
@@ -79,8 +81,7 @@ function mapCard(all, noun, find) {
   }
   const rows = () => [["id", "name", "other id", "other name", "overlap of words"], ...[...links.values()].map(([a, b, overlap]) => [a.id, a.name, b.id, b.name, overlap])];
   return items.length > 1 && h("section.card.map", null,
-    h("h3", null, `Which ${noun}s are alike`),
-    remark(`Size shows the share. Lines and colours join ${noun}s that use the same words.`,
-      items.length < all.length && ` These are the ${items.length} largest.`),
+    h("h3", null, items.length < all.length ? `Which of the ${items.length} largest ${noun}s are alike` : `Which ${noun}s are alike`),
+    remark(`Size shows the share. Lines and colours join ${noun}s that use the same words.`),
     figure(`Map of the ${noun}s`, (width) => drawMap(items, [...links.values()], width), rows));
 }

@@ -8,7 +8,8 @@ const binTitles = ({column}) => [column, "share", "low", "high", "documents"];
 function methodOf({kind, period, notes}) {
   const {measured, documents} = data.corpus;
   return remark(`Share of the average document${kind === "time" ? `, by ${period}. The band is` : ". A line is"} its 95% interval.`,
-    measured < documents && ` From a random sample of ${whole(measured)} of the ${whole(documents)} documents.`, notes.map((text) => ` ${text}`));
+    measured < documents && ` From a random sample of ${whole(measured)} of the ${whole(documents)} documents.`, notes.map((text) => ` ${text}`),
+    Object.keys(edits.hidden).length > 0 && " Themes that you hid or showed count here as they did before.");
 }
 
 function findingOf(comparison, {shares, varies, differences}) {

@@ -32,7 +32,7 @@ function documentView(row, options) {
   const shown = ways.has(options.show) ? options.show : usual, [, explanation, paint] = ways.get(shown);
   const tab = ([key, [name]]) => h("a", {href: address(`document/${row}`, {...options, show: key}), "aria-current": key === shown && "true"}, name);
   const kept = record.columns.map((cell, place) => [data.corpus.columns[place], cell]);
-  if (record.given && !record.why) kept.push(["given class", classChips(record.given)]);
+  if (record.label) kept.push(["label", record.label]);
   const noun = hasThemes ? "Theme" : "Topic";
   return [
     heading("Document ", own(record.id)),

@@ -17,7 +17,7 @@ function holdingNote() {
 }
 
 function documentHeader(record, options, ...more) {
-  const details = [...record.columns.filter(Boolean).slice(0, 3).map((cell) => own(clipped(cell, 40))), ...more].filter(Boolean);
+  const details = [...[...record.columns, record.label].filter(Boolean).slice(0, 3).map((cell) => own(clipped(cell, 40))), ...more].filter(Boolean);
   return h("div.about", null, documentLink(record.row, options), h("span.muted", null, between(details, " · ")),
     record.predicted && h("span", null, classChips(record.predicted), isWrong(record) && h("span.wrong", null, "✗ given: ", classChips(record.given))));
 }
@@ -47,7 +47,7 @@ function documentPages(records, path, options, toItem) {
 function documentsView(_, options) {
   const theme = options.theme ? shownTheme(Number(options.theme)) : undefined;
   const shareIn = (record) => contentsOf(record).find(([item]) => item === theme)?.[1] ?? 0;
-  const tests = {wrong: isWrong, ...data.classes.map((_name, number) => (record) => (record.predicted ?? record.given)?.includes(number))};
+  const tests = {wrong: isWrong, ...data.classes.map((_name, number) => (record) => record.predicted?.includes(number))};
   let records = Object.hasOwn(tests, options.class) ? data.documents.filter(tests[options.class]) : data.documents;
   if (theme) records = ranked(records.filter((record) => shareIn(record) >= 0.1), shareIn);
 
@@ -61,7 +61,7 @@ function documentsView(_, options) {
     data.documents.length > 0 && h("section.card", null,
       h("div.form", null,
         hasThemes && choice("theme", "Theme", themes.map(({id, name}) => [id, name])),
-        data.classes.length > 1 && choice("class", "Class", [...wrong, ...data.classes.entries()]),
+        data.documents[0].predicted && choice("class", "Class", [...wrong, ...data.classes.entries()]),
         h("span.muted", {role: "status"}, count(records.length, "document"), theme && " with at least 10% of it")),
       documentPages(records, "documents", options, (record) => documentItem(record, {theme: theme?.id}))),
   ];

@@ -41,11 +41,11 @@ function themesView() {
         hidden.length > 0 && remark("Hidden: ", between(hidden.map((theme) => linkTo(theme)), " ")),
         saveButtons("Themes", {drawing: () => briefly(barChart(bars, 720)), rows}))),
       mapCard(themes, "theme", shownTheme)),
-    missingData(),
+    closingNote(),
   ];
 }
 
-function missingData() {
-  return !data.corpus && note("The training data was not at hand, so this page has no examples and no documents. To add them, give ",
+function closingNote() {
+  return data.corpus ? remark(holdingNote()) : note("The training data was not at hand, so this page has no examples and no documents. To add them, give ",
     h("code", null, "convpgds report"), " a ", h("code", null, "data.path"), ".");
 }

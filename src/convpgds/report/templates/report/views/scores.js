@@ -26,7 +26,9 @@ function classifierCard({metrics, part}) {
     });
   return rows.length > 0 && card("How often the class is right",
     table("Accuracy", ["Classifier", data.multilabel ? "All labels right" : "Accuracy", "95% interval", "Macro-F1", "Micro-F1"], rows),
-    remark("On documents whose labels the model never saw. F1 balances what is missed against what is wrongly chosen: macro counts each class alike, and micro each label. ",
+    remark(data.corpus?.asTrained === false ? "On the labelled documents of this page's data. Any that the model learned from will flatter it."
+      : "On documents whose labels the model never saw.",
+      " F1 balances what is missed against what is wrongly chosen: macro counts each class alike, and micro each label. ",
       rows.length > 1 ? "The baseline counts words, and learned from the same labels." : "There is no baseline: it needs training labels in the same data, and evaluation.baseline=true."));
 }
 
@@ -35,7 +37,7 @@ function classCards({byClass, confusion, counted, nClasses}) {
   const rows = byClass.map(([number, given, predicted, hits, f1]) => (
     [data.classes[number], ...[given, hits, given - hits, predicted - hits].map(wholeCell), shareCell(f1, f1)]));
   const byName = card("By class", table("Scores by class", ["Class", "Documents", "Found", "Missed", "Wrongly chosen", "F1"], rows),
-    remark(`Counted on ${count(counted, "held-out document")}.`, nClasses > rows.length && ` These are the ${rows.length} most frequent of ${nClasses} classes.`),
+    remark(`Counted on ${count(counted, "labelled document")}.`, nClasses > rows.length && ` These are the ${rows.length} most frequent of ${nClasses} classes.`),
     data.documents.some(isWrong) && h("a", {href: "#documents?class=wrong"}, "Read documents that the model got wrong"));
   if (!confusion) return byName;
   const {counts, classes} = confusion, names = classes.map((number) => data.classes[number]), totals = new Map(byClass);
@@ -60,7 +62,7 @@ function scoresView() {
   const {metrics, part, scored, inPart} = data.scores;
   const rows = SCORES.map(([key, ...rest]) => [metrics[key.replace("*", part)], ...rest]).filter(([value]) => value != null);
   const source = scored === null ? "Measured when the model was trained."
-    : `Measured for this page on ${scored < inPart ? `a sample of ${whole(scored)} of ` : ""}the ${count(inPart, `${part} document`)}.`;
+    : `Measured for this page on ${scored < inPart ? `a sample of ${whole(scored)} of ` : ""}the ${count(inPart, data.corpus.asTrained ? `${part} document` : "document")}.`;
   return [
     heading("How good is the model?"),
     h("p", null, Object.keys(metrics).length ? source : "There are no scores: the run's metrics.json was not beside the checkpoint, and no documents were held out."),

@@ -4,15 +4,15 @@ function topicView(id) {
   const topic = topicsById.get(id);
   if (!topic) return undefined;
   const theme = themeOfTopic(id), records = heldDocuments(topic.documents);
-  const leaning = ([name, ratio]) => [h("span.chip", null, own(name)), ratio && `(${ratio.toFixed(1)} times as common as in other classes)`];
+  const leaning = ([name, ratio], place) => [h("b", null, own(name)), ratio && ` (${ratio.toFixed(1)} times${place ? "" : " as common as in other classes"})`];
   const phraseRows = topic.phrases.map(({text, count: n}) => [text, {...wholeCell(n), bar: n / largest(topic.phrases.map((each) => each.count))}]);
   return withSiblings("Topics", topic.background ? backgroundTopics : subjectTopics, topic,
     heading(badge(topic), " ", own(topic.name)),
     h("p.lead", null, `This phrase topic is ${percent(topic.weight, 1)} of the text.`,
       theme && [" It is part of ", linkTo(theme)], topic.background && " It belongs to the background.",
-      topic.leanings.length > 0 && [" It leans to ", between(topic.leanings.map(leaning), ", ")]),
+      topic.leanings.length > 0 && [" It leans to ", between(topic.leanings.map(leaning), ", "), "."]),
     h("div.columns.narrow-first", null,
-      card("Phrases", table(`Phrases of topic ${id}`, ["Phrase", "Times in a sample"], phraseRows)),
+      card("Phrases", table(`Phrases of topic ${id}`, ["Phrase", "Count"], phraseRows), remark("Counted in a sample of the training text.")),
       h("div", null, placesCard(topic), topic.examples.length > 0 && card("Examples", topic.examples.map(quotation)))),
     neighboursCard(topic),
     records.length > 0 && card("Where it weighs most", h("ul.documents", null, records.map((record) => documentItem(record, {show: "topics", topic: id})))));

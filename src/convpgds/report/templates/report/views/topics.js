@@ -2,11 +2,10 @@
 
 const subjectTopics = data.topics.filter((topic) => !topic.background);
 const backgroundTopics = data.topics.filter((topic) => topic.background);
-const heaviestTopic = largest(data.topics.map(({weight}) => weight));
 
 function topicEntry(topic) {
   const theme = themeOfTopic(topic.id), others = topic.phrases.map(({text}) => text).filter((text) => text !== topic.name);
-  return entry(topic, topic.weight, heaviestTopic, [
+  return entry(topic, topic.weight, (topic.background ? backgroundTopics : subjectTopics)[0].weight, [
     topic.leanings.slice(0, 1).map(([name]) => [" ", h("span.chip.small", null, own(clipped(name, 40)))]),
     theme && [" ", h("span.muted.small", null, "in ", own(theme.name))],
     terms("words", topic.words),
@@ -31,7 +30,7 @@ function topicsView() {
         saveButtons("Topics", {rows}))),
       !hasThemes && mapCard(subjectTopics, "topic", (id) => topicsById.get(id))),
     transitionsCard(),
-    !hasThemes && [missingData(), remark("This model has no themes. ", h("code", null, "convpgds explore"), " groups phrase topics into subjects.")],
+    !hasThemes && [closingNote(), remark("This model has no themes. ", h("code", null, "convpgds explore"), " groups phrase topics into subjects.")],
   ];
 }
 
