@@ -55,7 +55,7 @@ struct Stripe {
 };
 
 template <int N>
-DEVICE void tlasgr_stripe(Key key, const Simplex& simplex, const Posterior& posterior,
+DEVICE void tlasgr_stripe(i64 key, const Simplex& simplex, const Posterior& posterior,
                           const float* gains, const float* totals, float temperature,
                           float* stripe_sums) {
   const Stripe<N> stripe(simplex);
@@ -85,9 +85,9 @@ extern "C" __global__ void tlasgr_step(Key key, Simplex simplex, Posterior poste
                                        const float* gains, const float* totals, float temperature,
                                        float* stripe_sums) {
   if (simplex.pack == 4) {
-    tlasgr_stripe<4>(key, simplex, posterior, gains, totals, temperature, stripe_sums);
+    tlasgr_stripe<4>(value_of(key), simplex, posterior, gains, totals, temperature, stripe_sums);
   } else {
-    tlasgr_stripe<1>(key, simplex, posterior, gains, totals, temperature, stripe_sums);
+    tlasgr_stripe<1>(value_of(key), simplex, posterior, gains, totals, temperature, stripe_sums);
   }
 }
 
