@@ -5,13 +5,16 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from pytorch_lightning.strategies import SingleDeviceStrategy
 
 from convpgds import kernels
 from convpgds.errors import UserError
 from convpgds.kernels.cuda import backend, driver, graphs, program
+from convpgds.predict import checkpoint
 from tests.cuda.driver_double import DriverDouble
 from tests.cuda.emulator import Emulator
 from tests.cuda.graph_double import CudaDouble
+from tests.cuda.memory_double import DEVICE, SeparateMemory
 
 
 @pytest.fixture(scope="session")
@@ -54,8 +57,25 @@ def emulated_cuda(monkeypatch, emulator, compiled):
 
 def _replace_everywhere(old, new):
     for name, module in list(sys.modules.items()):
-        if name.startswith(("convpgds", "tests")) and vars(module).get("load_kernels") is old:
-            module.load_kernels = new
+        if name.startswith(("convpgds", "tests")) and vars(module).get(old.__name__) is old:
+            setattr(module, old.__name__, new)
+
+
+@pytest.fixture
+def separate_memory(emulated_cuda, monkeypatch):
+    """On the emulator, put models where a GPU would have them: out of the host's reach."""
+    real_opener = checkpoint.to_predictor
+
+    def to_predictor(content, settings=None, backend="cpu", device="cpu"):
+        return real_opener(content, settings, backend, device if backend == "cpu" else DEVICE)
+
+    monkeypatch.setattr(SingleDeviceStrategy, "root_device", property(lambda _: DEVICE))
+    never = property(lambda _: False, lambda *_: None)  # so that Adam takes its masked step
+    monkeypatch.setattr(torch.nn.Embedding, "sparse", never, raising=False)
+    _replace_everywhere(real_opener, to_predictor)
+    with SeparateMemory():
+        yield
+    _replace_everywhere(to_predictor, real_opener)
 
 
 @pytest.fixture

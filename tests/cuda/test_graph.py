@@ -1,5 +1,6 @@
 """The hybrid's step in a CUDA graph: on a GPU, and with a stand-in on the emulator."""
 
+from contextlib import nullcontext
 from unittest.mock import patch
 
 import pytest
@@ -10,7 +11,7 @@ from torch.testing import assert_close
 from convpgds.errors import UserError
 from convpgds.kernels.cuda import backend, graphs
 from convpgds.kernels.keys import DeviceKey, derive
-from convpgds.training.graphed import check_graphable
+from convpgds.training.graphed import GraphedHybrid, check_graphable
 from convpgds.training.preparation import build
 from convpgds.training.run import train
 from tests.cuda.graph_double import CaptureError
@@ -72,15 +73,17 @@ def assert_same_steps(ours, theirs, exactly):
 
 
 class Replays(Callback):
-    """Counts the steps that reused a graph from an earlier step."""
+    """Lists the steps that reused a graph from an earlier step."""
 
-    count = 0
+    def __init__(self):
+        self.steps = []
 
     def on_train_batch_start(self, trainer, learner, *_):
         self.before = [each.graph for each in learner.graphs.by_shape.values()]
 
     def on_train_batch_end(self, trainer, learner, *_):
-        self.count += self.before == [each.graph for each in learner.graphs.by_shape.values()]
+        if self.before == [each.graph for each in learner.graphs.by_shape.values()]:
+            self.steps.append(learner.steps_done - 1)
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -88,7 +91,7 @@ def test_replays_equal_the_same_steps_without_a_graph(variant, fit, device):
     replayed = fit(variant, 9, callbacks=[replays := Replays()])
     with patch.object(graphs.Graphs, "run", lambda _, work, *arguments: work(*arguments)):
         eager = fit(variant, 9)
-    assert replays.count >= 2
+    assert len(replays.steps) >= 2
     assert_same_steps(replayed, eager, exactly=device.type == "cpu")
 
 
@@ -116,18 +119,19 @@ def test_a_whole_run_checks_and_saves_between_replays(corpus, device, tmp_path):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("device", ["gpu"], indirect=True)
-def test_a_replayed_step_never_waits_for_the_gpu(fit):
-    class Strict(Callback):
-        def on_train_batch_start(self, trainer, learner, step, _):
-            for _ in range(3):  # the first step, or a rehearsal; and then the capture
-                learner.training_step(step)
-            torch.cuda.set_sync_debug_mode("error")
-            try:
-                learner.training_step(step)
-            finally:
-                torch.cuda.set_sync_debug_mode("default")
+def test_a_replayed_step_never_waits_for_the_gpu(fit, no_synchronisation):
+    fit(FULL, 9, callbacks=[replays := Replays()])
+    plain_step, checked = GraphedHybrid.training_step, []
 
-    fit(FULL, 5, callbacks=[Strict()])
+    def training_step(learner, step):
+        replayed = learner.steps_done in replays.steps  # a capture does wait
+        with no_synchronisation() if replayed else nullcontext():
+            plain_step(learner, step)
+        checked.append(replayed)
+
+    with patch.object(GraphedHybrid, "training_step", training_step):
+        fit(FULL, 9)
+    assert sum(checked) >= 2
 
 
 def test_a_device_key_draws_anew_in_each_replay_and_a_plain_one_does_not(device):

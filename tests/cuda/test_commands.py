@@ -1,0 +1,88 @@
+"""Whole commands with the model on a GPU, or on the emulator and in a memory of its own."""
+
+import pandas as pd
+import pytest
+import torch
+
+from convpgds import ConvPGDS
+from convpgds.cli.main import main
+from tests.cuda.memory_double import DEVICE, SeparateMemory, WrongDevice
+from tests.themes.texts import collection
+from tests.training.tiny import SMALL_MODEL, best_of, write_csv
+
+BRIEF = "data.workers=1 trainer.max_steps=3 evaluation.burn_in=1 evaluation.sweeps=2"
+THEMES = "model.themes=3 model.background=2"
+
+
+@pytest.fixture(params=["separate_memory", pytest.param("gpu", marks=pytest.mark.gpu)])
+def command(request, tmp_path, monkeypatch):
+    """Runs a command line in a folder that has texts.csv and new.csv, with a year for each row."""
+    request.getfixturevalue(request.param)
+    monkeypatch.chdir(tmp_path)
+    for name, n in (("texts", 60), ("new", 12)):
+        rows = [(*row, 2000 + i % 4) for i, row in enumerate(collection(n=n, sentences=2, seed=n))]
+        write_csv(tmp_path / f"{name}.csv", rows, ("text", "label", "year"))
+
+    def command(line):
+        assert main(line.split()) == 0, line
+
+    return command
+
+
+@pytest.mark.slow
+def test_themes_are_found_and_used(command, tmp_path):
+    command(f"explore data.path=texts.csv data.time=year out=run {THEMES} {BRIEF}")
+    given = f"ckpt={best_of(tmp_path / 'run')} data.path=new.csv"
+    for backend in ("auto", "cpu"):
+        command(f"embed {given} level=themes backend={backend} out={backend}.csv")
+    ours, theirs = (pd.read_csv(f"{backend}.csv")["theme"] for backend in ("auto", "cpu"))
+    assert ours.tolist() == theirs.tolist() == ours[:3].tolist() * 4
+    assert ours.nunique() == 3
+    for name in ("passages", "trends", "suggest"):
+        command(f"{name} {given} out={name}.csv")
+        assert len(pd.read_csv(f"{name}.csv"))
+    command(f"update {given} out=updated")
+    assert best_of(tmp_path / "updated").is_file()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "data.labelled=30 tie_themes=false",
+        f"{THEMES} tie_themes=false",
+        f"{THEMES} data.labelled=9 tie_themes=true",
+        "inference=sgmcmc",
+    ],
+)
+def test_a_classifier_is_trained_and_used(settings, command, tmp_path):
+    small = SMALL_MODEL[:1] if "true" in settings or "sgmcmc" in settings else SMALL_MODEL
+    command(f"train data.path=texts.csv out=run {' '.join(small)} {settings} {BRIEF}")
+    given = f"ckpt={best_of(tmp_path / 'run')} data.path=new.csv"
+    for backend in ("auto", "cpu"):
+        command(f"predict {given} backend={backend} out={backend}.csv")
+    ours, theirs = (pd.read_csv(f"{name}.csv").filter(like="p_") for name in ("auto", "cpu"))
+    assert (ours - theirs).abs().to_numpy().mean() < 0.05
+    for line in (f"report {given} out=report.html", f"export {given} out=export"):
+        command(line)
+    model = ConvPGDS.load(best_of(tmp_path / "run"))
+    assert model.predictor_.device != torch.device("cpu")
+    assert len(model.explain(["Olive oil and the garlic."])) == 1
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda there, here: there + here,
+        lambda there, here: torch.cat([there.sum(0, keepdim=True), here]),
+        lambda there, here: here[there.long()],
+        lambda there, here: (2 * there).numpy(),
+        lambda there, here: there.cpu() * here.to(there),
+    ],
+)
+def test_the_stand_in_refuses_what_a_gpu_would(work):
+    with SeparateMemory():
+        there, here = torch.ones(2, device=DEVICE), torch.ones(2)
+        assert (there[here.long()] + here.to(there.device) * here[0]).cpu().numpy().sum() == 4
+        with pytest.raises(WrongDevice):
+            work(there, here)
