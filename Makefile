@@ -29,7 +29,7 @@ bench: .venv/.demo .venv/.peers
 	$(BIN)/python scripts/benchmark.py $(ARGS)
 
 gpu-check:
-	$(PYTHON) scripts/gpu_check.py
+	$(PYTHON) scripts/gpu_check.py $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
