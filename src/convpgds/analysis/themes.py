@@ -17,6 +17,7 @@ from convpgds.text.patterns import UNSPACED
 SAMPLE_TOKENS = 2_000_000
 WORDS_KEPT, DOCUMENTS_KEPT = 20, 10
 RELEVANCE = 0.6  # lambda of Sievert and Shirley (2014): 1 ranks by frequency, and 0 by lift
+FEW_DOCUMENTS = 10  # a word in this many counts half
 SMALL_SHARE = 0.15  # of an even share
 WEAK_LIFT = 1.5
 SPLIT_OVERLAP = 0.55
@@ -105,7 +106,8 @@ def _relevance(
     Its rate, discounted where other themes share it and where a few documents hold most of it.
     """
     ownership = rates / (rates.sum(1) + background)[:, None]
-    breadth = (pieces.counts.log1p().sum(0) + 1) / (pieces.counts.sum(0) + 1)
+    spread = pieces.counts.sign().sum(0) + 1
+    breadth = spread / (pieces.counts.sum(0) + 1) * spread / (spread + FEW_DOCUMENTS)
     telling = [bool(_TELLING.search(word)) and not _GRAMMAR.fullmatch(word) for word in vocabulary]
     weights = rates * ownership ** (1 / RELEVANCE - 1)
     weights *= (breadth * np.where(telling, 1, 1e-3))[:, None]

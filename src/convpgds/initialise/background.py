@@ -7,7 +7,8 @@ from scipy.stats import entropy
 
 from convpgds.initialise.clusters import COMMON_SHARE
 
-TELLING_SHARE = 0.125
+TELLING_SHARES = (0.125, 0.09, 0.06, 0.04)
+LEAST_TEXT = 0.2  # of the tokens, for the themes
 LEAST_FOCUS = 0.18  # repeats within a piece 1.75 times as often as by chance
 
 
@@ -16,9 +17,10 @@ def find_background(
 ) -> np.ndarray:
     """bool [V] the words that say little of which cluster [n, M] a row of `counts` is in.
 
-    A word must remove `TELLING_SHARE` of the doubt, and a common one twice that. It counts once a
-    row, so one odd document cannot make it telling. Rare words get the benefit of the doubt.
-    A word with little `focus` [V] is an author's or a period's style.
+    A word must remove a share of the doubt, and a common one twice that. Where subjects differ
+    little, as in film reviews, the share falls until the themes hold `LEAST_TEXT`; else they would
+    be left with names. A word counts once a row, so one odd document cannot make it telling, and
+    rare words get the benefit of the doubt. One with little `focus` [V] is an author's style.
     """
     n_rows, n_clusters = memberships.shape
     held = counts.sign().T @ memberships.astype(float)
@@ -26,8 +28,11 @@ def find_background(
     known = spread.clip(1)
     chance = (n_clusters - 1) / (2 * known)  # the divergence that sampling alone gives
     divergence = rel_entr(held / known[:, None], sizes).sum(1) - chance
-    needed = TELLING_SHARE * entropy(sizes) * np.where(spread > COMMON_SHARE * n_rows, 2, 1)
-    background = (spread > n_clusters) & ((divergence < needed) | (focus < LEAST_FOCUS))
+    doubt, totals = entropy(sizes) * np.where(spread > COMMON_SHARE * n_rows, 2, 1), counts.sum(0)
+    for share in TELLING_SHARES:
+        background = (spread > n_clusters) & ((divergence < share * doubt) | (focus < LEAST_FOCUS))
+        if totals[~background].sum() >= LEAST_TEXT * totals.sum():
+            break
     if not (spread[~background] > 0).any():  # clusters that no word tells apart
         background[:] = False
     background[0] = True  # the unknown word

@@ -17,7 +17,7 @@ from convpgds.initialise.themes import sample_pieces
 from convpgds.text import Corpus
 
 CANDIDATES = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30)
-ENOUGH = 0.93  # of the best candidate's gain
+PRICE = 0.00125  # nats that each theme must save on a hidden word
 _ROWS, _HIDDEN_SHARE = 4_000, 0.2
 
 
@@ -27,7 +27,7 @@ class Choice(NamedTuple):
 
 
 def choose_themes(corpus: Corpus, most: int = CANDIDATES[-1]) -> Choice:
-    """The fewest clusters that predict hidden words nearly as well as any number does.
+    """The number of clusters that best predicts hidden words, after each has paid its `PRICE`.
 
     A large collection supports hundreds, which nobody would read, so the candidates end near the
     cube root of its size. The seed plays no part.
@@ -48,5 +48,5 @@ def choose_themes(corpus: Corpus, most: int = CANDIDATES[-1]) -> Choice:
     alone = score(np.ones((len(vectors), 1), np.float32))
     clusterings = (agreed_clusters(vectors, n, key=0, runs=2) for n in candidates)
     gains = np.array([score(refine(seen, each, rounds=4)) - alone for each in clusterings])
-    best = np.argmax(gains >= min(ENOUGH * gains.max(), gains.max()))
+    best = np.argmax(gains - PRICE * np.array(candidates))
     return Choice(candidates[best], float(gains[best]))
