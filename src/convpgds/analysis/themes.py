@@ -20,7 +20,7 @@ RELEVANCE = 0.6  # lambda of Sievert and Shirley (2014): 1 ranks by frequency, a
 FEW_DOCUMENTS = 10  # a word in this many counts half
 SMALL_SHARE = 0.15  # of an even share
 WEAK_LIFT = 1.5
-SPLIT_OVERLAP = 0.55
+SPLIT_OVERLAP = 0.65
 _TELLING = regex.compile(rf"\p{{L}}.|.\p{{L}}|{UNSPACED}|\p{{Hangul}}")  # no number or lone letter
 # Some English grammar can tell subjects apart, as `his` does sport, and yet names none.
 _GRAMMAR = regex.compile(

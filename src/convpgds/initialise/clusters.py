@@ -94,21 +94,16 @@ def refine(
     return memberships
 
 
-def log_evidence(
-    terms: Matrix, memberships: np.ndarray, scored: Matrix | None = None
-) -> np.ndarray:
+def log_evidence(terms: Matrix, memberships: np.ndarray) -> np.ndarray:
     """[n, M] the log likelihood of each row under each cluster's words, with its own left out.
 
     Counting its own would hold a row wherever it began. A cluster's prior is the whole text's
-    words, at the weight of an average cluster. `scored` [n, V] are other words of the same rows.
+    words, at the weight of an average cluster.
     """
     n_clusters, totals = memberships.shape[1], terms.sum(0) + 1e-3
     smoothed = (terms.T @ memberships + totals[:, None] / n_clusters).astype(np.float32)
     sizes = smoothed.sum(0) - terms.sum(1)[:, None] * memberships
-    target = terms if scored is None else scored
-    evidence = -target.sum(1)[:, None] * np.log(sizes)
-    if scored is not None:
-        return evidence + scored @ np.log(smoothed)
+    evidence = -terms.sum(1)[:, None] * np.log(sizes)
     step = max(_CELLS * terms.shape[0] // (n_clusters * terms.nnz + 1), 1)
     for first in range(0, terms.shape[0], step):
         block, own = terms[first : first + step], memberships[first : first + step]

@@ -9,7 +9,6 @@ from convpgds.initialise.clusters import (
     DIRECTIONS_A_CLUSTER,
     agreed_clusters,
     latent_vectors,
-    log_evidence,
     refine,
     weigh_terms,
 )
@@ -17,7 +16,8 @@ from convpgds.initialise.themes import sample_pieces
 from convpgds.text import Corpus
 
 CANDIDATES = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30)
-PRICE = 0.00125  # nats that each theme must save on a hidden word
+# What each theme must save on a hidden word: these nats, and this share of the best gain.
+PRICE, RELATIVE_PRICE = 0.001, 0.005
 _ROWS, _HIDDEN_SHARE = 4_000, 0.2
 
 
@@ -27,7 +27,7 @@ class Choice(NamedTuple):
 
 
 def choose_themes(corpus: Corpus, most: int = CANDIDATES[-1]) -> Choice:
-    """The number of clusters that best predicts hidden words, after each has paid its `PRICE`.
+    """The number of clusters that best predicts hidden words, after each has paid its price.
 
     A large collection supports hundreds, which nobody would read, so the candidates end near the
     cube root of its size. The seed plays no part.
@@ -41,12 +41,16 @@ def choose_themes(corpus: Corpus, most: int = CANDIDATES[-1]) -> Choice:
     seen = seen - seen * hidden
     vectors = latent_vectors(seen, DIRECTIONS_A_CLUSTER * candidates[len(candidates) // 2])
 
+    overall = (seen.sum(0)[:, None] + 1e-3) / (seen.sum() + 1e-3 * seen.shape[1])
+
     def score(memberships: np.ndarray) -> float:
-        evidence = log_evidence(seen, memberships, hidden)
+        """Each cluster is half the whole text, so that splitting one in two gains nothing."""
+        words = seen.T @ memberships + 1e-9 * overall
+        evidence = hidden @ np.log((words / words.sum(0) + overall) / 2)
         return float(logsumexp(evidence, 1, memberships).sum()) / max(hidden.sum(), 1)
 
     alone = score(np.ones((len(vectors), 1), np.float32))
     clusterings = (agreed_clusters(vectors, n, key=0, runs=2) for n in candidates)
     gains = np.array([score(refine(seen, each, rounds=4)) - alone for each in clusterings])
-    best = np.argmax(gains - PRICE * np.array(candidates))
+    best = np.argmax(gains - (PRICE + RELATIVE_PRICE * abs(gains.max())) * np.array(candidates))
     return Choice(candidates[best], float(gains[best]))
