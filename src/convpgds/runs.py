@@ -36,6 +36,12 @@ def claim_folder(out: Path, *, overwrite: bool, resuming: bool) -> ExitStack:
         return claim.pop_all()
 
 
+def keep_out_of(data: str | None, out: Path) -> None:
+    """For a run that writes pages or tables, which a later reader would take for documents."""
+    if data and out.resolve().is_relative_to(Path(data).resolve()) and Path(data).is_dir():
+        raise UserError(f"out={out} is in the folder of documents {data}; give another out=.")
+
+
 def protect_inputs(outputs: Iterable[Path | str], inputs: Iterable[Path | str | None]) -> None:
     """Refuse to replace or delete a file that is an input, by any name, or in an input folder."""
     sources = [Path(str(source)).expanduser() for source in inputs if source is not None]

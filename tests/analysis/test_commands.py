@@ -122,7 +122,6 @@ def test_an_update_writes_a_run_that_the_other_commands_open(capsys):
         ("passages out=p.csv successions=news.csv", "is the input file"),
         ("passages out=p.csv successions=./p.csv", "same file"),
         ("passages out=p.csv successions=s.txt", "must end in"),
-        ("passages out=p.csv data.keep=[text]", "Two columns"),
         ("passages out=p.csv data.keep=[dsk]", "'dsk'"),
         ("passages out=p.csv data.time=year", "no effect"),
         ("trends out=t.csv data.group=desk differences=news.csv", "is the input file"),

@@ -12,7 +12,7 @@ from convpgds.cli.train import check_launch
 from convpgds.predict.predictor import Predictor
 from convpgds.report.contents import gather
 from convpgds.report.writing import write_report
-from convpgds.runs import protect_inputs
+from convpgds.runs import keep_out_of, protect_inputs
 from convpgds.text import Corpus
 from convpgds.training.run import train
 
@@ -23,6 +23,7 @@ FILES = *THEME_FILES, REPORT
 def run(settings: Explore) -> Metrics:
     check_launch(settings)
     protect_inputs([settings.out / name for name in FILES], filter(os.path.isfile, settings.files))
+    keep_out_of(settings.data.path, settings.out)
     result = train(settings, then=partial(_show, settings))
     return result[1] if result else {}
 

@@ -14,7 +14,7 @@ from convpgds.cli.outputs import THEME_FILES, write_themes
 from convpgds.errors import UserError
 from convpgds.predict.checkpoint import save_checkpoint
 from convpgds.predict.predictor import Predictor
-from convpgds.runs import claim_folder
+from convpgds.runs import claim_folder, keep_out_of
 from convpgds.tables import write_table
 from convpgds.text import DataSettings, prepare
 
@@ -28,6 +28,7 @@ def run(settings: Update) -> None:
     if out.resolve() / "checkpoints" == settings.ckpt.resolve().parent:
         raise UserError(f"{out} holds the run to go on from; give another out=.")
     data = _new_data(settings, predictor)
+    keep_out_of(data.path, out)
     with claim_folder(out, overwrite=settings.overwrite, resuming=False):
         corpus = prepare(data, predictor.settings.seed, predictor.codebook)
         result = update(predictor, corpus, settings.new_themes, settings.new_words, progress=True)

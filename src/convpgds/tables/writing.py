@@ -37,6 +37,9 @@ def write_table(path: Path | str, frames: Iterable["DataFrame"]) -> None:
 
 
 def _with_distinct_columns(frame: "DataFrame") -> "DataFrame":
+    """A user's own column follows ours, and gives way if it has the same name."""
+    named = zip(frame.columns, frame.columns.duplicated(), strict=True)
+    frame = frame.set_axis([f"input_{name}" if again else name for name, again in named], axis=1)
     if len(twice := frame.columns[frame.columns.duplicated()]):
         raise UserError(f"Two columns would be named {twice[0]!r}. Take it out of data.keep.")
     return frame

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from convpgds import progress
+from convpgds.analysis.dates import read_dates
 from convpgds.errors import UserError
 from convpgds.initialise.guided import add_seed_prior
 from convpgds.initialise.start import start_model
@@ -20,7 +21,13 @@ from convpgds.training.objective import balance_classes
 
 def read_corpus(settings: RunSettings) -> Corpus:
     with in_turn() if settings.trainer.strategy == "ddp" else progress.stage("reading"):
-        return prepare(settings.data, settings.seed)
+        corpus = prepare(settings.data, settings.seed)
+    if settings.data.time is not None:
+        try:
+            corpus.warnings += read_dates(corpus.columns[str(settings.data.time)]).notes
+        except UserError as error:
+            corpus.warnings.append(f"`trends` and `report` cannot use the dates yet: {error}")
+    return corpus
 
 
 def build(

@@ -1,0 +1,88 @@
+"""Every command for themes spares its inputs, has one writer, and says what it doubts."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from convpgds.cli.main import main
+from convpgds.storage import exclusive
+from tests.analysis.subjects import SUBJECTS, articles, model
+from tests.training.tiny import metrics_in, refusal
+
+TABLE = articles(60, SUBJECTS, seed=1)
+MODEL, NEWS = "ckpt=model.ckpt", "data.path=news.csv"
+COMMANDS = {
+    "explore": f"explore {NEWS} model.themes=2 trainer.max_steps=2 +trainer.logger=false out=new",
+    "update": f"update {MODEL} {NEWS} out=new",
+    "passages": f"passages {MODEL} {NEWS} out=new.csv",
+    "trends": f"trends {MODEL} {NEWS} data.time=year out=new.csv",
+    "suggest": f"suggest {MODEL} {NEWS} n=3 out=new.csv",
+    "embed": f"embed {MODEL} {NEWS} level=themes out=new.csv",
+    "edit": f"edit {MODEL} edits=edits.yaml out=new.ckpt",
+}
+READERS = [name for name in COMMANDS if name != "edit"]
+
+
+@pytest.fixture(autouse=True)
+def _files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model().save("model.ckpt")
+    TABLE.to_csv("news.csv", index=False)
+    Path("edits.yaml").write_text("hide: [2]\n")
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def out_of(name):
+    return Path(COMMANDS[name].rpartition("out=")[2])
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_an_output_that_is_an_input_by_another_name_is_refused(name, capsys):
+    out = out_of(name) if out_of(name).suffix else out_of(name) / "documents.csv"
+    out.parent.mkdir(exist_ok=True)
+    out.hardlink_to("model.ckpt" if name == "edit" else "news.csv")
+    before = contents()
+    assert "is the input file" in refusal(capsys, *COMMANDS[name].split())
+    assert contents() == before
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_second_writer_is_refused(name, capsys):
+    Path("new").mkdir()
+    with exclusive(out_of(name)):
+        assert main(COMMANDS[name].split()) == 2
+    assert "Another run is writing" in capsys.readouterr().err
+    assert not [path for path in contents() if "new" in (path.stem, path.parent.name)]
+
+
+@pytest.mark.parametrize("name", ["explore", "update"])
+def test_results_do_not_join_a_folder_of_documents(name, capsys):
+    Path("shards").mkdir()
+    shutil.copy("news.csv", "shards")
+    command = *COMMANDS[name].split(), "data.path=shards", "out=shards/run"
+    assert "in the folder of documents" in refusal(capsys, *command)
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_spilled_text_is_warned_of(name, capsys, caplog):
+    TABLE.assign(**{"": ["lost words"] + [""] * 59}).to_csv("news.csv", index=False)
+    assert main(COMMANDS[name].split()) == 0
+    assert ("".join(capsys.readouterr()) + caplog.text).count("row 2: news.csv has cells") == 1
+    if out_of(name).is_dir():
+        assert metrics_in(out_of(name))["data/rows"] == 60
+        assert metrics_in(out_of(name))["warnings"][0].startswith("row 2: ")
+
+
+def test_explore_warns_of_dates_that_it_cannot_use_and_keeps_a_column_of_its_own_name(capsys):
+    TABLE.assign(theme="=1+1").to_csv("news.csv", index=False)
+    assert main([*COMMANDS["explore"].split(), "data.time=desk", "data.keep=[theme]"]) == 0
+    (warning,) = metrics_in(Path("new"))["warnings"]
+    assert "not dates" in warning
+    assert warning in capsys.readouterr().out
+    documents = pd.read_csv("new/documents.csv")
+    assert (set(documents["theme"]), set(documents["input_theme"])) == ({0, 1}, {"'=1+1"})
