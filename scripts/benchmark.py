@@ -11,19 +11,22 @@ SECTIONS = {
     "kernels": ("kernels", "run"),
     "peers": ("peers", "run"),
     "growth": ("steps", "run_growth"),
-    "scale": ("scale", "run"),
+    "themes": ("themes", "run"),
+    "scale": ("scale", "run_training"),
+    "explore-scale": ("scale", "run_exploring"),
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--imdb", metavar="PATH", help="otherwise, generated text of IMDB's shape")
+    parser.add_argument("--newsgroups", metavar="PATH", help="or any Parquet of text and label")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--quick", action="store_true", help="only steps and kernels, briefly")
     parser.add_argument("--sections", nargs="+", choices=list(SECTIONS))
     options = parser.parse_args()
 
-    setting = Setting(options.imdb, options.device, options.quick)
+    setting = Setting(options.imdb, options.device, options.quick, options.newsgroups)
     gpu = f", {torch.cuda.get_device_name()}" if options.device == "cuda" else ""
     print(f"torch {torch.__version__}, {torch.get_num_threads()} threads{gpu}")
     for name in options.sections or list(SECTIONS)[: 2 if options.quick else None]:

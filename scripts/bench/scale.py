@@ -1,54 +1,58 @@
-"""`convpgds train` on generated corpora of 25,000 and 1.1 million documents, from a cold cache."""
+"""Whole commands on ever more generated documents, from a raw CSV file."""
 
 import json
-import os
-import subprocess
-import sys
-import time
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import psutil
 from common import print_table
 
-from bench.generated import generated_documents
+from bench.generated import N_SUBJECTS, generated_documents, short_documents
+from bench.processes import COST_HEADER, Cost, run_python, scratch_folder
 from bench.setting import Setting
-from convpgds.storage import cache_folder
+from convpgds.text import Document
 
 YELP_SENTENCES = 9
 
 
-def run(setting: Setting) -> None:
-    header = "Documents", "Tokens a second in training", "Peak resident GB", "Whole run, s"
-    print_table(header, (_train(setting, size) for size in (25_000, 1_100_000)))
+def run_training(setting: Setting) -> None:
+    def row(n_documents: int) -> list[str]:
+        command = ["train", "data=file", "data.batch_size=25", "trainer.max_steps=100"]
+        command += ["evaluation.baseline=false", "data.test_documents=500"]
+        cost, metrics = _run(setting, generated_documents(n_documents, YELP_SENTENCES), *command)
+        return [f"{n_documents:,}", f"{metrics['train/tokens_per_second']:,.0f}", *cost.cells()]
+
+    header = "Documents", "Tokens a second in training", *COST_HEADER
+    print_table(header, map(row, (25_000, 1_100_000)))
 
 
-def _train(setting: Setting, n_documents: int) -> list[str]:
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        with (folder / "reviews.csv").open("w") as file:
-            file.write("text,label\n")
-            for document in generated_documents(n_documents, YELP_SENTENCES):
-                file.write(f"{document.text},{document.labels[0]}\n")
-        (folder / "numba").symlink_to(cache_folder().resolve() / "numba")
-        command = [sys.executable, "-m", "convpgds", "train", "data=file", "data.path=reviews.csv"]
-        command += ["out=run", "data.batch_size=25", f"trainer.accelerator={setting.device}"]
-        command += ["trainer.max_steps=100", "evaluation.baseline=false", "data.test_documents=500"]
-        started, environment = time.perf_counter(), os.environ | {"CONVPGDS_CACHE": scratch}
-        process = psutil.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
-        peak = _peak_memory(process)
-        seconds = time.perf_counter() - started
-        speed = json.loads((folder / "run/metrics.json").read_text())["train/tokens_per_second"]
-    return [f"{n_documents:,}", f"{speed:,.0f}", f"{peak / 1e9:.2f}", f"{seconds:.0f}"]
+def run_exploring(setting: Setting) -> None:
+    def explore(n_documents: int) -> tuple[Cost, dict[str, float]]:
+        return _run(setting, short_documents(n_documents), "explore", f"model.themes={N_SUBJECTS}")
+
+    def rows() -> Iterator[list[str]]:
+        explore(300)  # compiles the kernels
+        before = None
+        for size in (1_000, 10_000) if setting.quick else (10_000, 100_000, 1_000_000):
+            cost, metrics = explore(size)
+            growth = f"{cost.seconds / before.seconds:.1f}" if before else ""
+            yield [f"{size:,}", *cost.cells(), growth, f"{metrics['themes/nmi']:.3f}"]
+            before = cost
+
+    print_table(("Documents", *COST_HEADER, "Times the row above", "NMI"), rows())
 
 
-def _peak_memory(process: psutil.Popen) -> int:
-    """Resident bytes of the process and its workers together, sampled until it ends."""
-    peak = 0
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(each.memory_info().rss for each in family))
-        time.sleep(0.2)
-    return peak
+def write_csv(path: Path, documents: Iterable[Document]) -> None:
+    with path.open("w") as file:
+        file.write("text,label\n")
+        file.writelines(f"{document.text},{document.labels[0]}\n" for document in documents)
+
+
+def _run(
+    setting: Setting, documents: Iterable[Document], *command: str
+) -> tuple[Cost, dict[str, float]]:
+    with scratch_folder() as folder:
+        write_csv(folder / "documents.csv", documents)
+        places = "data.path=documents.csv", "out=run", f"trainer.accelerator={setting.device}"
+        quiet = "trainer.enable_progress_bar=false"
+        cost = run_python(folder, "-m", "convpgds", *command, *places, quiet)
+        return cost, json.loads((folder / "run/metrics.json").read_text())

@@ -67,6 +67,7 @@ class Setting:
     imdb: str | None
     device: str
     quick: bool
+    newsgroups: str | None = None  # for finding themes; generated text stands in
 
     def settings(self, *overrides: str) -> RunSettings:
         fixed = "loss=unsupervised", "data.batch_size=25", f"trainer.accelerator={self.device}"
