@@ -1,4 +1,4 @@
-"""tomotopy's LDA from a Parquet file to topics, as a user would write it. It imports nothing of ours.
+"""tomotopy's LDA from a Parquet file to topics, with nothing of ours imported.
 
 python lda.py FILE TOPICS SEED WORKERS reads stop_words.txt, and writes lda.json.
 """

@@ -10,6 +10,7 @@ from convpgds.kernels.batch import Batch
 from convpgds.kernels.cpu import chains, draws, tokens, weibull
 from convpgds.kernels.cpu import simplex as simplices
 from convpgds.kernels.cpu import sweep as sweeping
+from convpgds.kernels.cpu import tables as seating
 from convpgds.kernels.cpu.layout import (
     grouping_of,
     lanes_of,
@@ -99,7 +100,7 @@ def draw_tables(batch: Batch, dynamics: Dynamics, state: Locals, width: int, key
     lanes = lanes_of(batch)
     tables = _no_tables(batch, dynamics, state, len(lanes) - 1)
     inputs = text_of(batch), prior_of(dynamics), *map(view, state), width
-    chains.draw_tables(lanes, key, *inputs, *map(view, tables))
+    seating.draw_tables(lanes, key, *inputs, *map(view, tables))
     return _join_lanes(tables, dynamics)
 
 

@@ -1,10 +1,11 @@
-"""Passing counts against a chain and drawing sums along it, one sentence at a time."""
+"""Moving along a chain, one sentence at a time: the prior's shapes, the sums, and w."""
 
 import math
 
 import numpy as np
 from numba import prange
 
+from convpgds.kernels.cpu.gammas import Room, fill_sums, make_room
 from convpgds.kernels.cpu.jit import helper, inner, leaf, serial, threaded
 from convpgds.kernels.cpu.layout import (
     Grouping,
@@ -19,14 +20,21 @@ from convpgds.kernels.cpu.random import Stream, fork
 from convpgds.kernels.cpu.simd import (
     ZERO,
     Array,
-    add_scaled,
     exp,
     f32,
     fill_log_gammas,
+    i64,
     u32,
-    uniform32,
 )
-from convpgds.kernels.cpu.vectors import pick, short_dot
+from convpgds.kernels.cpu.vectors import (
+    LANES,
+    at_least,
+    list_nonzero,
+    load,
+    load_padded,
+    store,
+    zeros,
+)
 from convpgds.kernels.records import COLUMN, FILTER, LAYER, NEGLIGIBLE
 
 
@@ -46,124 +54,44 @@ def predecessor(text: Text, prior: Prior, j: int, layer: int, t: int) -> int:
 
 @leaf
 def fill_shapes(
-    text: Text, prior: Prior, sums: Array, j: int, layer: int, t: int, live: Array, shapes: Array
+    text: Text, prior: Prior, sums: Array, j: int, layer: int, t: int, room: Room, shapes: Array
 ) -> None:
-    """shapes [K] = a_t. Most sums are exactly 0; the others are listed in `live` [K], int32."""
-    previous, factor = predecessor(text, prior, j, layer, t), prior.concentration
-    base = prior.bases[layer, base_row(prior, j)]
+    """shapes [K] = a_t. Most sums are exactly 0, so only the others' rows of Pi are read."""
+    previous, least = predecessor(text, prior, j, layer, t), f32(NEGLIGIBLE)
+    base, n_filters = prior.bases[layer, base_row(prior, j)], len(shapes)
     if previous < 0:
-        for k in range(len(shapes)):
-            shapes[k] = base[k]
-    else:
-        factor = prior.carried / f32(length_of(text, previous))
-        sources, rows, n_live = sums[layer, previous], prior.outgoing[layer], 0
-        for source in range(len(sources)):
-            live[n_live] = source
-            n_live += sources[source] != ZERO
-        for k in range(len(shapes)):
-            shapes[k] = prior.fresh / factor * base[k]
-        for i in range(0, n_live - 3, 4):  # four rows a pass, to spare loads and stores
-            p, q, r, s = rows[live[i]], rows[live[i + 1]], rows[live[i + 2]], rows[live[i + 3]]
-            w, x = sources[live[i]], sources[live[i + 1]]
-            y, z = sources[live[i + 2]], sources[live[i + 3]]
-            for k in range(len(shapes)):
-                shapes[k] += w * p[k] + x * q[k] + y * r[k] + z * s[k]
-        for i in range(n_live - n_live % 4, n_live):
-            add_scaled(shapes, sources[live[i]], rows[live[i]])
-    for k in range(len(shapes)):
-        shapes[k] = max(factor * shapes[k], f32(NEGLIGIBLE))
+        for k in range(0, n_filters, LANES):
+            store(shapes, k, at_least(load(base, k) * prior.concentration, least))
+        return
+    sources, rows = sums[layer, previous], prior.outgoing[layer]
+    live, carried = room.whole[0], room.floats[0]
+    n_live, factor = list_nonzero(sources, live), prior.carried / f32(length_of(text, previous))
+    for k in range(0, n_filters, LANES):
+        store(carried, k, zeros())
+
+    def source(i: int) -> tuple[int, float]:
+        """Where the row of the i-th live source starts, and its weight; 0 past the last."""
+        index = u32(live[min(i, n_live - 1)])
+        return i64(index) * rows.shape[1], sources[index] * f32(i < n_live)
+
+    for i in range(0, n_live, 4):  # four rows a pass, to spare loads and stores
+        (p, w), (q, x), (r, y), (s, z) = source(i), source(i + 1), source(i + 2), source(i + 3)
+        for k in range(0, n_filters, LANES):
+            total = load_padded(carried, k) + load_padded(rows, p + k) * w
+            total = total + load_padded(rows, q + k) * x + load_padded(rows, r + k) * y
+            store(carried, k, total + load_padded(rows, s + k) * z)
+    for k in range(0, n_filters, LANES):
+        store(shapes, k, at_least(load(carried, k) * factor + load(base, k) * prior.fresh, least))
 
 
 @helper
 def fill_counts(text: Text, assignments: Array, layer: int, t: int, counts: Array) -> None:
     """counts [K] = entries of sentence t given to each filter of the layer."""
-    counts[:] = ZERO
-    for e in range(text.entries[t], text.entries[t + 1]):
-        if assignments[e, LAYER] == layer:
-            counts[assignments[e, FILTER]] += f32(1.0)
-
-
-@leaf
-def seat_sentence(
-    stream: Stream,
-    text: Text,
-    assignments: Array,
-    width: int,
-    layer: int,
-    t: int,
-    shapes: Array,
-    counts: Array,
-    back: Array,
-    tables: Array,
-) -> None:
-    """tables [K] = sum over positions of CRT(entries there, a), plus those of the counts `back`."""
-    tables[:] = 0
-    first, stop, entry_stream = text.entries[t], text.entries[t + 1], fork(stream, 0)
-    given, columns = assignments[first:stop], text.columns[first:stop]
-    for e in range(len(given)):
-        if given[e, LAYER] != layer:
-            continue
-        k, position = u32(given[e, FILTER]), columns[e] - given[e, COLUMN]
-        seated, other = 0, e - 1
-        while other >= 0 and columns[e] - columns[other] < width:
-            seated += (
-                (given[other, LAYER] == layer)
-                & (given[other, FILTER] == k)
-                & (columns[other] - given[other, COLUMN] == position)
-            )
-            other -= 1
-        tables[k] += uniform32(entry_stream, e) * (shapes[k] + f32(seated)) <= shapes[k]
-    length, back_stream = f32(length_of(text, t)), fork(stream, 1)
-    for k in range(len(shapes)):
-        if back[k] == 0:
-            continue
-        pooled = length * shapes[k]
-        for i in range(back[k]):
-            u = uniform32(fork(back_stream, k), i)
-            tables[k] += u * (pooled + counts[k] + f32(i)) <= pooled
-
-
-@leaf
-def hand_back(
-    stream: Stream,
-    text: Text,
-    prior: Prior,
-    sums: Array,
-    j: int,
-    layer: int,
-    previous: int,
-    tables: Array,
-    back: Array,
-    own: Array,
-    pairs: Array,
-) -> None:
-    """Give each table to a source in sentence `previous` or to the document, by their parts of a.
-
-    Adds to `back` [K], to `own` [K], and to `pairs` [K, K] unless that is empty. With no sentence
-    before, the document takes all.
-    """
-    if previous < 0:
-        for k in range(len(tables)):
-            own[k] += tables[k]
-        return
-    incoming, sources = prior.incoming[layer], sums[layer, previous]
-    base = prior.bases[layer, base_row(prior, j)]
-    odds = prior.fresh * f32(length_of(text, previous)) / prior.carried
-    for k in range(len(tables)):
-        if tables[k] == 0:
-            continue
-        documents_part = odds * base[k]
-        total = short_dot(incoming[k], sources) + documents_part
-        for i in range(tables[k]):
-            target = uniform32(fork(fork(stream, 2), k), i) * total
-            if target < documents_part:
-                own[k] += 1
-                continue
-            source = pick(incoming[k], sources, target - documents_part)
-            if source >= 0:
-                back[source] += 1
-                if len(pairs):
-                    pairs[k, source] += 1
+    for k in range(0, len(counts), LANES):
+        store(counts, k, zeros())
+    given = assignments[text.entries[t] : text.entries[t + 1]]
+    for e in range(len(given)):  # a product, since no processor could predict the branch
+        counts[u32(max(given[e, FILTER], 0))] += f32(given[e, LAYER] == layer)
 
 
 @leaf
@@ -198,7 +126,7 @@ def document_gammas(key: int, keys: Array, shapes: Array, out: Array) -> None:
         fill_gammas(fork(key, keys[j]), shapes[j], out[j])
 
 
-@leaf
+@helper
 def draw_sum(
     stream: Stream,
     length: int,
@@ -206,16 +134,14 @@ def draw_sum(
     counts: Array,
     back: Array,
     rate: float,
-    scratch: Array,
+    room: Room,
     out: Array,
 ) -> None:
     """out [K] ~ Gam(S a + n + back, rate)."""
-    for k in range(len(out)):
-        scratch[k] = f32(length) * shapes[k] + counts[k] + f32(back[k])
-    fill_log_gammas(stream, scratch, out)
-    for k in range(len(out)):
-        value = exp(out[k]) / rate
-        out[k] = ZERO if value < f32(NEGLIGIBLE) else value
+    posterior = room.floats[-1]
+    for k in range(0, len(out), LANES):
+        store(posterior, k, load(shapes, k) * f32(length) + load(counts, k) + load(back, k))
+    fill_sums(stream, posterior, rate, room, out)
 
 
 @serial
@@ -235,55 +161,6 @@ def posterior_rates(
 
 
 @threaded
-def draw_tables(
-    lanes: Array,
-    key: int,
-    text: Text,
-    prior: Prior,
-    assignments: Array,
-    sums: Array,
-    width: int,
-    back: Array,
-    pairs: Array,
-    own: Array,
-) -> None:
-    """`pairs` has one leading slice for each lane."""
-    for lane in prange(len(lanes) - 1):
-        for j in range(lanes[lane], lanes[lane + 1]):
-            _document_tables(key, text, prior, assignments, sums, width, j, back, pairs[lane], own)
-
-
-@inner
-def _document_tables(
-    key: int,
-    text: Text,
-    prior: Prior,
-    assignments: Array,
-    sums: Array,
-    width: int,
-    j: int,
-    back: Array,
-    pairs: Array,
-    own: Array,
-) -> None:
-    n_layers, _, n_filters = sums.shape
-    shapes, counts = np.empty(n_filters, np.float32), np.empty(n_filters, np.float32)
-    tables, live = np.empty(n_filters, np.int32), np.empty(n_filters, np.int32)
-    for layer in range(n_layers):
-        for step in range(text.sentences[j + 1] - text.sentences[j] - 1, -1, -1):
-            t = in_chain_order(text, j, layer, step)
-            stream = sentence_stream(fork(key, layer), text, j, t)
-            fill_shapes(text, prior, sums, j, layer, t, live, shapes)
-            fill_counts(text, assignments, layer, t, counts)
-            seat_sentence(
-                stream, text, assignments, width, layer, t, shapes, counts, back[layer, t], tables
-            )
-            previous = predecessor(text, prior, j, layer, t)
-            outputs = back[layer, previous], own[layer, j], pairs[layer]
-            hand_back(stream, text, prior, sums, j, layer, previous, tables, *outputs)
-
-
-@threaded
 def draw_sums(
     lanes: Array,
     key: int,
@@ -295,18 +172,17 @@ def draw_sums(
     sums: Array,
 ) -> None:
     for lane in prange(len(lanes) - 1):
-        work = np.empty((3, sums.shape[2]), np.float32)
-        shapes, counts, scratch = work[0], work[1], work[2]
-        live = np.empty(len(shapes), np.int32)
+        work, room = np.empty((2, sums.shape[2]), np.float32), make_room(sums.shape[2])
+        shapes, counts = work[0], work[1]
         for j in range(lanes[lane], lanes[lane + 1]):
             for layer in range(len(sums)):
                 for step in range(text.sentences[j + 1] - text.sentences[j]):
                     t = in_chain_order(text, j, layer, step)
                     stream = sentence_stream(fork(key, layer), text, j, t)
-                    fill_shapes(text, prior, sums, j, layer, t, live, shapes)
+                    fill_shapes(text, prior, sums, j, layer, t, room, shapes)
                     fill_counts(text, assignments, layer, t, counts)
                     length, rate, out = length_of(text, t), rates[layer, t], sums[layer, t]
-                    draw_sum(stream, length, shapes, counts, back[layer, t], rate, scratch, out)
+                    draw_sum(stream, length, shapes, counts, back[layer, t], rate, room, out)
 
 
 @threaded
@@ -321,11 +197,11 @@ def draw_weights(
     weights: Array,
 ) -> None:
     for lane in prange(len(lanes) - 1):
-        shapes, live = np.empty(sums.shape[2], np.float32), np.empty(sums.shape[2], np.int32)
+        shapes, room = np.empty(sums.shape[2], np.float32), make_room(sums.shape[2])
         for j in range(lanes[lane], lanes[lane + 1]):
             for layer in range(len(sums)):
                 for t in range(text.sentences[j], text.sentences[j + 1]):
-                    fill_shapes(text, prior, sums, j, layer, t, live, shapes)
+                    fill_shapes(text, prior, sums, j, layer, t, room, shapes)
                     stream = sentence_stream(fork(key, layer), text, j, t)
                     out = weights[layer, text.positions[t] : text.positions[t + 1]]
                     _share(stream, text, assignments, width, layer, t, shapes, sums[layer, t], out)

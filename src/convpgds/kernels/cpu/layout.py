@@ -11,6 +11,7 @@ from convpgds.kernels.batch import Batch
 from convpgds.kernels.cpu.jit import helper
 from convpgds.kernels.cpu.random import Stream, fork
 from convpgds.kernels.cpu.simd import Array, f32
+from convpgds.kernels.cpu.vectors import LANES
 from convpgds.kernels.records import Dynamics
 
 
@@ -29,7 +30,7 @@ class Prior(NamedTuple):
     """`Dynamics`, with each transition matrix readable along either axis."""
 
     incoming: Array  # [chains, next, previous]
-    outgoing: Array  # [chains, previous, next]
+    outgoing: Array  # [chains, previous, next], with rows padded to whole vectors
     bases: Array  # [C, J or 1, K]
     concentration: float
     carried: float  # tau0 carry
@@ -64,7 +65,8 @@ def text_of(batch: Batch) -> Text:
 def prior_of(dynamics: Dynamics) -> Prior:
     tau0, carry = dynamics.concentration, dynamics.carry
     incoming = dynamics.transitions[: dynamics.n_chains]
-    arrays = map(view, (incoming, incoming.mT.contiguous(), dynamics.bases()))
+    outgoing = torch.nn.functional.pad(incoming.mT, (0, -incoming.shape[1] % LANES)).contiguous()
+    arrays = map(view, (incoming, outgoing, dynamics.bases()))
     return Prior(*arrays, f32(tau0), f32(tau0 * carry), f32(tau0 * (1 - carry)))
 
 
@@ -115,6 +117,13 @@ def base_row(prior: Prior, j: int) -> int:
 @helper
 def length_of(text: Text, t: int) -> int:
     return text.positions[t + 1] - text.positions[t]
+
+
+@helper
+def sentence_of(text: Text, assignments: Array, t: int) -> tuple[Array, Array, int]:
+    """Sentence t's assignments, columns and length."""
+    first, stop = text.entries[t], text.entries[t + 1]
+    return assignments[first:stop], text.columns[first:stop], length_of(text, t)
 
 
 @helper

@@ -47,6 +47,7 @@ class Workspace(NamedTuple):
     fresh: Array  # [K] a boost, summed over layers; 0 in the padding
     pending: Array  # [K] D over each token's total, summed since `fresh` last changed
     running: Array  # [entries + F] a token's weights, as running sums: neighbours, then columns
+    moving: Array  # [entries] int32: those to redraw, and then from the end those that rest
 
 
 @leaf
@@ -66,7 +67,7 @@ def resample_tokens(
 
     `shapes` and `back` are the sentence's, [C, K]. The counts are left current.
     """
-    inverse_rates, counts, boosts, fresh, pending, running = work
+    inverse_rates, counts, boosts, fresh, pending, running, moving = work
     first, stop = text.entries[t], text.entries[t + 1]
     words, columns, given = (
         text.words[first:stop],
@@ -74,6 +75,14 @@ def resample_tokens(
         assignments[first:stop],
     )
     (_, width, n_filters), length = filters.values.shape, length_of(text, t)
+    n_moving, resting = 0, uniform32(stream, -1) > filters.background_rate
+    for e in range(len(words)):  # with no branch that depends on the word
+        hidden = len(record.hidden) > 0 and record.hidden[u32(first + e)]
+        rests = resting & _is_background(filters, u32(words[e])) & (given[e, LAYER] >= 0)
+        moving[u32(n_moving)] = moving[u32(len(words) - 1 - (e - n_moving))] = e
+        n_moving += hidden | (not rests)
+    if n_moving:
+        _fetch(filters, u32(words[u32(moving[0])]))
     _prepare(given, f32(length), shapes, back, work)
     if share:
         for layer in range(len(shapes)):
@@ -100,17 +109,12 @@ def resample_tokens(
                 fresh[k] += shapes[1, k] * boosts[1, k]
 
     low = high = u32(0)  # the entries near enough to share a position with entry e
-    resting = uniform32(stream, -1) > filters.background_rate
-    for e in range(len(words)):
+    for turn in range(n_moving):
+        e = i64(u32(moving[turn]))
         word, hidden = u32(words[e]), len(record.hidden) > 0 and record.hidden[u32(first + e)]
-        if e + 1 < len(words) and not _is_background(filters, u32(words[e + 1])):
-            _fetch(filters, words[e + 1])
+        _fetch(filters, u32(words[u32(moving[u32(min(turn + 1, n_moving - 1))])]))
         common = _is_background(filters, word)
         if given[e, LAYER] >= 0:
-            if resting and common and not hidden:
-                if share:
-                    credit(u32(given[e, LAYER]), u32(given[e, FILTER]), share)
-                continue
             change_count(u32(given[e, LAYER]), u32(given[e, FILTER]), -ONE)
             given[e, LAYER] = -1
         while columns[e] - columns[u32(low)] >= width:
@@ -158,6 +162,9 @@ def resample_tokens(
         change_count(u32(layer), u32(chosen), ONE)
 
     if share:
+        for turn in range(n_moving, len(words)):
+            rested = given[u32(moving[turn])]
+            credit(u32(rested[LAYER]), u32(rested[FILTER]), share)
         for layer in range(len(shapes)):
             for k in range(0, n_filters, LANES):
                 tokens = load(pending, k) * load(shapes[layer], k) * load(boosts[layer], k)
@@ -196,7 +203,7 @@ def _fetch(filters: Filters, word: int) -> None:
     """Start to bring a word's part of D into the cache."""
     size = filters.values.shape[1] * filters.values.shape[2]
     for i in range(0, size, LANES):
-        prefetch(filters.values, word * size + i)
+        prefetch(filters.values, i64(word) * size + i)
 
 
 @helper

@@ -112,11 +112,11 @@ def fill_log_gammas(stream: Stream, shapes: Array, out: Array) -> None:
         out[k] = log_x if accepted & (shapes[k] < ONE) & (p <= ONE) else ONE
     for k in range(len(shapes)):
         if out[k] > ZERO:
-            out[k] = _finish_log_gamma(stream, k, shapes[k])
+            out[k] = finish_log_gamma(stream, k, shapes[k])
 
 
 @inline
-def _finish_log_gamma(stream: Stream, k: int, shape: float) -> float:
+def finish_log_gamma(stream: Stream, k: int, shape: float) -> float:
     u, bound = uniform32(stream, 2 * k), ONE + shape * f32(1 / math.e)
     if shape < ONE and u * bound > ONE:  # the proposal's exponential tail
         x = -log(bound * (ONE - u) / shape)

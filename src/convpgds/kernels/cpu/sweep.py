@@ -10,15 +10,22 @@ from convpgds.kernels.cpu.chains import (
     draw_thetas,
     fill_counts,
     fill_shapes,
-    hand_back,
     predecessor,
-    seat_sentence,
 )
+from convpgds.kernels.cpu.gammas import Room, make_room
 from convpgds.kernels.cpu.jit import inner, leaf, threaded
-from convpgds.kernels.cpu.layout import Grouping, Prior, Text, length_of, sentence_stream
+from convpgds.kernels.cpu.layout import (
+    Grouping,
+    Prior,
+    Text,
+    length_of,
+    sentence_of,
+    sentence_stream,
+)
 from convpgds.kernels.cpu.random import Stream, fork
 from convpgds.kernels.cpu.resample import Filters, Record, Workspace, resample_tokens
 from convpgds.kernels.cpu.simd import ONE, ZERO, Array, f32, i64
+from convpgds.kernels.cpu.tables import Seating, hand_back, make_seating, seat_sentence
 from convpgds.kernels.cpu.vectors import LANES
 
 FORWARD, BACKWARD = 0, 1
@@ -45,9 +52,8 @@ class Document(NamedTuple):
     shapes: Array  # [T, C, K] a
     back: Array  # [T, C, K]
     own: Array  # [C, K]
-    tables: Array  # [K] of one sentence
-    live: Array  # [K] scratch, int32
-    scratch: Array  # [K]
+    seating: Seating
+    room: Room
 
 
 @threaded
@@ -90,12 +96,14 @@ def _sweep_lane(
         first, stop = text.sentences[j], text.sentences[j + 1]
         most_sentences = max(most_sentences, stop - first)
         most_entries = max(most_entries, text.entries[stop] - text.entries[first])
-    floats = np.empty((most_sentences + 3, n_layers, n_filters), np.float32)
-    whole = np.empty((most_sentences + 3, n_layers, n_filters), np.int32)
+    floats = np.empty((most_sentences + 2, n_layers, n_filters), np.float32)
+    whole = np.empty((most_sentences + 1, n_layers, n_filters), np.int32)
     running = np.empty(most_entries + values.shape[1] + 3, np.float32)
     padded = np.empty((2, -(-n_filters // LANES) * LANES), np.float32)
-    work = Workspace(running[:2], floats[0], floats[1], padded[0], padded[1], running[2:])
-    document = Document(floats[3:], whole[3:], whole[0], whole[1, 0], whole[2, 0], floats[2, 0])
+    by_entry = running[2:], np.empty(most_entries, np.int32)
+    work = Workspace(running[:2], floats[0], floats[1], padded[0], padded[1], *by_entry)
+    room = make_room(n_filters)
+    document = Document(floats[2:], whole[1:], whole[0], make_seating(most_entries, room), room)
     filters = Filters(values, themes.background_words, themes.n_shared, themes.background_rate)
     pairs = collected.pairs[lane]
     for j in range(lanes[lane], lanes[lane + 1]):
@@ -132,7 +140,8 @@ def _sweep_document(
     are, and every table is drawn. Theta moves then, and needs no pass of its own. With room in
     `pairs` [C, K, K], the last sweep stops at that moment.
     """
-    (assignments, sums, rates), (shapes, back, own, tables, live, scratch) = state, document
+    (assignments, sums, rates), (shapes, back, own, seating, room) = state, document
+    scratch = room.floats[-1]
     first, stop, n_layers = text.sentences[j], text.sentences[j + 1], len(sums)
     counts, width, n_sweeps = work.counts, filters.values.shape[1], burn_in + kept
     collects, chained = pairs.shape[2] > 0, len(prior.incoming) > 0
@@ -148,24 +157,21 @@ def _sweep_document(
         if previous >= 0 or moves_thetas or for_good:
             stream = sentence_stream(fork(root, TABLES + layer), text, j, t)
             a, returned = shapes[t - first, layer], back[t - first, layer]
-            seat_sentence(
-                stream, text, assignments, width, layer, t, a, counts[layer], returned, tables
-            )
+            sentence = sentence_of(text, assignments, t)
+            n = seat_sentence(stream, *sentence, width, layer, a, counts[layer], returned, seating)
             out, counted = back[max(previous - first, 0), layer], pairs[layer]
-            counted = counted[: len(counted) * for_good]
-            hand_back(
-                stream, text, prior, sums, j, layer, previous, tables, out, own[layer], counted
-            )
+            outputs = out, own[layer], counted[: len(counted) * for_good]
+            hand_back(stream, text, prior, sums, j, layer, previous, a, seating, n, *outputs)
 
     def redraw_sum(root: Stream, layer: int, t: int) -> None:
         stream = sentence_stream(fork(root, SUMS + layer), text, j, t)
         a, returned = shapes[t - first, layer], back[t - first, layer]
         length, rate = length_of(text, t), rates[layer, t]
-        draw_sum(stream, length, a, counts[layer], returned, rate, scratch, sums[layer, t])
+        draw_sum(stream, length, a, counts[layer], returned, rate, room, sums[layer, t])
 
     for t in range(first, stop):
         for layer in range(n_layers):
-            fill_shapes(text, prior, sums, j, i64(layer), t, live, shapes[t - first, layer])
+            fill_shapes(text, prior, sums, j, i64(layer), t, room, shapes[t - first, layer])
     work.running[0] = ZERO
     # Plain integers, not literals: Numba would compile each callee again for each literal.
     forward, backward = i64(FORWARD), i64(BACKWARD)
@@ -180,7 +186,7 @@ def _sweep_document(
             draw_thetas(fork(fork(root, THETAS), text.keys[j]), prior, themes, j, own, scratch)
         if index and not (finished and collects):  # end the sweep before
             for t in range(first, stop):
-                fill_shapes(text, prior, sums, j, forward, t, live, shapes[t - first, forward])
+                fill_shapes(text, prior, sums, j, forward, t, room, shapes[t - first, forward])
                 if chained or finished:  # without a chain, no sweep reads the sums
                     fill_counts(text, assignments, forward, t, counts[forward])
                     redraw_sum(fork(key, index - 1), forward, t)
@@ -190,7 +196,7 @@ def _sweep_document(
         forget_tables(forward)
         for t in range(stop - 1, first - 1, -1):
             if n_layers == 2:
-                fill_shapes(text, prior, sums, j, backward, t, live, shapes[t - first, backward])
+                fill_shapes(text, prior, sums, j, backward, t, room, shapes[t - first, backward])
             for layer in range(n_layers):
                 work.inverse_rates[layer] = ONE / rates[layer, t]
             stream = sentence_stream(fork(root, TOKENS), text, j, t)

@@ -18,6 +18,10 @@ LANES = 16
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _ZEROS = ir.Constant(_FLOATS, None)
+# For each byte, the places of its set bits, padded to eight.
+_SET_BITS = b"".join(
+    bytes(bit for bit in range(8) if byte >> bit & 1).ljust(8, b"\0") for byte in range(256)
+)
 
 
 class _Vector(types.Type):
@@ -82,6 +86,16 @@ def load(_: Any, array: Any, start: Any) -> Any:
         return loaded
 
     return (_VECTOR(array, types.int64), generate) if array.dtype.bitwidth == 32 else None
+
+
+@intrinsic
+def load_padded(_: Any, array: Any, start: Any) -> Any:
+    """`load` with no check, for float32 rows that are padded to whole vectors."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_locate(context, builder, signature, values)[0], align=4, typ=_FLOATS)
+
+    return (_VECTOR(array, types.int64), generate) if array.dtype == types.float32 else None
 
 
 @intrinsic
@@ -151,6 +165,43 @@ def _scan(_: Any, weights: Any, target: Any) -> Any:
     return types.Tuple([types.int64, types.float32])(_VECTOR, types.float32), generate
 
 
+@intrinsic
+def _append_nonzero(_: Any, out: Any, n: Any, start: Any, vector: Any) -> Any:
+    """Write start + each non-zero lane from out[n] on, and return the new n. Spoils 8 more."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, n = context.make_array(signature.args[0])(context, builder, values[0]).data, values[1]
+        table = context.insert_const_bytes(builder.module, _SET_BITS, "set_bits")
+        marks, eight = builder.fcmp_unordered("!=", values[3], _ZEROS), ir.VectorType(_INT, 8)
+        starts = _spread(builder, builder.trunc(values[2], _INT))
+        for first in (0, 8):
+            half = builder.shuffle_vector(marks, marks, _indices(range(first, first + 8)))
+            bits = builder.zext(builder.bitcast(half, ir.IntType(8)), n.type)
+            row = builder.gep(table, [builder.mul(bits, n.type(8))])
+            lanes = builder.load(row, align=1, typ=ir.VectorType(ir.IntType(8), 8))
+            offsets = builder.shuffle_vector(starts, starts, _indices(range(8)))
+            found = builder.add(builder.zext(lanes, eight), offsets)
+            found = builder.add(found, _indices([first] * 8))
+            address = builder.bitcast(builder.gep(data, [n]), eight.as_pointer())
+            builder.store(found, address, align=4)
+            n = builder.add(n, builder.ctpop(bits))
+        return n
+
+    signature = types.int64(out, types.int64, types.int64, _VECTOR)
+    return (signature, generate) if out.dtype == types.int32 else None
+
+
+@intrinsic
+def at_least(_: Any, vector: Any, lowest: Any) -> Any:
+    """NaN stays."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        floor = _spread(builder, values[1])
+        return builder.select(builder.fcmp_ordered("<", values[0], floor), floor, values[0])
+
+    return _VECTOR(_VECTOR, types.float32), generate
+
+
 def _define(operation: Any, instruction: str) -> None:
     """Arithmetic of a vector with another, or with a float32 on its right."""
 
@@ -170,6 +221,15 @@ for _operation, _instruction in (
     (operator.truediv, "fdiv"),
 ):
     _define(_operation, _instruction)
+
+
+@helper
+def list_nonzero(values: Array, out: Array) -> int:
+    """List where `values` [K] are not 0, and return how many. `out` is padded to whole vectors."""
+    n = 0
+    for k in range(0, len(values), LANES):
+        n = _append_nonzero(out, n, k, load(values, k))
+    return n
 
 
 @helper
