@@ -23,7 +23,7 @@ ROOT = Path(__file__).resolve().parents[1]
 SECONDS, SECONDS_FOR_CHECKS = 570, 270
 
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-m", "gpu", "--color=no", "--tb=short"]
-SMALL_CASES = "K200 or M7 or M40 or tlasgr or cir or elementwise or gru"  # M counts themes
+SMALL_CASES = "K200 or M7 or M40 or tlasgr or cir or elementwise or gru or scan"  # M is themes
 SUMMARIES = re.compile(r"^(\d+ \w+.*) in \d+\.\d+s.*$|^=+ \w+ SUMMARY: (.*)$", re.MULTILINE)
 PASSED, NOT_RUN = "passed", "not run"
 

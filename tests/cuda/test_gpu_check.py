@@ -6,6 +6,7 @@ import sys
 import time
 from dataclasses import dataclass
 
+import benchmark
 import benchmark_gpu
 import gpu_check
 import pytest
@@ -73,6 +74,12 @@ def test_the_stages_reach_every_file_with_a_test_for_a_gpu():
     for path in gpu_check.ROOT.glob("tests/*/test_*.py"):
         if re.search(r"mark\.gpu|on_every_backend", path.read_text("utf-8")):
             assert f"tests/{path.parent.name}" in named, path
+
+
+def test_the_benchmark_has_the_sections_that_are_asked_for():
+    commands = [stage.command for stage in gpu_check.benchmarks() if "--sections" in stage.command]
+    asked = {name for command in commands for name in command[command.index("--sections") + 1 :]}
+    assert {"steps", "kernels"} <= asked <= set(benchmark.SECTIONS)
 
 
 @pytest.mark.slow
