@@ -21,6 +21,7 @@ PROBE_TOKENS = 1_000_000
 # Spread classes are partly wrong, so a probe that fits them is too sure, most of all when the
 # guides are one or two a class. These set the temperature before any validation label does.
 _TEMPERATURE, _SCARCITY = 1.25, 1.5
+_HALF_TRUSTED = 50  # validation labels; a handful would only add noise
 
 
 def spread_classes(settings: RunSettings, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
@@ -46,5 +47,6 @@ def tied_probe(predictor: Predictor, corpus: Corpus) -> Linear:
     temperature = _TEMPERATURE + _SCARCITY * (len(classes) / n_guides) ** 2
     validation = labelled_part(corpus, corpus.validation)
     logits = probe.scores(probe_inputs(predictor.summarise(corpus, validation)[0]).numpy())
-    temperature *= fit_temperature(logits / temperature, targets_of(corpus, validation))
+    trust = len(validation) / (len(validation) + _HALF_TRUSTED)
+    temperature *= fit_temperature(logits / temperature, targets_of(corpus, validation)) ** trust
     return Linear(probe.weights / temperature, probe.bias / temperature)
