@@ -21,7 +21,10 @@ def start_guided(model: Globals, settings: RunSettings, corpus: Corpus, key: int
     guides, n_themes = gather_guides(settings, corpus), model.settings.themes
     if n_free := n_themes - guides.hits.shape[1]:
         check_size(guides.pieces, n_themes)
-    memberships = spread(guides, n_free, key)
+    n_classes = len(corpus.codebook.classes)
+    has_others = settings.tie_themes and n_themes > n_classes
+    classes = spread(guides.of_classes(n_classes)) if has_others else None
+    memberships = spread(guides, n_free, key, classes=classes)
     background = find_background(guides.pieces.counts, memberships, guides.pieces.focus())
     background[guides.seed_words] = False
     return start_at(model, corpus, guides.pieces, memberships, background, key)

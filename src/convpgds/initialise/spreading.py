@@ -18,16 +18,25 @@ from convpgds.initialise.guides import Guides
 ROUNDS = 10
 LABEL_WEIGHT = 5.0  # a labelled piece's words count as those of this many others
 SEED_ODDS = 1.0  # nats that each of a theme's seeds adds to a piece that holds it
+_LEANING_ROUNDS = 4
 _COSINE_SCALE = 10.0
-_STRAY = 0.05  # the odds left to a theme that none of a piece's neighbours has
+_STRAY = 0.05  # the odds left to a theme that a piece's neighbours, or its class, speak against
 _UNEVEN = 0.01  # labels are taken for uneven if even classes would give them this rarely
 
 
-def spread(guides: Guides, n_free: int = 0, key: int = 0, rounds: int = ROUNDS) -> np.ndarray:
+def spread(
+    guides: Guides,
+    n_free: int = 0,
+    key: int = 0,
+    rounds: int = ROUNDS,
+    classes: np.ndarray | None = None,
+) -> np.ndarray:
     """[n, G + n_free] each piece's memberships.
 
     Pieces start at the nearest centre of labelled or seeded ones. Then every word votes, as in
     `clusters.refine`, and so does every neighbour. Labels hold their pieces, and seeds pull theirs.
+    Given the pieces' `classes` [n, C], each theme ends by leaning towards one of them, since a
+    theme that straddles two would tell a classifier nothing.
     """
     held, n_themes = guides.labels >= 0, guides.hits.shape[1] + n_free
     known = np.eye(n_themes, dtype=np.float32)[guides.labels] * held[:, None]
@@ -39,10 +48,12 @@ def spread(guides: Guides, n_free: int = 0, key: int = 0, rounds: int = ROUNDS) 
         return np.where(held[:, None], known, _with_sizes(evidence + pull, sizes))
 
     memberships = shares(_COSINE_SCALE * _cosines(guides, known, n_free, key))
-    for _ in range(rounds):
-        words = SHARPNESS * log_evidence(guides.terms, memberships * weights)
-        neighbours = np.log(guides.neighbours @ memberships + _STRAY)
-        memberships = 0.25 * memberships + 0.75 * shares(words + neighbours)
+    for left in range(rounds, 0, -1):
+        evidence = SHARPNESS * log_evidence(guides.terms, memberships * weights)
+        evidence += np.log(guides.neighbours @ memberships + _STRAY)
+        if classes is not None and left <= _LEANING_ROUNDS:
+            evidence += np.log(classes[:, (memberships.T @ classes).argmax(1)] + _STRAY)
+        memberships = 0.25 * memberships + 0.75 * shares(evidence)
     return memberships
 
 
