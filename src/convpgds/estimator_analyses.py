@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from convpgds.analysis import frames, search, trends
-from convpgds.analysis.edits import apply_edits, find_theme, parse_edits
+from convpgds.analysis.edits import apply_edits, parse_edits
 from convpgds.analysis.passages import note_on_truncation, passages, with_names
 from convpgds.analysis.shares import document_shares, joined
 from convpgds.analysis.successions import successions
@@ -81,11 +81,9 @@ class Analyses:
         return _with_own_ids(search.similar(self.predictor_, query, self._chunks(texts), n), texts)
 
     def best_documents(self, theme: int | str, texts: Texts, n: int = 10) -> pd.DataFrame:
-        """id, share, text: the `n` of `texts` that best show the theme with this id or name."""
-        chunks, predictor = self._chunks(texts), self.predictor_
-        predictor.require_themes()
-        number = find_theme(theme, predictor.all_themes)
-        return _with_own_ids(search.best_documents(predictor, number, chunks, n), texts)
+        """id, share, text: the `n` of `texts` that best show a theme: an id, a name or a word."""
+        chunks = self._chunks(texts)
+        return _with_own_ids(search.best_documents(self.predictor_, theme, chunks, n), texts)
 
     def suggest(
         self, texts: Texts, n: int = 40, labels: Iterable[Any] | None = None

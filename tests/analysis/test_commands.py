@@ -64,6 +64,14 @@ def test_groups_alone_are_compared():
     assert sea["low"] < sea["difference"] < sea["high"] < 0
 
 
+def test_chosen_themes_keep_their_shares_of_the_whole():
+    ids = theme_of(model())
+    run("trends", MODEL, NEWS, f"themes=[{ids['sea']},lawbe]", "out=t.csv")
+    table = pd.read_csv("t.csv")
+    assert set(table["theme"]) == {ids["sea"], ids["law"]}
+    assert table["share"].max() < 0.4
+
+
 def test_an_ambiguous_date_asks_for_its_order(capsys):
     TABLE.assign(day=np.tile(["03/04/2024", "05/04/2024"], 30)).to_csv("news.csv", index=False)
     command = "trends", MODEL, NEWS, "data.time=day", "out=t.csv", "period=month"

@@ -26,6 +26,7 @@ def test_a_themes_best_documents_are_of_its_subject_and_not_mere_scraps():
     found = fitted.best_documents("courts", texts, n=5)
     assert TABLE["subject"][found["id"]].eq("law").all()
     assert found["text"].tolist() == texts[found["id"]].tolist()
+    assert fitted.best_documents("Lawbe", texts, n=5).equals(found)
 
 
 def test_chunks_change_nothing(monkeypatch):
@@ -46,4 +47,6 @@ def test_refusals():
         model().edit(hide=[1]).best_documents(1, TABLE["text"])
     with pytest.raises(UserError, match="The ids are 0, 1, 2, 3"):
         model().best_documents(9, TABLE["text"])
+    with pytest.raises(UserError, match="background"):
+        model().best_documents("the", TABLE["text"])
     assert model().similar("seaba", []).empty

@@ -1,4 +1,4 @@
-"""Documents like a given one, and a theme's best documents, among any number of them."""
+"""Finding a theme by a word, its best documents, and documents like a given one."""
 
 from collections.abc import Callable, Iterable
 
@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from convpgds.analysis.edits import find_theme
+from convpgds.analysis.themes import theme_rates
 from convpgds.errors import UserError, check_count
 from convpgds.predict.predictor import Predictor
 from convpgds.predict.themes import to_shares
@@ -17,6 +19,24 @@ ENOUGH_TOKENS = 50  # of a theme: more make a document no better an example
 Scorer = Callable[[Corpus, np.ndarray], dict[str, np.ndarray]]
 
 
+def choose_theme(predictor: Predictor, given: int | str) -> int:
+    """The id of the shown theme with this id or name, or else the one that uses this word most."""
+    predictor.require_themes()
+    ids, words = [theme.id for theme in predictor.themes], predictor.codebook.words
+    try:
+        number = find_theme(given, predictor.all_themes)
+    except UserError:
+        word = str(given).lower() if predictor.codebook.tokenizer.lowercase else str(given)
+        if word.isdecimal() or word not in words:
+            raise
+        if not (rates := theme_rates(predictor)[0][words.index(word)]).any():
+            raise UserError(f"{word!r} is a word of the background, and of no theme.") from None
+        return ids[rates.argmax()]
+    if number not in ids:
+        raise UserError(f"Theme {number} is hidden. Show it first, with an edit.")
+    return number
+
+
 def similar(predictor: Predictor, query: Corpus, chunks: Iterable[Corpus], n: int) -> pd.DataFrame:
     """id, similarity, text: the `n` most like the one document of `query`, less its copies.
 
@@ -25,10 +45,8 @@ def similar(predictor: Predictor, query: Corpus, chunks: Iterable[Corpus], n: in
     """
     if query.status([0])[0] not in ("ok", "truncated"):
         raise UserError("The text has no word that the model knows, so nothing is like it.")
-    mixture, words = (
-        _mixtures(predictor, query, query.test)[0],
-        _words(predictor, query, query.test),
-    )
+    mixture = _mixtures(predictor, query, query.test)[0]
+    words = _words(predictor, query, query.test)
 
     def score(corpus: Corpus, rows: np.ndarray) -> dict[str, np.ndarray]:
         overlap = np.sqrt(_mixtures(predictor, corpus, rows) * mixture).sum(1)
@@ -41,15 +59,13 @@ def similar(predictor: Predictor, query: Corpus, chunks: Iterable[Corpus], n: in
 
 
 def best_documents(
-    predictor: Predictor, theme: int, chunks: Iterable[Corpus], n: int
+    predictor: Predictor, theme: int | str, chunks: Iterable[Corpus], n: int
 ) -> pd.DataFrame:
-    """id, share, text: the `n` that have most of the theme with this id, and are not too short."""
-    ids = [each.id for each in predictor.themes]
-    if theme not in ids:
-        raise UserError(f"Theme {theme} is hidden. Show it first, with an edit.")
+    """id, share, text: the `n` that have most of the theme, and are not too short."""
+    m = [each.id for each in predictor.themes].index(choose_theme(predictor, theme))
 
     def score(corpus: Corpus, rows: np.ndarray) -> dict[str, np.ndarray]:
-        tokens, m = predictor.theme_tokens(corpus, rows), ids.index(theme)
+        tokens = predictor.theme_tokens(corpus, rows)
         share = to_shares(tokens)[:, m].astype(float)
         return {"share": share, "rank": share**2 * np.log1p(tokens[:, m].clip(max=ENOUGH_TOKENS))}
 
@@ -80,10 +96,8 @@ def _words(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> sparse.csr
     counts = predictor.word_counts
     weights = np.log1p(counts.sum() / 200 / counts.clip(1))
     weights[0] = 0  # the unknown word
-    words, owners = (
-        corpus.batch(rows).words.numpy(),
-        np.arange(len(rows)).repeat(corpus.token_counts[rows]),
-    )
+    words = corpus.batch(rows).words.numpy()
+    owners = np.arange(len(rows)).repeat(corpus.token_counts[rows])
     bags = sparse.csr_array((np.ones(len(words)), (owners, words)), (len(rows), len(counts)))
     bags.data = (1 + np.log(bags.data)) * weights[bags.indices]
     bags.data /= np.sqrt(bags.power(2).sum(1)).repeat(np.diff(bags.indptr))

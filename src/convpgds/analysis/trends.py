@@ -31,6 +31,11 @@ class Trends(NamedTuple):
     notes: list[str]  # such as of rows that were left out
     tests: pd.DataFrame  # [theme; time, group] the p-value of no difference, times the themes
 
+    def only(self, ids: list[int]) -> "Trends":
+        """The rows of these themes. Their shares are still of all themes."""
+        table, gaps = (each[each["theme"].isin(ids)] for each in (self.table, self.differences))
+        return self._replace(table=table, differences=gaps)
+
 
 def trends(
     shares: Shares,

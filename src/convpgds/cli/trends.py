@@ -6,6 +6,7 @@ import pandas as pd
 
 from convpgds.analysis import trends
 from convpgds.analysis.passages import note_on_truncation, with_names
+from convpgds.analysis.search import choose_theme
 from convpgds.analysis.shares import document_shares, joined
 from convpgds.cli.analysis_settings import Trends
 from convpgds.cli.display import warn
@@ -23,7 +24,9 @@ def run(settings: Trends) -> None:
     predictor = open_predictor(settings, filter(None, [settings.differences, settings.figure]))
     predictor.require_themes()
     settings = _with_columns(settings, predictor)
+    chosen = [choose_theme(predictor, given) for given in settings.themes]
     result = _measure(settings, predictor)
+    result = result.only(chosen) if chosen else result
     for note in result.notes:
         warn(note)
 
