@@ -1,9 +1,9 @@
 """How well `passages` parts documents that were glued from four held-out articles.
 
-    python scripts/passage_accuracy.py reuters.parquet --classes 6 --each 400 --themes 10
+    python scripts/passage_accuracy.py reuters.parquet --classes 6 --each 400 --themes 20
 
-The file has `text` and `label`. No model sees a label: a theme stands for the class that holds
-most of it in the training articles. LDA needs the `peers` extra.
+The file has `text` and `label`. No model sees a label, unless with --tie. A theme stands for the
+class that has most of it in the training articles. LDA needs the `peers` extra.
 """
 
 import argparse
@@ -121,18 +121,21 @@ def main() -> None:
     parser.add_argument("--classes", type=int, help="keep only this many, the largest")
     parser.add_argument("--each", type=int, help="at most this many articles of a class")
     parser.add_argument("--snippets", action="store_true", help="articles too short for a piece")
+    parser.add_argument("--tie", action="store_true", help="use the labels: a theme a class")
     parser.add_argument("--part", choices=["validation", "test"], default="test")
     parser.add_argument("--documents", type=int, default=300)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     options = parser.parse_args()
 
     parts, rows = read_parts(options.path, options.classes, options.each), []
+    train, tied = parts["train"], ["tie_themes=true"] * options.tie
     for seed in options.seeds:
-        model = ConvPGDS(n_themes=options.themes, seed=seed).fit(parts["train"]["text"])
+        model = ConvPGDS(n_themes=options.themes, seed=seed, overrides=tied)
+        model.fit(train["text"], train["label"] if tied else None)
         tokenizer = model.predictor_.codebook.tokenizer
         glued = glue(parts[options.part], tokenizer, options.documents, options.snippets)
-        rows += with_ours(model, parts["train"], glued)
-        rows += with_lda(parts["train"], glued, tokenizer, options.themes, seed)
+        rows += with_ours(model, train, glued)
+        rows += [] if tied else with_lda(train, glued, tokenizer, options.themes, seed)
     means = pd.DataFrame(rows).groupby(0, sort=False).mean().itertuples()
     cells = ((name, f"{right:.1%}", f"{each:.2f}") for name, right, each in means)
     print_table(["Method", "Characters right", "Passages a piece"], cells)

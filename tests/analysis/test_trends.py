@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from trend_coverage import coverage
 
 from convpgds.analysis import trends as module
 from convpgds.analysis.trends import THE_REST, Shares, trends
@@ -11,9 +12,9 @@ from convpgds.errors import UserError
 SKEWED = np.array([0.6, 0.2, 0.1, 0.05, 0.05])  # most documents have almost none of most themes
 
 
-def shares_of(means, variance=0.0):
+def shares_of(means, variance=0.0, densities=0.3):
     means = pd.DataFrame(means).rename(columns=lambda m: 2 * m)  # ids need not be contiguous
-    return Shares(means, means * 0 + variance)
+    return Shares(means, means * 0 + variance, pd.Series(densities, means.index))
 
 
 def draw(n, prior=SKEWED, seed=0):
@@ -63,6 +64,23 @@ def test_a_lone_document_and_a_doubtful_model_widen_the_interval():
     assert sure.min()["lone"] > 0.5 > 0.1 > sure.max()["many"]
     assert doubtful.min()["many"] > 1.2 * sure.min()["many"]
     assert widths(draw(1), 0, ["only"]).min()["only"] > 0.5
+
+
+def test_an_interval_allows_for_a_theme_that_loses_more_words_to_the_background():
+    truth, densities = draw(20_000), np.array([0.2, 0.4, 0.4, 0.4, 0.4])
+    seen = truth * densities
+    means = seen / seen.sum(1, keepdims=True)
+    plain, allowing = (
+        trends(shares_of(means, densities=each)).table.iloc[0] for each in (0.3, seen.sum(1))
+    )
+    assert plain["share"] == allowing["share"] < truth[:, 0].mean() - 0.05
+    assert plain["low"] == pytest.approx(allowing["low"])
+    assert plain["high"] + 0.04 < allowing["high"] < truth[:, 0].mean() + 0.02
+
+
+@pytest.mark.slow
+def test_intervals_cover_from_text_to_table():
+    assert 0.95 - 3 * np.sqrt(0.05 * 0.95 / 200) < coverage(100, seed=0)["covered"] < 0.995
 
 
 def test_the_table_holds_plain_means_and_counts_what_it_leaves_out():

@@ -24,7 +24,8 @@ def shares_from_tokens(
     known = np.isin(corpus.status(rows), ("ok", "truncated"))
     means = np.where(known[:, None], to_shares(tokens).astype(float), np.nan)
     variances = means * (1 - means) / (tokens.sum(1, keepdims=True) + prior * len(ids) + 1)
-    return Shares(pd.DataFrame(means, columns=ids), pd.DataFrame(variances, columns=ids))
+    densities = pd.Series(tokens.sum(1, float) / corpus.token_counts[rows].clip(1))
+    return Shares(pd.DataFrame(means, columns=ids), pd.DataFrame(variances, columns=ids), densities)
 
 
 def joined(parts: Iterable[Shares]) -> Shares:

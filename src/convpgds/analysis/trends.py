@@ -7,7 +7,14 @@ import pandas as pd
 from scipy.stats import chi2, rankdata
 
 from convpgds.analysis.dates import ORDERS, count_rows, read_dates
-from convpgds.analysis.intervals import Interval, Sums, ceilings, difference, mean_interval
+from convpgds.analysis.intervals import (
+    Interval,
+    Sums,
+    ceilings,
+    difference,
+    mean_interval,
+    sum_by_bin,
+)
 from convpgds.analysis.periods import choose_period, named_period
 from convpgds.errors import UserError, check_choice
 
@@ -22,6 +29,7 @@ class Shares(NamedTuple):
 
     means: pd.DataFrame  # [n, theme ids]
     variances: pd.DataFrame
+    densities: pd.Series  # the share of its tokens that are not the background's
 
 
 class Trends(NamedTuple):
@@ -63,8 +71,9 @@ def trends(
             f"{len(cells):,} bins for each of {len(themes)} themes is over the limit of "
             f"{MAX_ROWS:,} rows. Give a longer period, or a column with fewer groups."
         )
-    means, variances = (part.to_numpy(float)[rows] for part in shares)
-    sums, ceiling = Sums.of(means, variances, by_cell.ngroup().to_numpy()), ceilings(means)
+    means, variances, densities = (part.to_numpy(float)[rows] for part in shares)
+    sums = Sums.of(means, variances, densities, by_cell.ngroup().to_numpy())
+    ceiling = ceilings(means)
     cells["documents"] = sums.documents[:, 0].astype(int)
     table = _for_each_theme(cells, themes, "share", mean_interval(sums, ceiling))
     tests = {by: _rank_test(means, bins[by].iloc[rows]) for by in ("time", "group")}
@@ -143,7 +152,7 @@ def _differences(
         own, times = sums.at(pairs["cell"].to_numpy()), pairs["time"].to_numpy()
         totals = (pd.DataFrame(part).groupby(times).transform("sum").to_numpy() for part in own)
         other = Sums(*(total - part for total, part in zip(totals, own, strict=True)))
-    gaps = difference(mean_interval(own, ceiling), mean_interval(other, ceiling))
+    gaps = difference(own, other, ceiling)
     return _for_each_theme(pairs[["time", "group", "other"]], themes, "difference", gaps)
 
 
@@ -153,7 +162,6 @@ def _rank_test(means: np.ndarray, labels: pd.Series) -> np.ndarray:
     if not bins.any():
         return np.ones(means.shape[1])
     ranks = rankdata(means, axis=0) - (len(means) + 1) / 2
-    sums = Sums.of(ranks, np.zeros_like(ranks), bins)
-    between = (sums.shares**2 / sums.documents).sum(0)
-    statistic = (len(means) - 1) * between / sums.squares.sum(0).clip(1e-9)
+    between = (1 / np.bincount(bins)) @ sum_by_bin(ranks, bins) ** 2
+    statistic = (len(means) - 1) * between / (ranks**2).sum(0).clip(1e-9)
     return (chi2.sf(statistic, bins.max()) * means.shape[1]).clip(max=1)

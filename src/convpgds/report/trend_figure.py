@@ -21,7 +21,7 @@ def trend_figure(table: pd.DataFrame) -> Figure:
     groups = table.groupby("group")["documents"].sum()
     shown = sorted(groups.nlargest(MOST_GROUPS).index)
     ids, timed = themes.nlargest(MOST_PANELS).index, table["start"].notna().any()
-    across = min(len(ids), 3 if len(ids) < 10 else 4)
+    across = min(math.ceil(math.sqrt(len(ids))), 4)
     down = math.ceil(len(ids) / across)
     title = "Share of the average document, with 95% intervals"
     if len(ids) < len(themes) or len(shown) < len(groups):
