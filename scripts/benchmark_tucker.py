@@ -70,7 +70,7 @@ def planted(_: argparse.Namespace) -> list[dict]:
 
 def farmm(arguments: argparse.Namespace) -> list[dict]:
     """1,500 sweeps of a 15 x 3 x 3 core, and what the factors say of diets and antibiotics."""
-    tensor, rows = _read("farmm", arguments.path), []
+    tensor, rows = read_study("farmm", arguments.path), []
     samples = pd.read_parquet(arguments.samples)
     treated = samples["antibiotics"].eq("Antibiotics Treatment").groupby(samples["day"]).mean()
     HurdleTucker(2, warmup=2, sweeps=1).fit(tensor)  # compiles
@@ -80,9 +80,9 @@ def farmm(arguments: argparse.Namespace) -> list[dict]:
         seconds, factors = perf_counter() - start, model.factors()
         mixtures = factors["subject"].div(factors["subject"].sum(axis=1), axis=0).to_numpy()
         diets, random = np.array(tensor.group[2]), np.random.default_rng(0)
-        accuracy = _centroid_accuracy(mixtures, diets)
+        accuracy = centroid_accuracy(mixtures, diets)
         shuffled = np.array(
-            [_centroid_accuracy(mixtures, random.permutation(diets)) for _ in range(999)]
+            [centroid_accuracy(mixtures, random.permutation(diets)) for _ in range(999)]
         )
         p = (1 + np.sum(shuffled >= accuracy)) / 1000
         days = factors["day"].sort_index()
@@ -98,7 +98,7 @@ def farmm(arguments: argparse.Namespace) -> list[dict]:
     return rows
 
 
-def _centroid_accuracy(points: np.ndarray, groups: np.ndarray) -> float:
+def centroid_accuracy(points: np.ndarray, groups: np.ndarray) -> float:
     """How often a point, left out, is nearest to the centroid of its own group."""
     member = groups[:, None] == np.unique(groups)
     sizes = member.sum(axis=0)
@@ -109,7 +109,7 @@ def _centroid_accuracy(points: np.ndarray, groups: np.ndarray) -> float:
 
 def heldout(arguments: argparse.Namespace) -> list[dict]:
     """All methods at one size, with the same tenth of the fibres held out."""
-    tensor, rows = _read(arguments.data, arguments.path), []
+    tensor, rows = read_study(arguments.data, arguments.path), []
     settings = {"heldout": 0.1, "heldout_unit": "samples", "heldout_max_cells": 10**6}
     settings |= {"warmup": arguments.warmup, "sweeps": 50, "chains": arguments.chains}
     for seed in range(arguments.seeds):
@@ -135,7 +135,7 @@ def heldout(arguments: argparse.Namespace) -> list[dict]:
     return rows
 
 
-def _read(data: str, path: Path) -> CountTensor:
+def read_study(data: str, path: Path) -> CountTensor:
     table = pd.read_parquet(path)
     if data == "icews":
         modes = ["source", "target", "action", "month"]

@@ -1,7 +1,8 @@
-"""TensorLy's non-negative Tucker and pyttb's CP-APR, predicting the missing cells of a tensor.
+"""Other decompositions: TensorLy's non-negative Tucker, pyttb's CP-APR and gemelli's CTF.
 
-Neither takes a mask, so each gets it by expectation-maximisation: the missing cells start at the
-mean count, and after every few iterations they are refilled with the peer's own prediction.
+The first two predict missing cells. Neither takes a mask, so each gets it by expectation-
+maximisation: the missing cells start at the mean count, and after every few iterations they are
+refilled with the peer's own prediction.
 """
 
 import numpy as np
@@ -52,3 +53,19 @@ def cp_apr_rates(
         fit = pyttb.cp_apr(data, max(core), init=fit, **options)[0]
         fill = fit.full().data[tuple(missing.T)]
     return fill[positions(cells, missing)]
+
+
+def ctf_subjects(tensor: CountTensor, rank: int, seed: int) -> np.ndarray:
+    """[subjects, rank] for taxa by subjects by time. Needs `pip install --no-deps gemelli`.
+
+    As in gemelli's `ctf`, whose iterations these are, a sample's non-zero counts become centred log
+    ratios, and a 0 stands for a cell that is not fitted.
+    """
+    from gemelli.factorization import TensorFactorization
+
+    logs = np.ma.masked_all(tensor.shape)
+    logs[tuple(tensor.cells.T)] = np.log(tensor.counts)
+    ratios = (logs - logs.mean(axis=0)).filled(0).transpose(1, 0, 2)
+    np.random.seed(seed)  # noqa: NPY002 (gemelli draws from the global generator)
+    steps = {"max_als_iterations": 25, "max_rtpm_iterations": 25, "n_initializations": 25}
+    return TensorFactorization(rank, **steps).fit(ratios).loadings[0]

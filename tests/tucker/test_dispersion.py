@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -12,9 +13,11 @@ from convpgds.tucker import dispersion, gibbs, grid, kernels
 from convpgds.tucker.depth import depths_at, with_depths
 from convpgds.tucker.dispersion import dispersed_sweep
 from convpgds.tucker.example import planted_state
+from convpgds.tucker.levels import GivenLevels
 from convpgds.tucker.model import Prior, all_indices, dense_rates, draw_from_prior
 from convpgds.tucker.observed import Observed
 from convpgds.tucker.reading import read_tensor
+from convpgds.tucker.scores import FEWEST_EFFECTIVE
 from convpgds.tucker.tensor import CountTensor
 from tests import geweke
 from tests.tucker.test_contraction import random_state
@@ -76,6 +79,37 @@ def test_the_sweep_keeps_the_joint_distribution(changes):
 def test_a_ridge_step_without_its_prior_fails(monkeypatch):
     monkeypatch.setattr(dispersion, "_log_prior_ratio", lambda *_: 0)
     assert disagreements(PRIOR, 500)
+
+
+def with_effects(modes, seed=2):
+    """A prior, a state and its data, with taxon, subject and time as the given modes."""
+    random = np.random.default_rng(seed)
+    prior = replace(PRIOR, core_rate=0.1, expected_active=8, dispersed=modes[0], subjects=modes[1])
+    state = draw_from_prior(prior, SHAPE, random)
+    return prior, state, random.poisson(3, SHAPE) * 10 ** random.integers(0, 4, SHAPE)
+
+
+@pytest.mark.parametrize("modes", [*permutations(range(3))], ids=str)
+def test_the_density_given_levels_is_the_models(modes):
+    prior, state, counts = with_effects(modes)
+    target = GivenLevels(prior, state, observed(counts, whole=True))
+
+    def plain(x):
+        """The joint density of the logs. Levels are a shear of log effects, with no Jacobian."""
+        moved, a = target.state_at(x), state.effect_shape
+        odds = np.expand_dims(moved.odds, modes[1:])
+        shapes = dense_rates(moved) * DEPTHS * moved.effects
+        total = stats.nbinom.logpmf(counts, shapes, 1 / (1 + odds))[SEEN].sum()
+        gammas = [(f, prior.factor_shape, prior.factor_rate(len(f))) for f in moved.factors]
+        gammas += [(moved.values, prior.core_shape, prior.core_rate), (moved.effects, a, a)]
+        return total + sum(stats.loggamma.logpdf(np.log(v * r), s).sum() for v, s, r in gammas)
+
+    x = target.start * np.exp(np.random.default_rng(0).normal(0, 0.5, len(target.start)))
+    gain = target.log_density(x) - target.log_density(target.start)
+    assert gain == pytest.approx(plain(x) - plain(target.start))
+    steps = np.exp(1e-5 * np.eye(len(x)))
+    slopes = [(target.log_density(x * s) - target.log_density(x / s)) / 2e-5 for s in steps]
+    np.testing.assert_allclose(target.gradient(x), slopes, atol=0.02)
 
 
 @pytest.mark.parametrize("subjects", [None, 1])
@@ -168,7 +202,7 @@ def test_intervals_cover_at_their_stated_rate():
     odds = np.exp(random.uniform(2, 7, (30, 1, 1)))
     shapes = dense_rates(truth) * random.gamma(4, 1 / 4, (30, 16, 1))
     counts = random.negative_binomial(shapes, 1 / (1 + odds))
-    model = HurdleTucker(6, likelihood="negative_binomial", warmup=500, sweeps=500, heldout=0.3)
+    model = HurdleTucker(6, likelihood="negative_binomial", warmup=400, sweeps=400, heldout=0.3)
     metrics = model.fit(counts, time="mode_2").metrics()
     assert metrics["heldout/coverage"] == pytest.approx(0.9, abs=0.035)  # 3.3 errors, and ties
 
@@ -180,4 +214,4 @@ def test_intervals_cover_at_their_stated_rate():
     lower, upper = np.quantile(means, [0.05, 0.95], axis=0)
     covered = np.mean((lower < shapes * odds) & (shapes * odds < upper))
     assert covered == pytest.approx(0.9, abs=0.06)  # 480 effects, each shared by 10 cells
-    print(metrics, best, covered)
+    assert metrics["diagnostics/effective_samples"] > FEWEST_EFFECTIVE

@@ -55,6 +55,12 @@ def test_each_reason_for_distrust_is_given(metrics, words):
     assert [words in caution for caution in cautions(sound | metrics)] == [True]
 
 
+def test_chains_that_differ_are_still_checked_for_drift():
+    apart = {"diagnostics/agreement": 0.5, "diagnostics/r_hat": 2}
+    assert len(cautions(apart | {"diagnostics/within_chain_r_hat": 1.01})) == 1
+    assert "R-hat is 1.60" in cautions(apart | {"diagnostics/within_chain_r_hat": 1.6})[1]
+
+
 def test_time_is_ordered_and_cut_where_it_changes():
     for labels in (
         ["10", "-1", "2"],

@@ -11,7 +11,7 @@ from convpgds.tucker.dispersion import Sweep, dispersed_sweep
 from convpgds.tucker.gibbs import sweep
 from convpgds.tucker.model import Prior, State
 from convpgds.tucker.observed import Observed
-from convpgds.tucker.warmup import EFFECTS_BEGIN, warm_sweep
+from convpgds.tucker.warmup import EFFECTS_BEGIN, THINNING_ENDS, warm_sweep
 
 TRACED = ("log_likelihood", "active", "seconds")
 
@@ -30,9 +30,12 @@ class Chain:
         step, start = len(self.trace), perf_counter()
         move: Sweep = partial(sweep, sampler=sampler)
         if step < warmup:
-            move = partial(warm_sweep, sampler=sampler, progress=step / warmup)
-        if step < EFFECTS_BEGIN * warmup:
-            prior = replace(prior, subjects=None)
+            progress = step / warmup
+            if prior.subjects is not None:
+                progress = float(np.interp(progress, [0, EFFECTS_BEGIN, 1], [0, THINNING_ENDS, 1]))
+            if progress < THINNING_ENDS:
+                prior = replace(prior, subjects=None)
+            move = partial(warm_sweep, sampler=sampler, progress=progress)
         if prior.dispersed is not None:
             move = partial(dispersed_sweep, poisson_sweep=move)
         state, fit = move(derive(self.key, step), prior, self.state, data)

@@ -16,6 +16,7 @@ from convpgds.kernels.keys import derive
 from convpgds.tucker import kernels
 from convpgds.tucker.effects import draw_effects, with_effects
 from convpgds.tucker.gibbs import factor_exposures
+from convpgds.tucker.hamiltonian import hamiltonian_step
 from convpgds.tucker.model import Prior, State
 from convpgds.tucker.observed import Observed
 
@@ -73,9 +74,10 @@ def dispersed_sweep(
     prior = replace(prior, core_rate=draw_core_rate(random, prior, state))
     swept, _ = poisson_sweep(key, prior, state, with_effects(prior, state, tables))
     own = {"odds": odds, "effects": state.effects, "effect_shape": state.effect_shape}
-    return replace(swept.scaled(mode, 1 / weights), **own), float(
-        log_likelihood - data.log_factorials
-    )
+    state = replace(swept.scaled(mode, 1 / weights), **own)
+    if prior.subjects is not None:
+        state = hamiltonian_step(random, prior, state, data)
+    return state, float(log_likelihood - data.log_factorials)
 
 
 def draw_odds(random: np.random.Generator, counts: np.ndarray, shapes: np.ndarray) -> np.ndarray:

@@ -26,6 +26,7 @@ def training_metrics(fit: Fit) -> dict[str, float]:
     }
     if len(fit.chains) > 1:
         metrics["diagnostics/agreement"] = min(fit.matched().agreement)
+        metrics["diagnostics/within_chain_r_hat"] = max(map(r_hat, fits))
     if fit.prior.dispersed is None:
         metrics["diagnostics/outliers"] = _outliers(fit)
     return _defined(metrics)
@@ -82,14 +83,17 @@ def cautions(metrics: dict[str, float]) -> list[str]:
         found.append(
             f"Do not trust the components as the only ones: the chains found different ones (they "
             f"agree by {agreement:.0%}). Those shown come from the best chain and any that match "
-            "it, and their intervals leave the others out. Try a longer warmup or fewer components."
+            "it, and their intervals leave the others out. More chains are likelier to find the "
+            "best, and another number of components may make them agree."
         )
-    elif fits > WORST_R_HAT:
+        fits = metrics.get("diagnostics/within_chain_r_hat", 1)
+    effective = metrics.get("diagnostics/effective_samples", np.inf)
+    if fits > WORST_R_HAT:
         found.append(
             f"Do not trust the components' intervals: the chains drift or disagree (R-hat is "
             f"{fits:.2f}, and should be at most {WORST_R_HAT}). Raise warmup and sweeps."
         )
-    elif (effective := metrics.get("diagnostics/effective_samples", np.inf)) < FEWEST_EFFECTIVE:
+    elif effective < FEWEST_EFFECTIVE and agreement >= AGREED:
         found.append(
             f"The intervals are rough: the draws are worth only {effective:.0f} independent ones. "
             "Raise sweeps."

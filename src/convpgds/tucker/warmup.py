@@ -21,7 +21,9 @@ from convpgds.tucker.observed import Observed
 
 # Shares of the warm-up at which thinning, planting and the toll end. Exact sweeps follow.
 THINNING_ENDS, PLANTING_ENDS, SEARCH_ENDS = 0.6, 0.75, 0.9
-EFFECTS_BEGIN = 0.5  # subject effects wait, so that the components take what subjects share
+# Subject effects wait for thinning to end, so that the components take what subjects share. It then
+# ends this early, as most of the search remains to be done with them.
+EFFECTS_BEGIN = 0.25
 LEAST_TOLL = 0.15  # in standard deviations; see `_deviations`
 FIRST_COUNTS = 500  # what the first sweep sees, besides one count for each label
 FIRST_ENTRIES = 10
