@@ -122,6 +122,7 @@ def test_text_without_subjects_is_doubted(tmp_path, capsys):
     ("rows", "setting", "message"),
     [
         (5, "model.themes=4", "4 themes need at least 8 documents"),
+        (1, "seed=0", "2 themes need at least 4 documents"),
         (30, "model.themes=0", "explore needs themes"),
         (30, "tolerance=-1", "tolerance"),
     ],

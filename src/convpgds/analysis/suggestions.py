@@ -26,6 +26,10 @@ MAX_SUGGESTIONS = 1_000
 CANDIDATES = 10_000  # a larger collection is sampled
 DOUBTFUL_SHARE, LEAST_CHOICE = 0.2, 5  # a classifier narrows the choice, to no fewer than 5 for 1
 DIRECTIONS = 50
+_ALL_LABELLED = (
+    "every row has a label, so labels were ignored. If one such as -1 means none, name it with "
+    "data.unlabelled."
+)
 _CENTRALITY = 0.1  # weight of the log of a document's links, against its squared distance
 
 
@@ -109,7 +113,7 @@ def _candidates(documents: Iterable[Document]) -> tuple[list[tuple[int, Document
             push = heapq.heappush if len(heaps[labelled]) < CANDIDATES else heapq.heappushpop
             push(heaps[labelled], (-key, place, replace(document, labels=None)))
     if seen[True] and not seen[False]:
-        notes, heap, barred = ["every row has a label, so labels were ignored."], heaps[1], tested
+        notes, heap, barred = [_ALL_LABELLED], heaps[1], tested
     else:
         notes, heap, barred = [], heaps[0], tested | seen[True]
     return [(place, each) for key, place, each in sorted(heap) if -key not in barred], notes

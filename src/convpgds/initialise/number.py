@@ -35,6 +35,8 @@ def choose_themes(corpus: Corpus, most: int = CANDIDATES[-1]) -> Choice:
     pieces = sample_pieces(corpus, _ROWS)
     size = max(len(corpus.train), len(pieces.documents))
     candidates = [n for n in CANDIDATES if n <= min(1.3 * size ** (1 / 3), most)] or [min(most, 2)]
+    if len(pieces.documents) < candidates[-1]:  # nothing to cluster, which the start will explain
+        return Choice(candidates[0], 0.0)
     seen = weigh_terms(pieces.counts, pieces.focus())
     hidden = seen.sign()
     hidden.data *= np.random.default_rng(0).random(seen.nnz) < _HIDDEN_SHARE

@@ -14,6 +14,7 @@ MAX_BLANK_LINES = 2_000_000  # a spreadsheet can leave a million behind
 MAX_COLUMNS = 1_000_000
 MAX_NESTING = 20
 
+_USUAL_ROW_BYTES = 1_000  # names that recur in every row, as a tensor's do, are real data
 _BLANK = b" \t\r\n\f\v\0,;|\"'{}[]"
 
 
@@ -25,6 +26,18 @@ def check_expansion(path: Path, unpacked_bytes: int) -> None:
             f"{MAX_EXPANSION} times its size, which is the limit. If it is real data, save it "
             "without compression."
         )
+
+
+class Repeats:
+    """Parquet and workbooks store a repeated text once, so its copies are counted as they come."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._size = path, 0
+
+    def count(self, size: int, n_rows: int = 1) -> None:
+        self._size += max(size - _USUAL_ROW_BYTES * n_rows, 0)
+        if self._size > ALWAYS_UNPACKED_BYTES:
+            check_expansion(self._path, self._size)
 
 
 def measure(path: Path, file: IO[bytes], longest_line: int | None) -> int:

@@ -8,9 +8,10 @@ from typing import Any
 
 from convpgds.errors import UserError
 from convpgds.tables.files import open_bytes
-from convpgds.tables.limits import MAX_NESTING, check_expansion
+from convpgds.tables.limits import MAX_NESTING, Repeats, check_expansion
 from convpgds.tables.rows import Cell, Column, Request, Row, as_cell
 
+_ROWS = 128  # unpacked at once
 _LEAST_ROW_BYTES = 10  # blank rows take no room even unpacked, but they take time
 
 
@@ -33,7 +34,9 @@ def _cells(request: Request) -> Iterator[dict[Column, Cell]]:
         names = {column: header[i] for column, i in request.match(header).items()}
         features = _features(table) if request.dialect.class_names else {}
         classes = {name: _class_names(features.get(name)) for name in names.values()}
-        for batch in table.iter_batches(1024, columns=list(classes), use_threads=False):
+        repeats = Repeats(request.path)
+        for batch in table.iter_batches(_ROWS, columns=list(classes), use_threads=False):
+            repeats.count(batch.nbytes, len(batch))
             columns = [_column(batch[name], classes[name]) for name in names.values()]
             for cells in zip(*columns, strict=True):
                 yield dict(zip(names, cells, strict=True))

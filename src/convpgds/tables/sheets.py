@@ -10,7 +10,7 @@ from zipfile import BadZipFile, ZipFile
 from convpgds.errors import UserError
 from convpgds.tables.files import open_bytes
 from convpgds.tables.grids import TOP_ROWS, Line, find_layout, fit, grid_rows
-from convpgds.tables.limits import check_expansion
+from convpgds.tables.limits import Repeats, check_expansion
 from convpgds.tables.rows import Request, Row, as_cell
 
 MAX_SHEET_ROWS = 1_048_576  # Excel's own
@@ -68,8 +68,11 @@ def _lines(request: Request, sheet: Any) -> Iterator[Line]:
         return text.zfill(len(cell.number_format)) if padded else text
 
     sheet.reset_dimensions()  # some programs record the wrong size
+    repeats = Repeats(request.path)
     with closing(sheet.iter_rows()) as rows:
         for number, cells in enumerate(rows, 1):
             if number > MAX_SHEET_ROWS:
                 raise UserError(f"{request.path} has more than {MAX_SHEET_ROWS:,} rows, the limit.")
-            yield number, ["" if cell.value is None else shown(cell) for cell in cells]
+            texts = ["" if cell.value is None else shown(cell) for cell in cells]
+            repeats.count(sum(map(len, texts)))
+            yield number, texts

@@ -49,8 +49,10 @@ def _read_table(
         named = settings.named_columns or settings.carried
         if named or not (columns := _headerless_columns(error.first_rows)):
             by_number = " With no header, give their numbers: data.text=1 data.label=2."
+            carried = " Check data.keep, data.time and data.group too." * bool(settings.carried)
             raise UserError(
                 f"{error} Name the columns with data.text, data.label, data.id and data.split."
+                + carried
                 + (by_number if error.first_rows else "")
             ) from error
         columns = {role: n for role, n in columns.items() if getattr(settings, role) is not None}
