@@ -10,6 +10,7 @@ REQUIREMENTS := pyproject.toml constraints.txt
 demo: .venv/.demo
 	$(BIN)/convpgds train data=demo model.filters=100 trainer.max_steps=700 \
 		out=runs/demo overwrite=true $(ARGS)
+	$(BIN)/convpgds explore data=demo out=runs/demo-themes overwrite=true
 
 test: .venv/.dev
 	$(BIN)/python -m pytest -n 2 -m "not slow" $(ARGS)

@@ -53,6 +53,7 @@ def test_the_guide_runs(table, tmp_path, monkeypatch):
     assert pd.read_csv("predictions.csv")["id"].tolist() == ids[:20]
     assert names["why"].sentences["text"].tolist() == ["Didn't LOVE it.", "Sent back."]
     assert "my_parts.EndingHead" in Path("runs/mine/config.yaml").read_text("utf-8")
+    assert pd.read_csv("shares.csv")["id"].tolist() == ids[:20]
     for result in ("two.html", "mine.html", "figures/confusion.svg", "runs/pairs/metrics.json"):
         assert Path(result).is_file()
 
