@@ -3,8 +3,9 @@
     python scripts/theme_peers.py newsgroups.parquet 20 --methods ours start lda nmf
 
 Every method sees all rows and no label, and shares our tokens and vocabulary. The peers get
-scikit-learn's English stop list. `bertopic` needs the extra of that name; it and `pretrained`
-start from all-MiniLM-L6-v2, so they have read outside text.
+scikit-learn's English stop list. Ranking is part of any score of words, so LDA's and NMF's are
+also scored under our ranking. `bertopic` needs the extra of that name; it and
+`pretrained` start from all-MiniLM-L6-v2, so they have read outside text.
 """
 
 import argparse
@@ -23,10 +24,11 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer,
 from sklearn.metrics import adjusted_mutual_info_score
 
 from convpgds.analysis.theme_scores import agreement
-from convpgds.analysis.themes import with_themes
+from convpgds.analysis.themes import relevance, with_themes
 from convpgds.cli.settings import Explore
 from convpgds.config import load_settings, quoted
 from convpgds.evaluation.coherence import TOP_WORDS, word_scores
+from convpgds.evaluation.pieces import cut_pieces
 from convpgds.predict.finishing import with_phrases
 from convpgds.predict.predictor import Predictor
 from convpgds.text import Corpus, prepare
@@ -40,6 +42,7 @@ ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 class Found(NamedTuple):
     shares: np.ndarray  # [documents, themes]
     words: list[list[str]]  # each theme's, best first
+    reranked: list[list[str]] | None = None  # a peer's words, ranked by our rule
 
 
 def ours(settings: Explore, corpus: Corpus) -> Found:
@@ -72,8 +75,9 @@ def lda(settings: Explore, corpus: Corpus) -> Found:
         model.add_doc(words or ["?"])
     model.train(1_000, workers=1)
     shares = np.array([document.get_topic_dist() for document in model.docs])
-    top = [[word for word, _ in model.get_topic_words(k, TOP_WORDS)] for k in range(model.k)]
-    return Found(shares / np.sqrt(shares.mean(0)), top)
+    words = np.array([model.get_topic_word_dist(k) for k in range(model.k)])
+    rates = words * model.get_count_by_topics()[:, None]
+    return Found(shares / np.sqrt(shares.mean(0)), *_rank(rates, list(model.used_vocabs), corpus))
 
 
 def nmf(settings: Explore, corpus: Corpus) -> Found:
@@ -82,8 +86,18 @@ def nmf(settings: Explore, corpus: Corpus) -> Found:
     tfidf = TfidfVectorizer(analyzer=list, sublinear_tf=True)
     model = NMF(settings.model.themes, max_iter=500, random_state=settings.seed)
     shares = model.fit_transform(tfidf.fit_transform(content_words(corpus)))
-    top = tfidf.get_feature_names_out()[np.argsort(-model.components_)[:, :TOP_WORDS]]
-    return Found(shares * np.linalg.norm(model.components_, axis=1), top.tolist())
+    rates, words = model.components_ * shares.sum(0)[:, None], list(tfidf.get_feature_names_out())
+    return Found(shares * np.linalg.norm(model.components_, axis=1), *_rank(rates, words, corpus))
+
+
+def _rank(rates: np.ndarray, words: list[str], corpus: Corpus) -> list[list[list[str]]]:
+    """From `rates` [themes, words]: each theme's top words by rate, and by our relevance."""
+    vocabulary = corpus.codebook.words
+    full = np.zeros((len(vocabulary), len(rates)))
+    full[corpus.codebook.word_numbers(words)] = rates.T
+    full[0], pieces = 0, cut_pieces(corpus, corpus.train)
+    both = full, relevance(full, np.full(len(full), 1e-12), pieces, vocabulary)
+    return [np.array(vocabulary)[np.argsort(-each.T)[:, :TOP_WORDS]].tolist() for each in both]
 
 
 def bertopic(settings: Explore, corpus: Corpus) -> Found:
@@ -124,12 +138,11 @@ def score(method: Callable[..., Found], settings: Explore, corpus: Corpus, seeds
     began = time.process_time()
     runs = [method(replace(settings, seed=seed), corpus) for seed in range(seeds)]
     seconds, scores = (time.process_time() - began) / seeds, []
-    for shares, words in runs:
-        top = [each[:TOP_WORDS] for each in words]
-        own = word_scores([corpus.codebook.word_numbers(w) for w in top], corpus, corpus.train)
-        stop = np.mean([word in ENGLISH_STOP_WORDS for each in top for word in each])
+    for shares, words, reranked in runs:
+        own, alike = (_word_scores(each, corpus) for each in (words, reranked or words))
+        stop = np.mean([word in ENGLISH_STOP_WORDS for each in words for word in each[:TOP_WORDS]])
         nmi = agreement(corpus.written_labels[corpus.train], shares)
-        scores.append([nmi, own["npmi"], own["diversity"], stop])
+        scores.append([nmi, own["npmi"], own["diversity"], stop, alike["npmi"], alike["diversity"]])
     means, spreads = np.mean(scores, 0), np.std(scores, 0, ddof=int(seeds > 1))
     heaviest = combinations([run.shares.argmax(1) for run in runs], 2)
     stabilities = [adjusted_mutual_info_score(*pair) for pair in heaviest]
@@ -138,13 +151,19 @@ def score(method: Callable[..., Found], settings: Explore, corpus: Corpus, seeds
         *(f"{mean:.3f} ± {spread:.3f}" for mean, spread in zip(means[:2], spreads, strict=False)),
         f"{means[2]:.2f}",
         f"{means[3]:.1%}",
+        f"{means[4]:.3f}; {means[5]:.2f}" if runs[0].reranked else "",
         f"{np.mean(stabilities):.2f}" if stabilities else "",
         f"{seconds:.0f}",
     ]
 
 
+def _word_scores(words: list[list[str]], corpus: Corpus) -> dict[str, float]:
+    top = [corpus.codebook.word_numbers(each[:TOP_WORDS]) for each in words]
+    return word_scores(top, corpus, corpus.train)
+
+
 def perplexities(data: str, n_themes: int) -> None:
-    """On held-out documents, with the same filters and steps of Gibbs."""
+    """On held-out documents, with the same filters, priors and steps of Gibbs."""
     same = [
         data,
         "inference=gibbs",
@@ -153,6 +172,7 @@ def perplexities(data: str, n_themes: int) -> None:
         "data.label=null",
     ]
     same += ["trainer.val_check_interval=100", "inference.sweeps=2", "inference.thinning=1"]
+    same += ["model.filter_prior=0.03", "evaluation.burn_in=4", "evaluation.sweeps=8"]
     themed, corpus, with_them = run_quietly(*same, f"model.themes={n_themes}")
     without = run_quietly(*same, f"model.filters={themed.n_filters}", corpus=corpus)[2]
     names = [name for name in with_them if name.endswith("_perplexity")]
@@ -173,7 +193,8 @@ def main() -> None:
     overrides = [data, f"model.themes={given.themes}", "trainer.enable_progress_bar=false"]
     settings = load_settings(Explore, overrides)
     corpus = prepare(settings.data, settings.seed)
-    header = "Method", "NMI", "NPMI", "Diversity", "Stop words", "Stability", "CPU seconds"
+    header = "Method", "NMI", "NPMI", "Diversity", "Stop words"
+    header += "NPMI; diversity, ranked as ours", "Stability", "CPU seconds"
     rows = (score(methods[name], settings, corpus, given.seeds) for name in given.methods)
     print_table(header, rows)
     if given.perplexity:

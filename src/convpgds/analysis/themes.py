@@ -62,7 +62,7 @@ def describe_themes(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> l
     vocabulary, pieces = corpus.codebook.words, cut_pieces(corpus, rows)
     rates, background = theme_rates(predictor)
     shares = to_shares(tokens := predictor.theme_tokens(corpus, rows))
-    weights = _relevance(rates, background, pieces, vocabulary)
+    weights = relevance(rates, background, pieces, vocabulary)
     best = [_best(column, WORDS_KEPT) for column in weights.T]
     naming = np.array([not _GRAMMAR.fullmatch(word) for word in vocabulary])
     assigned = _token_themes(corpus, rows, tokens, rates * naming[:, None], background)
@@ -98,7 +98,7 @@ def theme_rates(predictor: Predictor) -> tuple[np.ndarray, np.ndarray]:
     return rates.cpu().numpy(), (by_filter @ (1 - members.sum(1))).cpu().numpy()
 
 
-def _relevance(
+def relevance(
     rates: np.ndarray, background: np.ndarray, pieces: Pieces, vocabulary: list[str]
 ) -> np.ndarray:
     """[V, M] how well each word stands for each theme; columns sum to 1.
