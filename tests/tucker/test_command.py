@@ -13,9 +13,11 @@ from convpgds.cli import tucker
 from convpgds.cli.main import main
 from convpgds.config import load_settings
 from convpgds.errors import Interrupted
+from convpgds.runs import claim_folder
 from convpgds.tucker.chain import Chain
 from convpgds.tucker.example import example_table
 from convpgds.tucker.settings import DataSettings, TuckerCommand
+from tests.tucker.test_sources import CASES
 
 QUICK = ["warmup=30", "sweeps=10", "thin=2", "core=4"]
 
@@ -32,7 +34,9 @@ def example(tmp_path_factory):
 
 def test_the_example_writes_everything(example):
     out, metrics = example
-    assert json.loads((out / "metrics.json").read_text()) == metrics
+    stored = json.loads((out / "metrics.json").read_text())
+    assert {name: stored[name] for name in metrics} == metrics
+    assert stored["data/counts"] == example_table()["count"].sum()
     assert {"heldout/log_likelihood", "core/active", "seconds_per_sweep"} <= set(metrics)
     assert HurdleTucker.load(out / "checkpoints" / "last.ckpt").metrics() == metrics
 
@@ -122,6 +126,26 @@ def test_an_input_that_lies_in_out_is_kept(tmp_path, capsys, key, name):
     assert main(["tucker", f"out={tmp_path}", "data.modes=[a,b]", "data.group=kind", *given]) == 2
     assert "is the input file" in capsys.readouterr().err
     assert (tmp_path / name).read_text() == text
+
+
+def test_a_doubt_about_the_data_stays_with_the_results(tmp_path):
+    run(
+        tmp_path,
+        f"data.path={CASES}/irregular_visits_long.csv",
+        "data.modes=[taxon,subject,day]",
+        *QUICK,
+    )
+    run(tmp_path / "later", f"resume={tmp_path}/checkpoints/last.ckpt")
+    warnings = json.loads((tmp_path / "later" / "metrics.json").read_text())["warnings"]
+    assert "data.absent_samples=missing" in warnings[0]
+    assert "data.absent_samples=missing" in (tmp_path / "later" / "report.html").read_text("utf-8")
+
+
+def test_a_second_run_to_the_same_folder_is_refused(tmp_path, capsys):
+    with claim_folder(tmp_path, overwrite=False, resuming=False):
+        assert main(["tucker", f"out={tmp_path}", *QUICK]) == 2
+    assert "nother" in capsys.readouterr().err
+    assert not (tmp_path / "checkpoints").exists()
 
 
 def test_a_full_disk_gets_one_line(example, tmp_path, capsys):

@@ -46,7 +46,9 @@ def run(settings: TuckerCommand) -> dict[str, float]:
         results = Results.of(fit, training_metrics(fit) | heldout_metrics(fit))
         export.write_tables(out, fit, results)
         write_report(out / "report.html", results)
-        write_json(out / "metrics.json", results.metrics)
+        doubts = [*fit.tensor.warnings, *results.cautions]
+        stored = results.metrics | results.tensor.sizes() | ({"warnings": doubts} if doubts else {})
+        write_json(out / "metrics.json", stored)
         if settings.project:
             sheet = settings.project_metadata or fit.source.metadata
             write_table(out / "projected.csv", [project(fit, fit.source, settings.project, sheet)])

@@ -1,6 +1,5 @@
 """Arrays, sparse arrays and coordinate files, whose labels are their indices."""
 
-import logging
 import math
 from array import array
 from collections.abc import Iterable, Iterator
@@ -11,11 +10,9 @@ from typing import Any
 import numpy as np
 
 from convpgds.errors import UserError
-from convpgds.tables import open_text
+from convpgds.tables import Notes, open_text
 from convpgds.tables.files import open_bytes
 from convpgds.tucker.sources import Rows, parse_count
-
-log = logging.getLogger(__name__)
 
 LARGEST_INDEX = 10**18 - 1
 MOST_UNUSED = 10_000  # a mode keeps this many indices that no row uses, or as many as are used
@@ -23,7 +20,7 @@ MOST_UNUSED = 10_000  # a mode keeps this many indices that no row uses, or as m
 Line = tuple[int, list[str]]  # its number and its fields
 
 
-def frostt_rows(path: Path, encoding: str) -> Rows:
+def frostt_rows(path: Path, encoding: str, notes: Notes) -> Rows:
     """Each line has a cell's indices, from 1, and then its count. `#` starts a comment."""
     cells, counts, numbers = array("q"), array("d"), array("q")
     with open_text(path, encoding) as file:
@@ -44,17 +41,17 @@ def frostt_rows(path: Path, encoding: str) -> Rows:
     if shape and promised != len(counts):
         raise UserError(f"{path} has {len(counts):,} cells, and its header says {promised:,}.")
     table = np.array(cells).reshape(len(counts), len(limits))
-    labels, indices = _in_use(table - 1, shape or table.max(axis=0, initial=0), first=1)
+    labels, indices = _in_use(table - 1, shape or table.max(axis=0, initial=0), 1, notes)
     return Rows(labels, indices, np.array(counts), lambda i: f"{path}, row {numbers[i]}")
 
 
-def sparse_rows(values: Any) -> Rows:
+def sparse_rows(values: Any, notes: Notes) -> Rows:
     """From a SciPy sparse array or matrix. A stored NaN is missing."""
     listed = values.tocoo(copy=True)
     listed.sum_duplicates()
     _check_numbers("The array", listed)
     cells = np.stack(listed.coords, axis=1).astype(np.int64)
-    labels, indices = _in_use(cells, listed.shape, first=0)
+    labels, indices = _in_use(cells, listed.shape, 0, notes)
     counts = listed.data.astype(float)
     return Rows(labels, indices, counts, lambda i: f"The array, cell {cells[i].tolist()}")
 
@@ -80,14 +77,14 @@ def _check_numbers(name: object, values: Any) -> None:
 
 
 def _in_use(
-    cells: np.ndarray, shape: Iterable[int], first: int
+    cells: np.ndarray, shape: Iterable[int], first: int, notes: Notes
 ) -> tuple[list[list[int]], np.ndarray]:
     """Each mode's labels, from `first`, and the cells' places among them."""
     labels, places = [], cells.copy()
     for mode, length in enumerate(shape):
         used, compact = np.unique(cells[:, mode], return_inverse=True)
         if (unused := length - len(used)) > max(MOST_UNUSED, len(used)):
-            log.warning("Left out %s indices of mode %d that have no count.", f"{unused:,}", mode)
+            notes.warn(f"Left out {unused:,} indices of axis {mode} that have no count.")
             places[:, mode] = compact
         else:
             used = np.arange(length)

@@ -169,12 +169,12 @@ class HurdleTucker(BaseEstimator):
         return results.trace_table(self._fitted())
 
     def metrics(self) -> dict[str, float]:
-        """The contents of `metrics.json`. Figures that are undefined are left out."""
+        """The scores of `metrics.json`. Figures that are undefined are left out."""
         return scores.training_metrics(self._fitted()) | scores.heldout_metrics(self._fitted())
 
     def warnings(self) -> list[str]:
-        """Reasons not to trust the fit, in plain words."""
-        return scores.cautions(self.metrics())
+        """Doubts about the data, and reasons not to trust the fit, in plain words."""
+        return [*self._fitted().tensor.warnings, *scores.cautions(self.metrics())]
 
     def report(self, path: str | Path, metrics: dict[str, float] | None = None) -> None:
         """Write a self-contained HTML report. Give `metrics` to spare computing them again."""

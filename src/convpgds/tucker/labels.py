@@ -1,6 +1,5 @@
 """Labels that differ only as one name does when it is typed twice."""
 
-import logging
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -8,10 +7,10 @@ from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-log = logging.getLogger(__name__)
+from convpgds.tables import Notes
 
 
-def warn_of_look_alikes(column: str, labels: Iterable[Any]) -> None:
+def warn_of_look_alikes(column: str, labels: Iterable[Any], notes: Notes) -> None:
     """They are kept apart, since `a` and `A` may be two genes."""
     seen: dict[object, Any] = {}
     twins = []
@@ -20,10 +19,9 @@ def warn_of_look_alikes(column: str, labels: Iterable[Any]) -> None:
             twins.append((first, label))
     if twins:
         examples = "; ".join(f"{first!a} and {second!a}" for first, second in twins[:3])
-        log.warning(
-            "%r has %d labels that look like another, and are kept apart: %s. If they are the "
-            "same, spell them alike.",
-            *(column, len(twins), examples),
+        notes.warn(
+            f"{column!r} has {len(twins)} labels that look like another, and are kept apart: "
+            f"{examples}. If they are the same, spell them alike."
         )
 
 

@@ -1,6 +1,5 @@
 """From a user's table, array or file to a checked `CountTensor`."""
 
-import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -13,8 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from convpgds.errors import UserError, check_choice, printable
-from convpgds.tables import MissingColumnError, suffix_of
+from convpgds.errors import UserError, check_choice
+from convpgds.tables import MissingColumnError, Notes, suffix_of
+from convpgds.tables.notes import noting
 from convpgds.text.settings import DataSettings as TextSettings
 from convpgds.tucker import tensor as tensors
 from convpgds.tucker.arrays import array_rows, frostt_rows, sparse_rows
@@ -24,8 +24,6 @@ from convpgds.tucker.settings import DataSettings
 from convpgds.tucker.sources import Record, Rows, parse_count, records, table_rows
 from convpgds.tucker.tensor import UNKNOWN_GROUP, CountTensor
 from convpgds.tucker.wide import wide_rows
-
-log = logging.getLogger(__name__)
 
 MOST_COUNTS = 10**15  # in all; below 2^53, so that floats hold every sum exactly
 _RESULT_COLUMNS = ("count", "mean", "lower", "upper", "probability")
@@ -46,7 +44,12 @@ def read_tensor(
 
 
 def read_with(settings: DataSettings, data: Any, metadata: Any, mask: Any = None) -> CountTensor:
-    """`data` and `metadata` stand for the settings' two paths."""
+    """`data` and `metadata` stand for the settings' two paths. Warnings are logged and kept."""
+    with noting(None) as notes:
+        return replace(_read(settings, data, metadata, mask, notes), warnings=notes.warnings)
+
+
+def _read(settings: DataSettings, data: Any, metadata: Any, mask: Any, notes: Notes) -> CountTensor:
     data, metadata, encoding = _source(data), _source(metadata), settings.encoding
     names, count = tuple(settings.modes or ()), settings.count
     suffix = suffix_of(data) if isinstance(data, Path) else None
@@ -60,32 +63,36 @@ def read_with(settings: DataSettings, data: Any, metadata: Any, mask: Any = None
         )
     layout = {key: getattr(settings, key) for key in ("format", "separator", "quote", "skip_rows")}
     dialect = TextSettings(**layout).dialect
-    own = partial(records, data, encoding=encoding, dialect=dialect) if is_table else None
+    again = partial(records, data, encoding=encoding, dialect=dialect, notes=Notes())  # warn once
+    own = again if is_table else None
     sheet = None if metadata is None else partial(records, metadata, encoding=encoding)
 
     needed = [*names, *filter(None, [count])]
     if suffix == ".biom" or (own and sheet and not _has(own, needed)):
         others = [str(column) for column in (settings.group, settings.depth) if column]
-        rows, sample, table = wide_rows(data, metadata, names, others, encoding)
+        rows, sample, table = wide_rows(data, metadata, names, others, encoding, notes)
         own, sheet = partial(records, table, encoding=encoding), None
         absent = settings.absent_samples or "missing"
         settings = replace(settings, sample=settings.sample or sample, absent_samples=absent)
     elif is_table:
-        rows = table_rows(data, names, count, encoding, dialect)
+        rows = table_rows(data, names, count, encoding, dialect, notes)
     elif suffix == ".tns":
-        rows = frostt_rows(data, encoding)
+        rows = frostt_rows(data, encoding, notes)
     else:
-        rows = sparse_rows(data) if issparse(data) else array_rows(data, mask)
+        rows = sparse_rows(data, notes) if issparse(data) else array_rows(data, mask)
     names = names or tuple(f"mode_{mode}" for mode in range(len(rows.labels)))
 
-    tensor = _with_roles(_checked(rows, names, announce_repeats=count is not None), settings)
+    tensor = _with_roles(_checked(rows, names, notes, events=count is None), settings)
     if settings.absent_samples == "missing":
         tensor = tensor.without(tensors.absent_samples(tensor, rows.cells))
     elif settings.absent_samples is None and is_table and count:
-        _warn_of_absent_samples(tensor, rows.cells)
+        _warn_of_absent_samples(tensor, rows.cells, notes)
     for mode, labels in tensor.labels.items() if is_table else ():
-        warn_of_look_alikes(mode, labels)
-    return _described(tensor, settings, [table for table in (sheet, own) if table])
+        warn_of_look_alikes(mode, labels, notes)
+    tensor = _described(tensor, settings, [table for table in (sheet, own) if table])
+    if tensor.group:
+        warn_of_look_alikes(tensor.group[0], tensor.group[2], notes)
+    return tensor
 
 
 def _source(data: Any) -> Any:
@@ -114,7 +121,7 @@ def _with_roles(tensor: CountTensor, settings: DataSettings) -> CountTensor:
     return replace(tensor, sample=sample, time=time)
 
 
-def _warn_of_absent_samples(tensor: CountTensor, present: np.ndarray) -> None:
+def _warn_of_absent_samples(tensor: CountTensor, present: np.ndarray, notes: Notes) -> None:
     """Visits that never took place look like samples of zeros.
 
     Without `data.sample`, a sample of a three-way table is a run along one mode: the counted one
@@ -130,12 +137,11 @@ def _warn_of_absent_samples(tensor: CountTensor, present: np.ndarray) -> None:
         is_full = len(present) / taken > 0.9 * math.prod(tensor.shape) / possible > 1
         is_visit = tensor.time is not None and sample == candidates[0]
         if taken < possible and (tensor.sample or is_visit or is_full):
-            log.warning(
-                "%s of the %s samples by %s have no row, and are fitted as all zero. If they were "
-                "never taken, give %r data.absent_samples=missing; if they are zero, "
-                "data.absent_samples=zero.",
-                *(f"{possible - taken:,}", f"{possible:,}", printable(" and ".join(sample))),
-                f"data.sample=[{','.join(sample)}]",
+            notes.warn(
+                f"{possible - taken:,} of the {possible:,} samples by {' and '.join(sample)} have "
+                "no row, and are fitted as all zero. If they were never taken, give "
+                f"'data.sample=[{','.join(sample)}]' data.absent_samples=missing; if they are "
+                "zero, data.absent_samples=zero."
             )
             return
 
@@ -150,10 +156,7 @@ def _described(tensor: CountTensor, settings: DataSettings, tables: list[Columns
 
     if settings.group is not None:
         column = str(settings.group)
-        tensor = replace(
-            tensor, group=(group := _group(tensor, table_with("group", column), column))
-        )
-        warn_of_look_alikes(column, group[2])
+        tensor = replace(tensor, group=_group(tensor, table_with("group", column), column))
     if settings.depth not in (None, TOTAL):
         column = str(settings.depth)
         tensor = replace(tensor, depths=_depths(tensor, table_with("depth", column), column))
@@ -179,7 +182,7 @@ def _depths(tensor: CountTensor, table: Columns, column: str) -> np.ndarray:
     return depths
 
 
-def _checked(rows: Rows, modes: tuple[str, ...], announce_repeats: bool) -> CountTensor:
+def _checked(rows: Rows, modes: tuple[str, ...], notes: Notes, events: bool) -> CountTensor:
     if not len(rows.counts):
         raise UserError("There is nothing to fit: the data holds no counts.")
     if len(modes) != len(rows.labels) or len(modes) < 2:
@@ -213,9 +216,9 @@ def _checked(rows: Rows, modes: tuple[str, ...], announce_repeats: bool) -> Coun
             f"{rows.where(int(clash.argmax()))} gives a count for a cell that another row leaves "
             "blank, as missing. Remove one of the two."
         )
-    if announce_repeats and (repeats := len(places) - len(cells)):
+    if not events and (repeats := len(places) - len(cells)):
         first = rows.where(int(pd.Series(places).duplicated().argmax()))
-        log.warning("Summed %d rows that repeat an earlier cell (first: %s).", repeats, first)
+        notes.warn(f"Summed {repeats} rows that repeat an earlier cell (first: {first}).")
     named = dict(zip(modes, rows.labels, strict=True))
     return CountTensor(named, cells[sums > 0], sums[sums > 0].astype(np.int64), cells[missing])
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from convpgds.errors import UserError
-from convpgds.tables import Dialect, MissingColumnError, read_rows
+from convpgds.tables import Dialect, MissingColumnError, Notes, read_rows
 from convpgds.tables.rows import as_cell
 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
@@ -32,10 +32,11 @@ def records(
     columns: Sequence[str],
     encoding: str,
     dialect: Dialect | None = None,
+    notes: Notes | None = None,
 ) -> Iterator[Record]:
     """The named columns of a file, as text, or of a data frame, as plain values."""
     if isinstance(table, Path):
-        for row in read_rows(table, columns, encoding=encoding, dialect=dialect):
+        for row in read_rows(table, columns, encoding=encoding, dialect=dialect, notes=notes):
             yield row.number, [(row.text(column) or "").strip() or None for column in columns]
         return
     for column in columns:
@@ -54,6 +55,7 @@ def table_rows(
     count: str | None,
     encoding: str,
     dialect: Dialect,
+    notes: Notes,
 ) -> Rows:
     """One mode for each of `columns`. Labels are in order of appearance, or of their categories."""
     name = table if isinstance(table, Path) else "The table"
@@ -64,7 +66,8 @@ def table_rows(
             known.update({plain(label): code for code, label in enumerate(categories)})
     cells, counts, numbers = array("q"), array("d"), array("q")
     parse = CountParser()
-    for number, row in records(table, [*columns, count] if count else columns, encoding, dialect):
+    wanted = [*columns, count] if count else columns
+    for number, row in records(table, wanted, encoding, dialect, notes):
         for known, label in zip(codes, row, strict=False):
             cells.append(known.setdefault(label, len(known)))
         counts.append(parse(row[-1], f"{name}, row {number}") if count else 1)

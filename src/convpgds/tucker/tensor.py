@@ -1,7 +1,7 @@
 """A labelled count tensor, stored by its non-zeros, in which missing is not zero."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,6 +31,7 @@ class CountTensor:
     depth: str | None = None  # where depths come from: "total", or a column
     depths: np.ndarray | None = None  # [*sample_shape], NaN where unknown
     depth_unit: float = 1.0  # the depth of a usual sample
+    warnings: Sequence[str] = ()  # from reading it
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -107,6 +108,13 @@ class CountTensor:
         older = self.missing[~covered(self.missing, blocks)]
         missing = np.concatenate([older, blocks[~covered(blocks, older)]])
         return replace(self, cells=self.cells[kept], counts=self.counts[kept], missing=missing)
+
+    def sizes(self) -> dict[str, int]:
+        """What `metrics.json` says of the data."""
+        sizes = {f"labels/{mode}": len(labels) for mode, labels in self.labels.items()}
+        sizes |= {"non_zeros": len(self.counts), "counts": int(self.counts.sum())}
+        sizes["missing_cells"] = int(self.size_of(self.missing))
+        return {f"data/{name}": size for name, size in sizes.items()}
 
     def describe(self) -> str:
         modes = " x ".join(f"{printable(m)} ({len(labels):,})" for m, labels in self.labels.items())

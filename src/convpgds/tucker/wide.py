@@ -1,6 +1,5 @@
 """A taxon-by-sample table, its transpose or a BIOM file, joined to a sheet of samples."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,11 +8,9 @@ import numpy as np
 import pandas as pd
 
 from convpgds.errors import UserError
-from convpgds.tables import read_grid, suffix_of
+from convpgds.tables import Notes, read_grid, suffix_of
 from convpgds.tables.rows import fold_name
 from convpgds.tucker.sources import CountParser, Rows, plain
-
-log = logging.getLogger(__name__)
 
 
 class Wide(NamedTuple):
@@ -30,7 +27,12 @@ class _Counts(NamedTuple):
 
 
 def wide_rows(
-    data: Any, metadata: Any, modes: Sequence[str], others: Sequence[str], encoding: str
+    data: Any,
+    metadata: Any,
+    modes: Sequence[str],
+    others: Sequence[str],
+    encoding: str,
+    notes: Notes,
 ) -> Wide:
     """All `modes` but the taxa's are columns of `metadata`, and so are the `others`."""
     name = data if isinstance(data, Path) else "The table"
@@ -61,7 +63,11 @@ def wide_rows(
             twice = repeated[repeated.duplicated()][0]
             raise UserError(f"{name} or data.metadata has the sample {twice!r} twice.")
     places = sheet.index.get_indexer(table.samples)
-    _announce(name, [table.samples[i] for i in np.flatnonzero(places < 0)])
+    if unknown := [table.samples[i] for i in np.flatnonzero(places < 0)]:
+        notes.warn(
+            f"Left out {len(unknown)} samples or columns of {name} that data.metadata lacks, such "
+            f"as {unknown[0]!r}."
+        )
     kept = places[table.cells[:, 1]] >= 0
     taxon, column = table.cells[kept].T
 
@@ -152,11 +158,3 @@ def _biom(path: Path) -> tuple[_Counts, pd.DataFrame]:
 
 def _texts(values: Any) -> list[str]:
     return ["" if (value := plain(each)) is None else str(value) for each in values]
-
-
-def _announce(name: object, unknown: list[str]) -> None:
-    if unknown:
-        log.warning(
-            "Left out %d samples or columns of %s that data.metadata lacks, such as %r.",
-            *(len(unknown), name, unknown[0]),
-        )
