@@ -123,6 +123,7 @@ def test_one_seeded_theme_stands_beside_free_ones_and_a_seed_is_never_background
     assert model.predictor_.model.globals.background_words[numbers].tolist() == [False, True]
 
 
+@pytest.mark.slow
 def test_labels_of_some_classes_join_the_seeds_and_other_labels_stay_the_classes():
     some = [name if name == "sport" else None for name in keep_labels(TRUTH, 3)]
     assert ConvPGDS(seeds=SEEDS, n_themes=3).fit(TEXTS, some).score(TEXTS, TRUTH) > 0.9
@@ -131,6 +132,7 @@ def test_labels_of_some_classes_join_the_seeds_and_other_labels_stay_the_classes
     assert model.themes()["name"].tolist() == list(SEEDS)
 
 
+@pytest.mark.slow
 def test_the_commands_need_the_seeds_file_only_once(tmp_path, capsys):
     data = write_csv(tmp_path / "news.csv", zip(TEXTS, TRUTH, strict=True))
     seeds, whole, parts = tmp_path / "seeds.json", tmp_path / "whole", tmp_path / "parts"

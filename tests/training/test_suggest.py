@@ -76,6 +76,7 @@ def test_the_file_is_safe_to_open_and_never_replaces_work(ckpt, tmp_path, capsys
     assert str(data) in refusal(capsys, *command, f"out={data}", "overwrite=true")
 
 
+@pytest.mark.slow
 def test_the_whole_file_can_be_filled_in_and_trained_on(ckpt, tmp_path):
     parts = ["train"] * 120 + ["test"] * 30
     labels = [TRUTH[0], *[""] * 119, *TRUTH[120:]]

@@ -11,6 +11,7 @@ from convpgds.errors import UserError
 from convpgds.evaluation.classification import calibration_error
 from convpgds.initialise.guides import gather_guides
 from convpgds.initialise.spreading import spread
+from convpgds.initialise.tying import try_themes
 from convpgds.settings import RunSettings
 from convpgds.training.planning import plan
 from tests.training.newsroom import SUBJECTS, keep_labels, newsroom
@@ -62,14 +63,22 @@ def test_themes_fit_inside_given_filters_and_leave_room_for_free_ones():
     assert (settings.tie_themes, settings.model.themes) == (True, 5)
 
 
-def test_uneven_labels_give_uneven_themes_and_labels_hold():
-    labels = [name if name == "sport" else "other" for name in TRUTH[:150]] + [None] * 150
-    labels[TRUTH.index("sport")] = "other"
+def test_more_labels_of_one_class_do_not_swell_it_and_labels_hold():
+    labels = [name if name == "sport" or j < 12 else None for j, name in enumerate(TRUTH[:150])]
+    labels[0] = "science"
+    rows = zip(TEXTS, labels + [None] * 150, strict=True)
+    corpus = corpus_of(rows, test_share=0, validation_share=0)
+    classes = spread(gather_guides(RunSettings(tie_themes=True), corpus)).argmax(1)
+    names = np.array(corpus.codebook.classes)[classes]
+    assert (TRUTH[0], names[0]) == ("markets", "science")
+    assert (names == TRUTH).mean() > 0.95
+
+
+def test_many_rare_classes_do_not_pass_for_too_few_labels():
+    labels = TRUTH[:30] + [f"rare {j}" for j in range(20)] + [None] * 250
     corpus = corpus_of(zip(TEXTS, labels, strict=True), test_share=0, validation_share=0)
-    guides = gather_guides(RunSettings(tie_themes=True), corpus)
-    memberships = spread(guides)
-    assert (memberships[:150].argmax(1) == corpus.targets(np.arange(150))).all()
-    assert memberships[:, 1].mean() == pytest.approx(labels.count("sport") / 150, abs=0.03)
+    trial = try_themes(gather_guides(RunSettings(tie_themes=True), corpus))
+    assert len(trial.by_themes) == 30
 
 
 @pytest.mark.parametrize("n", [1, 8])
@@ -86,6 +95,7 @@ def test_few_labels_classify_new_text_and_explain_it(n):
     assert set(why.phrases["text"][0].lower().split()) & set(SUBJECTS[why.label])
 
 
+@pytest.mark.slow
 def test_the_command_scores_a_baseline_and_resumes_exactly(tmp_path):
     data = write_csv(tmp_path / "news.csv", zip(TEXTS, TRUTH, strict=True))
     whole, parts = tmp_path / "whole", tmp_path / "parts"

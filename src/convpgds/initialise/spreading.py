@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
-from scipy.stats import chisquare
 from sklearn.preprocessing import normalize
 
 from convpgds.initialise.clusters import (
@@ -21,7 +20,6 @@ SEED_ODDS = 1.0  # nats that each of a theme's seeds adds to a piece that holds 
 _LEANING_ROUNDS = 4
 _COSINE_SCALE = 10.0
 _STRAY = 0.05  # the odds left to a theme that a piece's neighbours, or its class, speak against
-_UNEVEN = 0.01  # labels are taken for uneven if even classes would give them this rarely
 
 
 def spread(
@@ -37,15 +35,16 @@ def spread(
     `clusters.refine`, and so does every neighbour. Labels hold their pieces, and seeds pull theirs.
     Given the pieces' `classes` [n, C], each theme ends by leaning towards one of them, since a
     theme that straddles two would tell a classifier nothing.
+
+    The labels' proportions play no part, as chosen labels say nothing of the classes' sizes.
     """
     held, n_themes = guides.labels >= 0, guides.hits.shape[1] + n_free
     known = np.eye(n_themes, dtype=np.float32)[guides.labels] * held[:, None]
     pull = SEED_ODDS * np.pad(guides.hits, ((0, 0), (0, n_free)))
     weights = np.where(held, LABEL_WEIGHT, 1).astype(np.float32)[:, None]
-    sizes = None if n_free else _uneven_sizes(known)
 
     def shares(evidence: np.ndarray) -> np.ndarray:
-        return np.where(held[:, None], known, _with_sizes(evidence + pull, sizes))
+        return np.where(held[:, None], known, softmax(evidence + pull, 1).astype(np.float32))
 
     memberships = shares(_COSINE_SCALE * _cosines(guides, known, n_free, key))
     for left in range(rounds, 0, -1):
@@ -70,20 +69,3 @@ def _cosines(guides: Guides, known: np.ndarray, n_free: int, key: int) -> np.nda
         taken = linear_sum_assignment(centres @ clusters.T, maximize=True)[1]
         centres = np.vstack([centres, np.delete(clusters, taken, 0)])
     return normalize(centred) @ centres.T
-
-
-def _uneven_sizes(known: np.ndarray) -> np.ndarray | None:
-    """The classes' shares of the labels, if they differ beyond chance.
-
-    Left alone, themes grow to much the same size, and a rare class would swallow a common one's.
-    """
-    counts = known.sum(0, float)
-    uneven = counts.all() and len(counts) > 1 and chisquare(counts).pvalue < _UNEVEN
-    return counts / counts.sum() if uneven else None
-
-
-def _with_sizes(evidence: np.ndarray, sizes: np.ndarray | None) -> np.ndarray:
-    """The softmax of each row, after a few of Sinkhorn's steps towards columns of mean `sizes`."""
-    for _ in range(0 if sizes is None else 5):
-        evidence = evidence + np.log(sizes / softmax(evidence, 1).mean(0).clip(1e-9))
-    return softmax(evidence, 1).astype(np.float32)

@@ -12,7 +12,7 @@ from convpgds.initialise.guides import Guides
 from convpgds.initialise.spreading import spread
 
 FOLDS, ROUNDS = 4, 6
-TOO_FEW_TO_TELL = 4  # labels a class
+TOO_FEW_TO_TELL = 4  # labels of the commonest class
 
 
 class Trial(NamedTuple):
@@ -42,7 +42,7 @@ def try_themes(guides: Guides) -> Trial | None:
         guides.pieces.documents[rows], return_index=True, return_inverse=True
     )
     classes = guides.labels[rows[first]]
-    if len(classes) <= TOO_FEW_TO_TELL * n_classes:
+    if np.bincount(classes).max() <= TOO_FEW_TO_TELL:
         return None
     folds = np.argsort(np.argsort(classes, kind="stable")) % FOLDS
     folds[np.bincount(classes)[classes] == 1] = -1
