@@ -14,8 +14,9 @@ from convpgds.tucker import comparison
 from convpgds.tucker.comparison import compare_groups
 from convpgds.tucker.example import example_table, planted_state
 from convpgds.tucker.matching import match_chains, renumbered
-from convpgds.tucker.model import dense_rates
+from convpgds.tucker.model import State, dense_rates
 from convpgds.tucker.periods import periods_of, time_positions
+from convpgds.tucker.posterior import summarise_factor
 from convpgds.tucker.reading import read_tensor
 from convpgds.tucker.scores import cautions
 from convpgds.tucker.tensor import hold_out, restored
@@ -37,6 +38,19 @@ def test_chains_are_matched_whatever_their_numbering(seed):
     assert agreement[2] < 0.8
     np.testing.assert_array_equal(same.entries, state.entries)
     np.testing.assert_array_equal(same.factors[0], state.factors[0])
+
+
+@pytest.mark.parametrize(("allowed", "found"), [(3, [0, 1, 2]), (2, [0, 1])])
+def test_small_components_that_differ_are_not_averaged(allowed, found):
+    def chain(taxa):
+        values = np.array([92.0, 8.0])
+        factors = [np.eye(4)[:, taxa[:allowed]], np.ones((1, 1))]
+        return [State(factors, np.array([[0, 0], [1, 0]]), values, values)]
+
+    draws, agreement = match_chains([chain([0, 1, 3]), chain([0, 2, 3])], reference=0)
+    assert agreement == pytest.approx([1, 0.92])
+    means = [each.mean for each in summarise_factor(draws, 0).values()]
+    np.testing.assert_array_equal(means, np.eye(4)[found])
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,18 @@ from convpgds.tucker.model import State
 from convpgds.tucker.posterior import parts_by_loading
 
 AGREED = 0.9  # below this, a chain found other components, and an average would blur both
+ALIKE = 0.5  # two components that overlap less are not paired, however small they are
 
 
 class Matched(NamedTuple):
     draws: list[State]  # of the reference and the chains that agree with it, in its numbering
     agreement: list[float]  # each chain's with the reference, from 0 to 1
+
+
+class _Pairing(NamedTuple):
+    names: np.ndarray  # a new one for each component
+    clashing: np.ndarray  # components with no partner, for which no unused name was left
+    overlap: float
 
 
 def match_chains(chains: Sequence[Sequence[State]], reference: int) -> Matched:
@@ -33,9 +40,9 @@ def match_chains(chains: Sequence[Sequence[State]], reference: int) -> Matched:
             agreement.append(1.0)
             continue
         paired = [_paired(targets[mode], _profile(draws, mode)) for mode in modes]
-        agreement.append(min(overlap for _, overlap in paired))
+        agreement.append(min(each.overlap for each in paired))
         if agreement[-1] >= AGREED:
-            pooled += [renumbered(draw, [names for names, _ in paired]) for draw in draws]
+            pooled += [_matched(draw, paired) for draw in draws]
     return Matched(pooled, agreement)
 
 
@@ -55,15 +62,24 @@ def _profile(draws: Sequence[State], mode: int) -> np.ndarray:
     return total / len(draws)
 
 
-def _paired(target: np.ndarray, profile: np.ndarray) -> tuple[np.ndarray, float]:
-    """A new name for each of the profile's components, and the overlap that results."""
+def _paired(target: np.ndarray, profile: np.ndarray) -> _Pairing:
     theirs, ours = (np.flatnonzero(each.any(axis=0)) for each in (target, profile))
     overlaps = np.sqrt(profile[:, ours]).T @ np.sqrt(target[:, theirs])
-    rows, columns = linear_sum_assignment(overlaps, maximize=True)
+    most = np.sqrt(np.outer(profile.sum(axis=0)[ours], target.sum(axis=0)[theirs]))
+    overlaps[overlaps < ALIKE * most] = 0
+    pairs = np.array(linear_sum_assignment(overlaps, maximize=True))
+    rows, columns = pairs[:, overlaps[*pairs] > 0]
     names = np.full(profile.shape[1], -1)
     names[ours[rows]] = theirs[columns]
-    # Components in use with no partner come first, and take names that the target does not use.
-    left = np.flatnonzero(names < 0)
-    free = np.setdiff1d(np.arange(len(names)), names)
-    names[left[np.argsort(~np.isin(left, ours), kind="stable")]] = free
-    return names, float(overlaps[rows, columns].sum())
+    # The heaviest components with no partner take the names that the target does not use.
+    left, free = np.flatnonzero(names < 0), np.setdiff1d(np.arange(len(names)), names)
+    left = left[np.argsort(-profile.sum(axis=0)[left], kind="stable")]
+    names[left] = free[np.argsort(np.isin(free, theirs), kind="stable")]
+    return _Pairing(names, left[np.isin(names[left], theirs)], float(overlaps[rows, columns].sum()))
+
+
+def _matched(state: State, pairings: Sequence[_Pairing]) -> State:
+    """Summaries pass over entries with no counts, so a clash blurs nothing."""
+    clashes = [np.isin(old, p.clashing) for old, p in zip(state.entries.T, pairings, strict=True)]
+    counts = np.where(np.any(clashes, axis=0), 0, state.counts)
+    return renumbered(replace(state, counts=counts), [each.names for each in pairings])
