@@ -91,6 +91,7 @@ def test_the_sheet_gives_groups_and_depths(tmp_path, caplog):
         ("id,s1,s2\notu1,0.25,0.75\n", MODES, "'otu1' in sample 's1': the count is 0.25"),
         ("id,s1,s2\notu1,1.200,3\n", MODES, "ambiguous"),
         ("id,s1,s2\ns1,1,2\ns2,3,4\n", MODES, "Both the rows and the columns"),
+        ("s1,s2,id\n1,2,otu1\n", MODES, "begins with the sample 's1'"),
         ("id,s1,s2\n", MODES, "needs a header and rows"),
     ],
 )
@@ -135,6 +136,7 @@ def test_labels_that_look_alike_get_a_warning(caplog):
         (["Jose\u0301", "Jos\xe9"], True),
         (["a_b", "a b\u200b"], True),
         (["7", "7.0"], True),
+        (["Ann", "Ann."], True),
         (["2024-01-05", "2024/1/5"], True),
         (["CD4+", "CD4-"], False),
         (["1", "-1"], False),
@@ -144,6 +146,15 @@ def test_labels_that_look_alike_get_a_warning(caplog):
 def test_what_looks_alike(caplog, labels, alike):
     read_tensor(pd.DataFrame({"a": labels, "b": "x", "count": 1}), modes=["a", "b"])
     assert ("look like another" in caplog.text) == alike
+
+
+def test_a_row_of_totals_and_a_stray_time_get_warnings(tmp_path):
+    text = "id,s1,s2,s3\notu1,3,1,2\notu2,0,5,2\n"
+    assert not read_tensor(written(tmp_path, text), modes=MODES, metadata=SHEET).warnings
+    sheet = pd.read_csv(SHEET).assign(day=["0", "n/a", "3"])
+    tensor = read_tensor(written(tmp_path, text + "All,3,6,4\n"), modes=MODES, metadata=sheet)
+    assert "'All' is the sum" in tensor.warnings[0]
+    assert "has 'n/a'" in tensor.warnings[1]
 
 
 def test_a_point_that_may_mark_thousands_is_refused(tmp_path):

@@ -1,8 +1,8 @@
-"""Labels that differ only as one name does when it is typed twice."""
+"""Labels that seem mistyped."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -25,6 +25,16 @@ def warn_of_look_alikes(column: str, labels: Iterable[Any], notes: Notes) -> Non
         )
 
 
+def warn_of_stray_times(column: str, labels: Sequence[Any], notes: Notes) -> None:
+    """One `n/a` among numbered days would leave them all in the order in which they came."""
+    strays = [label for label in labels if not isinstance(_likeness(str(label)), Decimal)]
+    if 0 < len(strays) < len(labels) / 2:
+        notes.warn(
+            f"{column!r} is mostly numbers, but has {strays[0]!r}, so its labels are taken in the "
+            "order in which they came. Write every time as a number."
+        )
+
+
 def _likeness(text: str) -> object:
     """The label without its case, accents, invisible characters, separators and leading zeros."""
     letters = unicodedata.normalize("NFKD", text.casefold())
@@ -33,5 +43,5 @@ def _likeness(text: str) -> object:
         if (number := Decimal(text)).is_finite():
             return number
     text = re.sub(r"(?<![\d.])0+(?=\d)", "", text)
-    text = " ".join(text.split())
+    text = " ".join(text.split()).rstrip(".,;:")
     return re.sub(r"(?<=\w)[\s_/\-\u2010-\u2015]+(?=\w)", " ", text).strip()

@@ -19,7 +19,7 @@ from convpgds.text.settings import DataSettings as TextSettings
 from convpgds.tucker import tensor as tensors
 from convpgds.tucker.arrays import array_rows, frostt_rows, sparse_rows
 from convpgds.tucker.depth import TOTAL
-from convpgds.tucker.labels import warn_of_look_alikes
+from convpgds.tucker.labels import warn_of_look_alikes, warn_of_stray_times
 from convpgds.tucker.settings import DataSettings
 from convpgds.tucker.sources import Record, Rows, parse_count, records, table_rows
 from convpgds.tucker.tensor import UNKNOWN_GROUP, CountTensor
@@ -89,6 +89,8 @@ def _read(settings: DataSettings, data: Any, metadata: Any, mask: Any, notes: No
         _warn_of_absent_samples(tensor, rows.cells, notes)
     for mode, labels in tensor.labels.items() if is_table else ():
         warn_of_look_alikes(mode, labels, notes)
+        if mode == tensor.time:
+            warn_of_stray_times(mode, labels, notes)
     tensor = _described(tensor, settings, [table for table in (sheet, own) if table])
     if tensor.group:
         warn_of_look_alikes(tensor.group[0], tensor.group[2], notes)

@@ -46,7 +46,10 @@ def wide_rows(
         grid = _frame(data, encoding)
         axes = [_texts(grid.columns[1:]), _texts(grid.iloc[:, 0])]
         ids, axis = _id_column(sheet, axes, name)
+        if axis == 0 and (first := _texts(grid.columns[:1])[0]) and first in ids:
+            raise UserError(f"{name} begins with the sample {first!r}. Put the taxa's names first.")
         table = _parsed(grid, axis, set(ids), name)
+    _warn_of_a_total(table, notes)
 
     spelled = {fold_name(column): column for column in [*modes, *others]}
     sheet = sheet.rename(columns=lambda column: spelled.get(fold_name(column), column))
@@ -65,8 +68,8 @@ def wide_rows(
     places = sheet.index.get_indexer(table.samples)
     if unknown := [table.samples[i] for i in np.flatnonzero(places < 0)]:
         notes.warn(
-            f"Left out {len(unknown)} samples or columns of {name} that data.metadata lacks, such "
-            f"as {unknown[0]!r}."
+            f"Left out {len(unknown)} samples or columns of {name} that data.metadata lacks or "
+            f"leaves blank, such as {unknown[0]!r}."
         )
     kept = places[table.cells[:, 1]] >= 0
     taxon, column = table.cells[kept].T
@@ -136,6 +139,16 @@ def _parsed(grid: pd.DataFrame, axis: int, known: set[str], name: object) -> _Co
     )
     parse.finish()
     return _Counts(taxa, samples, cells[counts != 0], counts[counts != 0])
+
+
+def _warn_of_a_total(table: _Counts, notes: Notes) -> None:
+    """A row of totals holds half of every sample."""
+    (taxa, samples), counts = table.cells.T, np.nan_to_num(table.counts)
+    if len(table.taxa) > 2 and counts.any():
+        largest, length = np.bincount(taxa, counts).argmax(), len(table.samples)
+        own, whole = (np.bincount(samples, c, length) for c in (counts * (taxa == largest), counts))
+        if (2 * own == whole).all():
+            notes.warn(f"{table.taxa[largest]!r} is the sum of the other taxa. Delete a total.")
 
 
 def _biom(path: Path) -> tuple[_Counts, pd.DataFrame]:
