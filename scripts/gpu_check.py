@@ -65,6 +65,7 @@ def benchmarks() -> list[Stage]:
     return [
         Stage("speed", [sys.executable, "scripts/benchmark_gpu.py"], {}),
         Stage("benchmark", [*sections, "steps", "kernels", "growth"], {}),
+        Stage("explore", [*sections, "explore-scale"], {}),
         Stage("scale", [*sections, "scale"], {}),
     ]
 

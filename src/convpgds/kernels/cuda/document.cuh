@@ -1,4 +1,4 @@
-// The moves along a document's chains, as in cpu/chains.py, made by a whole block.
+// The moves along a document's chains, as in cpu/chains.py and cpu/tables.py, by a whole block.
 // Every thread calls each move, and each move ends with a barrier.
 #pragma once
 #include "floats.cuh"
