@@ -7,8 +7,9 @@ class that has most of it in the training articles. LDA needs the `peers` extra.
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,8 @@ from common import print_table
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from convpgds import ConvPGDS
+from convpgds.analysis import passages
+from convpgds.analysis.segmentation import marginals
 from convpgds.analysis.wording import locate_sentences
 from convpgds.text import Tokenizer
 
@@ -79,6 +82,9 @@ def with_ours(model: ConvPGDS, train: pd.DataFrame, glued: Glued) -> Iterator[tu
 
     classes = classes_of(shares(train["text"]), train["label"])
     yield "passages", *score(model.passages(glued.texts), classes, glued)
+    flat = np.full((len(classes), len(classes)), 1 / len(classes))
+    with patch.object(passages, "theme_transitions", return_value=flat):
+        yield "With flat transitions", *score(model.passages(glued.texts), classes, glued)
     yield "chains=false", *score(model.passages(glued.texts, chains=False), classes, glued)
     told = glued.pieces.assign(theme=shares(glued.pieces["text"]).idxmax(axis=1))
     yield "Heaviest theme of each true piece", *score(told.drop(columns="label"), classes, glued)
@@ -87,7 +93,7 @@ def with_ours(model: ConvPGDS, train: pd.DataFrame, glued: Glued) -> Iterator[tu
 def with_lda(
     train: pd.DataFrame, glued: Glued, tokenizer: Tokenizer, themes: int, seed: int
 ) -> Iterator[tuple]:
-    """tomotopy's LDA with a stop list. Neighbouring sentences of one topic are one passage."""
+    """tomotopy's LDA with a stop list. By sentence, and then in the chain that `passages` uses."""
     import tomotopy
 
     def words(text: str) -> list[str]:
@@ -108,10 +114,27 @@ def with_lda(
     documents = [model.make_doc(words(text)) for text in found["text"]]
     # Dividing by the root of a topic's mean keeps a catch-all topic from taking every sentence.
     lifted = np.array(model.infer(documents, workers=1)[0]) / np.sqrt(shares.mean().to_numpy())
-    found["theme"] = lifted.argmax(1)
+    classes = classes_of(shares, train["label"])
+    yield "LDA by sentence", *score(in_runs(found, lifted.argmax(1)), classes, glued)
+
+    usual = model.get_count_by_topics() / model.num_words
+    rates = np.array([model.get_topic_word_dist(k) for k in range(themes)]).T * usual
+    scores = passages.word_scores(np.c_[np.zeros(len(rates)), rates])
+    index = {word: place for place, word in enumerate(model.used_vocabs)}
+    known = ([index[word] for word in words(text) if word in index] for text in found["text"])
+    evidence, chained = np.array([scores[each].sum(0) for each in known]), []
+    for rows in found.groupby("id").indices.values():
+        mixture = passages.own_mixture(evidence[rows], usual)
+        steps = passages.staying(np.tile(mixture, (themes, 1)))
+        chained += marginals(evidence[rows], mixture, steps).argmax(1).tolist()
+    yield "LDA in the same chain", *score(in_runs(found, chained), classes, glued)
+
+
+def in_runs(sentences: pd.DataFrame, themes: Sequence[int]) -> pd.DataFrame:
+    """Neighbouring sentences of one theme are one passage."""
+    found = sentences.assign(theme=themes)
     runs = found.groupby(found[["id", "theme"]].diff().ne(0).any(axis=1).cumsum())
-    found = runs.agg({"id": "first", "start": "first", "end": "last", "theme": "first"})
-    yield "LDA by sentence", *score(found, classes_of(shares, train["label"]), glued)
+    return runs.agg({"id": "first", "start": "first", "end": "last", "theme": "first"})
 
 
 def main() -> None:

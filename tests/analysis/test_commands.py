@@ -72,6 +72,21 @@ def test_chosen_themes_keep_their_shares_of_the_whole():
     assert table["share"].max() < 0.4
 
 
+def test_a_shuffled_date_shows_no_trend(capsys):
+    shuffled = np.random.default_rng(0).permutation(TABLE["year"])
+    TABLE.assign(year=shuffled).to_csv("news.csv", index=False)
+    run("trends", MODEL, NEWS, "data.time=year", "out=t.csv")
+    assert "No theme differs" in capsys.readouterr().out
+
+
+def test_longer_documents_are_no_difference(capsys):
+    table = articles(200, seed=3)
+    twice = table.assign(text=table["text"] + " " + table["text"], id=table["id"] + "b")
+    pd.concat([table.assign(desk="short"), twice.assign(desk="long")]).to_csv("news.csv")
+    run("trends", MODEL, NEWS, "data.group=desk", "out=t.csv")
+    assert "No theme differs" in capsys.readouterr().out
+
+
 def test_an_ambiguous_date_asks_for_its_order(capsys):
     TABLE.assign(day=np.tile(["03/04/2024", "05/04/2024"], 30)).to_csv("news.csv", index=False)
     command = "trends", MODEL, NEWS, "data.time=day", "out=t.csv", "period=month"

@@ -35,17 +35,25 @@ def test_segments_agree_with_a_sum_over_all_paths(seed):
 def test_pairs_stay_inside_documents_even_of_one_id():
     rows = [("a", 0, 5, 1), ("a", 6, 9, 2), ("a", 0, 5, 3), ("a", 9, 12, 3), ("b", 20, 25, 1)]
     table = pd.DataFrame(rows, columns=["id", "start", "end", "theme"])
-    assert count_pairs(table) == {(1, 2): 1}
+    assert count_pairs(table) == {(1, 2, 1): 1}
     assert successions(table[:0]).empty
 
 
 def test_a_common_theme_has_no_lift_and_a_planted_succession_has():
     walk = np.random.default_rng(0).choice([0, 2, 4, 6, 8], 20_000, p=[0.6, 0.1, 0.1, 0.1, 0.1])
-    pairs = Counter(pair for pair in pairwise(walk.tolist()) if pair[0] != pair[1])
+    pairs = Counter((*pair, 1) for pair in pairwise(walk.tolist()) if pair[0] != pair[1])
     table = lifts(pairs)
     assert len(table) == 20
     assert (abs(table["lift"] - 1) < 4 / np.sqrt(table["expected"])).all()
-    pairs[2, 6] *= 3
+    pairs[2, 6, 1] *= 3
     top = lifts(pairs).iloc[0]
     assert (top["theme"], top["next"]) == (2, 6)
     assert 1.5 < top["low"] < top["lift"] < top["high"]
+
+
+def test_lifts_allow_for_long_documents_that_switch_among_a_few_themes():
+    rng, places = np.random.default_rng(0), np.arange(126 * 60)
+    themes = [rng.choice(rng.choice(20, 5, replace=False), 60) for _ in range(126)]
+    columns = {"id": places // 60, "start": places, "end": places + 1, "theme": np.ravel(themes)}
+    table = successions(pd.DataFrame(columns))
+    assert 0.92 < ((table["low"] <= 1) & (table["high"] >= 1)).mean() < 0.995

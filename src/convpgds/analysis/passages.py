@@ -1,7 +1,7 @@
 """Documents split into stretches of one theme, with their places in the original text.
 
-Each sentence has one theme. Its words are the evidence, and the model's chains and the document's
-own mixture say which theme is likely to come next.
+Each sentence has one theme, and its words are the evidence. The next one mostly stays with it, or
+else follows the model's chains or the document's own mixture.
 """
 
 from collections.abc import Iterator
@@ -81,13 +81,15 @@ def _stretches(
         bags = np.ones(len(batch.words)), batch.words.numpy(), batch.entry_offsets.numpy()
         evidence = sparse.csr_array(bags, (batch.n_sentences, len(scores))) @ scores
         for first, stop in pairwise(batch.document_offsets.tolist()):
-            mixture = _mixture(evidence[first:stop], usual)
-            steps = np.tile(mixture, (len(mixture), 1))
-            if chains:
-                steps = STAY * np.eye(len(steps)) + (1 - STAY) * (
-                    carry * carried + (1 - carry) * steps
-                )
+            mixture = own_mixture(evidence[first:stop], usual)
+            moves = np.tile(mixture, (len(mixture), 1))
+            steps = staying(carry * carried + (1 - carry) * moves) if chains else moves
             yield segment(evidence[first:stop], mixture, steps, labels)
+
+
+def staying(moves: np.ndarray) -> np.ndarray:
+    """[this, next] transitions that mostly keep the theme, and otherwise follow `moves`."""
+    return STAY * np.eye(len(moves)) + (1 - STAY) * moves
 
 
 def word_scores(rates: np.ndarray) -> np.ndarray:
@@ -109,7 +111,7 @@ def theme_transitions(model: Globals) -> np.ndarray:
     return themes / themes.sum(1, keepdims=True)
 
 
-def _mixture(evidence: np.ndarray, usual: np.ndarray) -> np.ndarray:
+def own_mixture(evidence: np.ndarray, usual: np.ndarray) -> np.ndarray:
     """[M] a document's themes by a few steps of EM, from its sentences' `evidence` [T, M]."""
     likelihoods, mixture = np.exp(evidence - evidence.max(1, keepdims=True)), usual
     for _ in range(5):

@@ -23,6 +23,8 @@ MOST_PAIRED_GROUPS = 10
 THE_REST = "(the rest)"
 COLUMNS = ["theme", "time", "group", "share", "low", "high", "documents"]
 
+_DUST = 0.02
+
 
 class Shares(NamedTuple):
     """Each document's posterior. A row of NaN is a document with no word to go by."""
@@ -161,7 +163,9 @@ def _rank_test(means: np.ndarray, labels: pd.Series) -> np.ndarray:
     bins = pd.factorize(labels)[0]
     if not bins.any():
         return np.ones(means.shape[1])
-    ranks = rankdata(means, axis=0) - (len(means) + 1) / 2
+    # The least shares tie, since they say only how long a document is.
+    dust = min(_DUST, 0.5 / means.shape[1])
+    ranks = rankdata(means.clip(dust), axis=0) - (len(means) + 1) / 2
     between = (1 / np.bincount(bins)) @ sum_by_bin(ranks, bins) ** 2
     statistic = (len(means) - 1) * between / (ranks**2).sum(0).clip(1e-9)
     return (chi2.sf(statistic, bins.max()) * means.shape[1]).clip(max=1)
