@@ -7,6 +7,7 @@ from convpgds.cli.main import main
 from tests.training.tiny import metrics_in, refusal, train_arguments
 
 
+@pytest.mark.slow
 def test_a_sweep_is_summarised_over_seeds(data, tmp_path, capsys):
     out = tmp_path / "it's a sweep"
     sweep = train_arguments(data, out, "inference=sgmcmc", "model.width=1,2", "seed=0,1", "-m")

@@ -2,9 +2,12 @@
 
 import re
 
+import pytest
+
 from convpgds.kernels.cuda import layout, program
 
 
+@pytest.mark.slow
 def test_every_kernel_fits_the_largest_block_without_spilling(compiled):
     reports = dict(re.findall(r"entry function '(\w+)'(.*?)Compile time", compiled.log, re.DOTALL))
     assert set(reports) == set(program.signatures())

@@ -95,6 +95,7 @@ def z_scores(name, directions, samples):
     return geweke.z_scores(marginal(directions, SAMPLERS[name][0], samples), successive)
 
 
+@pytest.mark.slow
 def test_the_bidirectional_sampler_keeps_the_joint_distribution():
     assert not geweke.disagreements(z_scores("mixed", 2, 600))
 

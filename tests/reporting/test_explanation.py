@@ -82,6 +82,7 @@ def test_no_labels_no_explanation(predictor):
 
 
 @pytest.mark.parametrize("kind", ["head", "sampled"])
+@pytest.mark.slow
 def test_deleting_the_top_sentences_costs_far_more_than_random_ones(predictor, kind):
     corpus = corpus_of(predictor(kind), [text for text, _ in planted_documents(100, seed=2)])
     drops = deletion_drops(predictor(kind), corpus, corpus.test, deleted=0.3)

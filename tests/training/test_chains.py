@@ -1,6 +1,7 @@
 import shlex
 import signal
 
+import pytest
 import torch
 
 from convpgds.cli.main import main
@@ -12,6 +13,7 @@ TWO_CHAINS = ["inference=gibbs", "inference.chains=2", "inference.burn_in=4", "d
 TWO_CHAINS += ["inference.thinning=1", "trainer.max_steps=20"]
 
 
+@pytest.mark.slow
 def test_chains_give_diagnostics_and_resume_in_any_chain(data, tmp_path, capsys):
     whole, parts = tmp_path / "whole", tmp_path / "parts"
     metrics = run_train(data, whole, *TWO_CHAINS)

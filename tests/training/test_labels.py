@@ -95,6 +95,7 @@ def test_no_label_reaches_an_unsupervised_model(tmp_path):
     torch.testing.assert_close(*(model.state_dict() for model in models), rtol=0, atol=0)
 
 
+@pytest.mark.slow
 def test_several_labels_a_document(tmp_path):
     both = f"{COOKING} {SAILING}"
     kinds = [(COOKING, ("food",)), (SAILING, ("sea",)), (both, ("food", "sea"))]

@@ -84,12 +84,14 @@ def test_a_signal_saves_and_says_how_to_go_on(number, step, data, unbroken, tmp_
 
 
 def test_a_second_interrupt_does_not_wait(data, tmp_path):
+    handler = signal.getsignal(signal.SIGINT)
     with after_step(1, lambda _: [signal.raise_signal(signal.SIGINT) for _ in range(2)]):
         assert main(train_arguments(data, tmp_path)) == 130
     assert not last_of(tmp_path).exists()
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler
 
 
+@pytest.mark.slow
 def test_early_stopping_keeps_the_best_wherever_the_run_paused(data, tmp_path, capsys):
     settings = "trainer.val_check_interval=2", "patience=2"
     with scripted_losses({1: 0.1, 2: 0.9, 4: 0.5, 6: 0.6, 8: 0.7, 10: 0.2}):
