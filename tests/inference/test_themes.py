@@ -1,4 +1,4 @@
-"""Themes: the start, labelled documents, and recovery of planted ones by each method."""
+"""Themes: the start, the mask, and recovery of planted ones by each method."""
 
 from copy import deepcopy
 from dataclasses import replace
@@ -131,30 +131,6 @@ def test_a_first_sweep_keeps_each_token_in_its_cluster_or_the_background(kernels
     chosen = themes_of_tokens(model, counts.cells)
     assert torch.equal(chosen, own.where((batch.words >= COMMON) & (chosen >= 0), -1))
     assert (chosen[batch.words >= COMMON] >= 0).float().mean() > 0.9
-
-
-@on_both_backends
-@pytest.mark.parametrize("method", ["gibbs", "sgmcmc", "hybrid"])
-def test_a_labelled_document_stays_in_its_themes(kernels, method):
-    model, batch = random_model(0, 4, themes=3), random_text([[9, 9]] * 6)
-    allowed = torch.ones(6, 3, dtype=torch.bool)
-    allowed[:3, 1:] = False
-    sampler, settings, chunks = (
-        LocalSampler(kernels, model),
-        InferenceSettings(method, sweeps=8),
-        [],
-    )
-    if method == "gibbs":
-        for key in range(2):
-            counts = gibbs.iterate(sampler, settings, [batch], chunks, key, allowed=allowed)
-        assert torch.equal(chunks[0].thetas > 0, allowed)
-    elif method == "sgmcmc":
-        counts = sample_batch(sampler, settings, batch, 0, allowed=allowed)
-    else:
-        bound = elbo(sampler, settings, batch, ConvRecurrentEncoder(model)(batch, model), 0)
-        counts = count_from_draw(sampler, settings, batch, bound.draw, 0, allowed)
-    labelled, free = themes_of_tokens(model, counts.cells).view(2, -1)
-    assert labelled.max() <= 0 < free.max()
 
 
 def test_a_document_with_no_given_start_takes_the_estimate():

@@ -5,6 +5,7 @@ variables held, then one long chain in which everything moves.
 """
 
 from copy import deepcopy
+from dataclasses import replace
 from functools import cache
 from itertools import count, islice
 
@@ -25,7 +26,7 @@ from tests.inference.test_local_geweke import LENGTHS, sentence_sums
 from tests.worlds import CPU, by_copy, on_every_backend, paired_mismatches, random_model, squash
 
 # With several sweeps theta also moves inside the kernel.
-SAMPLERS = {"exact": ("bernoulli", 0), "collapsed": ("poisson", 3)}
+SAMPLERS = {"exact": ("bernoulli", 0), "collapsed": ("poisson", 3), "held delta": ("poisson", 2)}
 
 
 class WholeExposure(LocalSampler):
@@ -85,7 +86,7 @@ def run_locally(kernels, device, name, directions, carry=0.4, copies=1500, sampl
     """The statistics that moved, and the last counts."""
     link, sweeps = SAMPLERS[name]
     model, batch, weights, scales, thetas = joint = joint_draw(link, directions, carry, copies)
-    settings = InferenceSettings("gibbs", link, True, sweeps, background_rate=0.5)
+    settings = InferenceSettings("gibbs", link, name != "held delta", sweeps, background_rate=0.5)
     sampler, data = sampler(kernels, deepcopy(model).to(device), link), batch.to(device)
     start = (each.to(device) for each in (weights, sentence_sums(batch, weights), scales))
     state = sampler.draw_counts(data, *start, key=100)._replace(thetas=thetas.to(device, copy=True))
@@ -94,7 +95,7 @@ def run_locally(kernels, device, name, directions, carry=0.4, copies=1500, sampl
         patch.setattr(gibbs, "draw_globals", lambda *_: None)
         for key in range(3):
             counts = gibbs.iterate(sampler, settings, [data], chunks, key)
-    state = gibbs.restore(sampler, settings, data, chunks[0], key=102)
+    state = gibbs.restore(sampler, replace(settings, draw_scales=True), data, chunks[0], key=102)
     last = (each.cpu() for each in (sampler.draw_weights(state, 103), state.scales, state.thetas))
 
     before, after = local_statistics(*joint, copies), local_statistics(model, batch, *last, copies)
@@ -112,6 +113,12 @@ def test_local_moves_keep_the_joint_distribution(backend, device, directions, ca
     v = joint_draw("poisson", directions, carry, 1500)[0].factor_weights
     expected = counts.exposure.cpu() * v
     assert ((counts.first.cpu() - expected).abs() < 4.5 * expected.sqrt()).all()
+
+
+@pytest.mark.parametrize("directions", [0, 2])
+def test_so_do_they_with_delta_held(directions):
+    """As in `explore`. Without a chain, an iteration then draws no sums at all."""
+    assert not run_locally(CPU, "cpu", "held delta", directions)[0]
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from convpgds.inference.local import LocalSampler, Statistics, rows_of
+from convpgds.inference.local import LocalSampler, Statistics
 from convpgds.inference.settings import InferenceSettings
 from convpgds.inference.themes import theta_posterior
 from convpgds.kernels.batch import Batch, group_sums
@@ -103,23 +103,13 @@ def weibull_gamma_kl(draw: WeibullDraw, lengths: Tensor, shapes: Tensor, rate: f
 
 
 def count_from_draw(
-    sampler: LocalSampler,
-    settings: InferenceSettings,
-    batch: Batch,
-    draw: WeibullDraw,
-    key: int,
-    allowed: Tensor | None = None,
+    sampler: LocalSampler, settings: InferenceSettings, batch: Batch, draw: WeibullDraw, key: int
 ) -> Statistics:
-    """Latent counts from the encoder's w, refined by sweeps that leave each token's own out.
-
-    `allowed` is as in `LocalSampler.start`.
-    """
+    """Latent counts from the encoder's w, refined by sweeps that leave each token's own out."""
     scales = sampler.held_scales(batch)
     state = sampler.draw_counts(batch, draw.weights, draw.sums.detach().clone(), scales, key)
     if sampler.model.settings.themes:
         shapes, rates = theta_posterior(sampler.model, batch, state.latents.sums.sum(0))
         sampler = replace(sampler, background_rate=settings.background_rate)
-        allowed = rows_of(allowed, batch)
-        thetas = shapes / rates if allowed is None else shapes / rates * allowed
-        state = state._replace(thetas=thetas.contiguous(), allowed=allowed)
+        state = state._replace(thetas=(shapes / rates).contiguous())
     return sampler.collect(state, key, settings.sweeps)[0]

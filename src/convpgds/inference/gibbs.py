@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from convpgds.inference.conditionals import draw_globals
-from convpgds.inference.local import LocalSampler, LocalState, Statistics, rows_of
+from convpgds.inference.local import LocalSampler, LocalState, Statistics
 from convpgds.inference.settings import InferenceSettings
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.keys import derive
@@ -34,24 +34,22 @@ def iterate(
     chunks: list[Chunk],
     key: int,
     start_thetas: Tensor | None = None,
-    allowed: Tensor | None = None,
 ) -> Statistics:
     """One iteration, in place. `chunks` is empty before the first.
 
     In each chunk: the sentence sums, delta, w and the counts, collapsed sweeps, the tables, theta.
-    After all chunks: D; xi, v and beta; Pi. `LocalSampler.start` explains the last two arguments;
-    the first iteration keeps each token in its document's `start_thetas` or the background.
+    After all chunks: D; xi, v and beta; Pi. `LocalSampler.start` explains `start_thetas`; the
+    first iteration keeps each token in those themes or the background.
     """
     parts, sampler = [], replace(sampler, background_rate=settings.background_rate)
     for index, batch in enumerate(batches):
         own_key, sweeps = derive(key, index), settings.sweeps
         if index < len(chunks):
             state = restore(sampler, settings, batch, chunks[index], own_key)
-            state = state._replace(allowed=rows_of(allowed, batch))
             if settings.link == "bernoulli":
                 state = sampler.redraw_counts(batch, state, own_key)
         else:
-            state, sweeps = sampler.start(batch, start_thetas, allowed), max(sweeps, 1)
+            state, sweeps = sampler.start(batch, start_thetas), max(sweeps, 1)
             if start_thetas is not None:
                 sampler.sweep_within_themes(state, own_key)
                 sweeps = 0

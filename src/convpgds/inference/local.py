@@ -19,7 +19,6 @@ class LocalState(NamedTuple):
     latents: Locals  # for `units`
     scales: Tensor  # [T] delta
     thetas: Tensor | None = None  # [J, M], with themes
-    allowed: Tensor | None = None  # [J, M] bool; theta is held at 0 elsewhere
 
 
 class Statistics(NamedTuple):
@@ -44,29 +43,23 @@ class LocalSampler:
     link: str = "poisson"
     background_rate: float = 1.0  # as in `InferenceSettings`
 
-    def start(
-        self, batch: Batch, thetas: Tensor | None = None, allowed: Tensor | None = None
-    ) -> LocalState:
+    def start(self, batch: Batch, thetas: Tensor | None = None) -> LocalState:
         """Nothing assigned, and every position at the mean of a first sentence.
 
-        `thetas` and `allowed` are [all documents, M], indexed by `batch.keys`. Only the proportions
-        in a row of `thetas` matter. A document with none, or with zeros, starts at an estimate.
+        `thetas` are [all documents, M], indexed by `batch.keys`, and only the proportions in a row
+        matter. A document with none, or with zeros, starts at an estimate.
         """
         if not self.model.settings.themes:
             return self.start_at(batch, None)
-        allowed, starts = rows_of(allowed, batch), rows_of(thetas, batch)
-        if starts is None:
-            starts = estimate_thetas(self.model, batch, allowed=allowed)
-        else:
-            starts = starts.float() if allowed is None else starts.float() * allowed
-            usage = self.model.by_theme(self.model.factor_weights.sum(0))[1:]
-            level = (starts * usage).sum(1, keepdim=True) / usage.sum()
-            starts = starts / level
-            if not level.all():
-                starts = starts.where(
-                    level > 0, estimate_thetas(self.model, batch, allowed=allowed)
-                )
-        return self.start_at(batch, starts)._replace(allowed=allowed)
+        if thetas is None:
+            return self.start_at(batch, estimate_thetas(self.model, batch))
+        starts = thetas[batch.keys.to(thetas.device)].to(batch.keys.device).float()
+        usage = self.model.by_theme(self.model.factor_weights.sum(0))[1:]
+        level = (starts * usage).sum(1, keepdim=True) / usage.sum()
+        starts = starts / level
+        if not level.all():
+            starts = starts.where(level > 0, estimate_thetas(self.model, batch))
+        return self.start_at(batch, starts)
 
     def start_at(self, batch: Batch, thetas: Tensor | None) -> LocalState:
         """`start`, at the batch's own `thetas` [J, M]."""
@@ -151,7 +144,7 @@ class LocalSampler:
         dynamics = self.model.dynamics_given(state.thetas)
         if dynamics.themes is None:
             return dynamics
-        theta_rates = self._theta_rates(state, self._document_exposures(state.units, rates))
+        theta_rates = self._theta_rates(self._document_exposures(state.units, rates))
         themes = dynamics.themes._replace(rates=theta_rates, background_rate=self.background_rate)
         return dynamics._replace(themes=themes)
 
@@ -160,7 +153,7 @@ class LocalSampler:
 
         Returns the statistics, and the counts handed back. With themes the sums are then stale.
         """
-        model, (units, latents, scales, thetas, _) = self.model, state
+        model, (units, latents, scales, thetas) = self.model, state
         settings, rates = model.settings, self.rates(units, scales)
         dynamics = self.sweep_dynamics(state, rates)
         if sweeps and thetas is not None:
@@ -202,13 +195,7 @@ class LocalSampler:
         exposures = self._exposures(batch, rates).double()  # so the order of adding hardly matters
         return group_sums(exposures, batch.document_of_sentence, batch.n_documents, dim=1).float()
 
-    def _theta_rates(self, state: LocalState, exposures: Tensor) -> Tensor:
+    def _theta_rates(self, exposures: Tensor) -> Tensor:
         """[J, M] alpha + the sum over layers of E times the theme's v."""
         usage = self.model.by_theme(self.model.factor_weights)[:, None, 1:]
-        rates = self.model.settings.theme_prior + (exposures[:, :, None] * usage).sum(0)
-        return rates if state.allowed is None else rates.where(state.allowed, torch.inf)
-
-
-def rows_of(table: Tensor | None, batch: Batch) -> Tensor | None:
-    """The batch's rows of a table of all documents, wherever that is kept."""
-    return None if table is None else table[batch.keys.to(table.device)].to(batch.keys.device)
+        return self.model.settings.theme_prior + (exposures[:, :, None] * usage).sum(0)

@@ -18,22 +18,11 @@ from convpgds.model.state import Globals
 
 
 def sample_batch(
-    sampler: LocalSampler,
-    settings: InferenceSettings,
-    batch: Batch,
-    key: int,
-    thetas: Tensor | None = None,
-    allowed: Tensor | None = None,
+    sampler: LocalSampler, settings: InferenceSettings, batch: Batch, key: int
 ) -> Statistics:
-    """The local half of Algorithm 1, from a fresh start.
-
-    `LocalSampler.start` explains the last two arguments. With `thetas`, one more sweep comes first,
-    which keeps each token in those themes or the background.
-    """
+    """The local half of Algorithm 1, from a fresh start."""
     sampler = replace(sampler, background_rate=settings.background_rate)
-    state = sampler.start(batch, thetas, allowed)
-    if thetas is not None:
-        sampler.sweep_within_themes(state, key)
+    state = sampler.start(batch)
     if settings.link == "poisson" and not settings.draw_scales:
         return sampler.collect(state, key, settings.sweeps)[0]
     for index in range(settings.sweeps):

@@ -25,13 +25,12 @@ def estimate_thetas(
     model: Globals,
     batch: Batch,
     hidden: Tensor | None = None,
-    allowed: Tensor | None = None,
     rates: Tensor | None = None,
 ) -> Tensor:
     """[J, M] by a few steps of EM on each document's bag of words, less those `hidden` [E].
 
-    A step takes theta's conditional mean and not its mode, so it shuts out no theme that is
-    `allowed` [J, M]. `rates` are `word_rates`, for a caller that keeps them.
+    A step takes theta's conditional mean and not its mode, so it shuts out no theme.
+    `rates` are `word_rates`, for a caller that keeps them.
     """
     rates = word_rates(model) if rates is None else rates
     words, bounds = batch.words, batch.entry_offsets[batch.document_offsets]
@@ -44,15 +43,12 @@ def estimate_thetas(
         bounds = offsets_of(telling.long())[bounds]
     own_rates = rates.index_select(0, words)
     thetas = rates.new_ones(exposures.shape)
-    if allowed is not None:
-        thetas[:, 1:] = allowed
-    possible = thetas.clone()
     for _ in range(EM_STEPS):
         weights = seen / thetas.index_select(0, documents).mul_(own_rates).sum(1).clamp_min(1e-30)
         claims = nn.functional.embedding_bag(
             words, rates, bounds[:-1], mode="sum", per_sample_weights=weights
         )
-        thetas = possible * (alpha + thetas * claims) / (alpha + exposures)
+        thetas = (alpha + thetas * claims) / (alpha + exposures)
         thetas[:, 0] = 1
     return thetas[:, 1:].contiguous()
 
