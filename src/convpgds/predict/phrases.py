@@ -1,6 +1,5 @@
 """The phrases that each filter stands for, counted in real text."""
 
-from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,31 +40,33 @@ def runs_of(batch: Batch, assignments: Tensor) -> tuple[np.ndarray, np.ndarray, 
 def measure_usage(sampler: HeldSampler, corpus: Corpus, indices: np.ndarray) -> Usage:
     """Sample the documents' assignments, and count the runs that each filter holds."""
     filters = sampler.local.model.filters
-    n_filters = filters.shape[2]
+    _, width, n_filters = filters.shape
     tokens = torch.zeros(n_filters, dtype=torch.float64)
-    found: list[Counter[tuple[int, ...]]] = [Counter() for _ in range(n_filters)]
+    found = [np.zeros((0, 1 + width), np.int32)]
     for block in in_blocks(corpus, indices, n_filters):
         batch = corpus.batch(block)
         assignments = sampler.infer(batch.to(filters.device)).assignments.cpu()
         tokens += torch.bincount(assignments[:, FILTER], minlength=n_filters)
-        words = batch.words.tolist()
-        for start, length, k in zip(
-            *(a.tolist() for a in runs_of(batch, assignments)), strict=True
-        ):
-            found[k][tuple(words[start : start + length])] += 1
-    vocabulary = corpus.codebook.words
-    phrases = [
-        [
-            {"text": join_words([vocabulary[word] for word in run]), "count": counts[run]}
-            for run in _best_runs(counts)
-        ]
-        for counts in found
-    ]
+        starts, lengths, owners = runs_of(batch, assignments)
+        words = batch.words.numpy().take(starts[:, None] + np.arange(width), mode="clip")
+        words[np.arange(width) >= lengths[:, None]] = -1
+        found.append(np.c_[owners, words][(words != 0).all(1)].astype(np.int32))
+    phrases: list[list[dict[str, Any]]] = [[] for _ in range(n_filters)]
+    for count, k, *run in _best_runs(np.concatenate(found)).tolist():
+        text = join_words([corpus.codebook.words[word] for word in run if word > 0])
+        phrases[k].append({"text": text, "count": count})
     return Usage((tokens / tokens.sum()).tolist(), phrases)
 
 
-def _best_runs(counts: Counter[tuple[int, ...]]) -> list[tuple[int, ...]]:
-    """Frequent and long first. A lone word ranks only where a filter has too few phrases."""
-    known = [run for run in counts if 0 not in run]
-    known.sort(key=lambda run: (-counts[run] * (len(run) - 1) ** 2, -counts[run], run))
-    return known[:PHRASES_KEPT]
+def _best_runs(runs: np.ndarray) -> np.ndarray:
+    """Rows of (count, filter, words), from a row of (filter, words padded with -1) for each run.
+
+    Frequent and long first. A lone word ranks only where a filter has too few phrases.
+    """
+    runs = runs[np.lexsort(runs.T[::-1])]
+    firsts = np.flatnonzero(np.diff(runs, axis=0, prepend=-2).any(1))
+    runs, counts = runs[firsts], np.diff(firsts, append=len(runs))
+    scores = counts * ((runs[:, 1:] > 0).sum(1) - 1) ** 2
+    ranked = np.c_[counts, runs][np.lexsort((-counts, -scores, runs[:, 0]))]
+    ranks = np.arange(len(ranked)) - np.searchsorted(ranked[:, 1], ranked[:, 1])
+    return ranked[ranks < PHRASES_KEPT]
