@@ -19,7 +19,7 @@ COMMON_SHARE = 0.1  # of the documents: a word in more is grammar, as far as clu
 DIRECTIONS_A_CLUSTER = 5
 NEIGHBOURS = 15
 RUNS = 12
-ROUNDS = 14
+ROUNDS, MOST_ROUNDS = 14, 80
 SHARPNESS = 2.0  # rows have unit length, so evidence needs a scale
 _CELLS = 1_000_000  # entries times clusters in one block
 
@@ -91,6 +91,19 @@ def refine(
         # All rows move at once, so a whole step would let two clusters swap for ever.
         moved = 0.25 * memberships + 0.75 * fresh / fresh.sum(1, keepdims=True)
         memberships = moved if held is None else np.where(held[:, None], memberships, moved)
+    return memberships
+
+
+def refine_until_sure(terms: Matrix, memberships: np.ndarray) -> np.ndarray:
+    """`refine`, and go on while rows are undecided or fast growing surer.
+
+    Where subjects are faint, k-means finds almost nothing, and they emerge only over many rounds.
+    """
+    memberships = refine(terms, memberships, rounds=ROUNDS - 1)
+    for _ in range(MOST_ROUNDS - ROUNDS + 1):
+        before, memberships = memberships.max(1).mean(), refine(terms, memberships, rounds=1)
+        if 0.25 < memberships.max(1).mean() < 1.01 * before:
+            break
     return memberships
 
 

@@ -11,7 +11,7 @@ from convpgds.initialise.clusters import (
     DIRECTIONS_A_CLUSTER,
     agreed_clusters,
     latent_vectors,
-    refine,
+    refine_until_sure,
     smooth,
     weigh_terms,
 )
@@ -38,7 +38,7 @@ def start_themes(model: Globals, corpus: Corpus, key: int, encoder: str | None =
     else:
         vectors = smooth(encode_pieces(encoder, corpus, pieces))
     rough = agreed_clusters(vectors, n_themes, key)
-    clusters = refine(terms, rough).argmax(1)
+    clusters = refine_until_sure(terms, rough).argmax(1)
     lost = ~np.isin(rough.argmax(1), clusters)  # a cluster that was emptied keeps its first rows
     memberships = np.eye(n_themes, dtype=np.float32)[np.where(lost, rough.argmax(1), clusters)]
     memberships = memberships[:, np.argsort(-memberships.sum(0), kind="stable")]

@@ -22,6 +22,10 @@ _GIBBS_STEPS = {"max_steps": 40, "val_check_interval": 100, "log_every_n_steps":
 _TOLERANCES = {"gibbs": 0.015, "sgmcmc": 0.001}
 _SGMCMC = {"method": "sgmcmc", "sweeps": 4, "thinning": 1, "background_rate": BACKGROUND_RATE}
 
+# The usual first step of D, and that with themes. The usual one forgets the start in a few batches,
+# and with it the rare words that tell themes apart.
+_STEP_SIZES = {"hybrid": (0.2, 0.02), "sgmcmc": (0.5, 0.05)}
+
 
 def plan(settings: RunSettings, corpus: Corpus, say: Callable[[str], None] = print) -> RunSettings:
     """A model with themes is small and starts near its answer, so a few sweeps fit it.
@@ -44,11 +48,22 @@ def plan(settings: RunSettings, corpus: Corpus, say: Callable[[str], None] = pri
     has_head = settings.loss.name != "unsupervised" and len(corpus.codebook.classes) > 1
     has_head &= not settings.tie_themes and bool(corpus.labelled[corpus.train].any())
     if has_head or "inference" in settings.given or is_chosen(settings, "inference", "method"):
-        return settings
+        return _with_small_steps(settings)
     if corpus.token_counts[corpus.train].sum() > GIBBS_TOKENS or settings.trainer.strategy == "ddp":
-        return _until_settled(unless_chosen(settings, inference=_SGMCMC))
+        return _until_settled(_with_small_steps(unless_chosen(settings, inference=_SGMCMC)))
     steps = {} if settings.trainer.max_epochs else _GIBBS_STEPS
     return unless_chosen(_until_settled(unless_chosen(settings, inference=_GIBBS)), trainer=steps)
+
+
+def _with_small_steps(settings: RunSettings) -> RunSettings:
+    inference = settings.inference
+    if inference.method == "gibbs" or settings.start == "random":
+        return settings
+    usual, small = _STEP_SIZES[inference.method]
+    by_method = inference.step_size == usual and "inference.step_size" not in settings.given
+    if is_chosen(settings, "inference", "step_size") and not by_method:
+        return settings
+    return replace(settings, inference=replace(inference, step_size=small))
 
 
 def _until_settled(settings: RunSettings) -> RunSettings:
