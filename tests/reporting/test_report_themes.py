@@ -19,6 +19,7 @@ from convpgds.text import prepare
 from tests.analysis.subjects import theme_of
 from tests.reporting.conftest import run
 from tests.reporting.pages import MIXED, Html, as_a_browser_cuts, awkward_articles
+from tests.reporting.test_guide import GUIDE, run_shell
 
 TABLE = awkward_articles()
 
@@ -183,6 +184,19 @@ def test_the_estimator_writes_the_same_page_and_shows_it_inline(model, data, tmp
 def test_the_estimator_names_mistakes(model, arguments, message):
     with pytest.raises(UserError, match=message):
         model.report(**arguments)
+
+
+@pytest.mark.slow
+def test_the_examples_of_the_docs_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    TABLE[4:].rename(columns={"year": "date"}).to_csv("articles.csv", index=False)
+    written = GUIDE.with_name("report.md").read_text("utf-8")
+    run_shell(re.search("```sh\n(.*?)```", written, re.DOTALL)[1], monkeypatch)
+    exec(re.search("```python\n(.*?)```", written, re.DOTALL)[1], {})
+    for name, held in (("report", 156), ("public", 0), ("mine", 156)):
+        data = Html((tmp_path / f"{name}.html").read_text("utf-8")).data
+        assert [each["column"] for each in data["comparisons"]] == ["date", "desk"]
+        assert len(data["documents"]) == held
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)

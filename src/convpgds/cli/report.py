@@ -1,6 +1,7 @@
 """`convpgds report`"""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def _with_training_columns(settings: Report, predictor: Predictor) -> Report:
     data, named = settings.data, settings.named("data")
     for role in {"time", "group"} - named.keys() if "path" in named else ():
         if (column := getattr(predictor.settings.data, role)) is not None:
-            only = {"label": None, "id": None, "split": None, role: column}
+            only: dict[str, Any] = {"label": None, "id": None, "split": None, role: column}
             if not lacks_a_column(replace(new_data(settings, predictor), **only)):
                 data = replace(data, **{role: column})
     return replace(settings, data=data)

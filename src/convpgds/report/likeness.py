@@ -66,4 +66,6 @@ def _places(distances: np.ndarray) -> np.ndarray:
     for _ in range(_ROUNDS):
         pulls = weights * distances / np.linalg.norm(places[:, None] - places, axis=2).clip(1e-9)
         places = inverse @ (np.diag(pulls.sum(1)) - pulls) @ places
-    return 0.5 + (places - (places.max(0) + places.min(0)) / 2) / np.ptp(places, axis=0).clip(1e-2)
+    scaled = (places - places.min(0)) / np.ptp(places, axis=0).clip(1e-2)
+    ranks = places.argsort(0).argsort(0) / (n - 1)
+    return (scaled + ranks) / 2  # so that one outlier does not crowd all the rest together

@@ -27,7 +27,7 @@ def corpus_of(
         replace(document, columns=dict(zip(cells, row, strict=True)))
         for document, row in zip(documents, rows, strict=True)
     ]
-    whole = {"test_share": 1, "validation_share": 0, "min_tokens": 0}
-    unbounded = dict.fromkeys(["documents", "labelled", "test_documents"])
-    data = replace(predictor.settings.data, **whole, **unbounded)  # type: ignore[arg-type]
+    whole: dict[str, Any] = {"test_share": 1, "validation_share": 0, "min_tokens": 0}
+    whole |= dict.fromkeys(["documents", "labelled", "test_documents"])
+    data = replace(predictor.settings.data, **whole)
     return prepare_documents(documents, data, predictor.settings.seed, predictor.codebook)

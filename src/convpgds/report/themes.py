@@ -32,7 +32,7 @@ class Measures(NamedTuple):
     shares: Shares  # indexed by row
     best: dict[int, list[int]]  # each theme's most typical rows
     comparisons: list[dict[str, Any]]
-    as_trained: bool
+    as_trained: bool  # training saw most of these documents, so its shares and best ones hold
 
 
 class Close(NamedTuple):
@@ -50,7 +50,8 @@ def measure(
     **dating: Any,
 ) -> Measures:
     """`dating` are the `period` and `date_order` of `trends`."""
-    rows, as_trained = np.arange(len(corpus)), corpus.fingerprint == predictor.fingerprint
+    rows = np.arange(len(corpus))
+    as_trained = corpus.fingerprint == predictor.fingerprint and 2 * len(corpus.train) >= len(rows)
     labels = (
         None
         if groups is not None and groups.name == predictor.settings.data.label
@@ -99,7 +100,7 @@ def describe_themes(predictor: Predictor, quote: bool) -> list[dict[str, Any]]:
     shown = [predictor.themes[m] for m in order]
     ids = [theme.id for theme in shown]
     likeness = describe_likeness(theme_rates(predictor)[0][:, order], ids)
-    unread = {"documents": [], "before": [], "after": []}
+    unread: dict[str, Any] = {"documents": [], "before": [], "after": []}
     hidden = [theme for theme in predictor.all_themes if theme.hidden]
     aside = [{"place": [0.5, 0.5], "family": 7, "alike": []}] * len(hidden)
     pairs = zip(shown + hidden, likeness + aside, strict=True)

@@ -65,7 +65,7 @@ def test_by_keyboard_alone_and_back_again(visit, themes_page, stored):
     page.keyboard.press("Enter")
     expect(page.locator("h2:focus")).to_contain_text("Rename")
     tab_to(page, f"#name-{theme['id']}")
-    page.keyboard.type("Typed\n")
+    page.keyboard.type("Typed")
     tab_to(page, "#save-edits")
     edits = saved(page, lambda: page.keyboard.press("Enter")).read_text("utf-8")
     assert edits == f'names:\n  {theme["id"]}: "Typed"\n'

@@ -29,7 +29,7 @@ function render() {
   drawCharts();
   document.title = `${main.querySelector("h2").textContent} – ${TITLE}`;
   for (const link of document.querySelectorAll("header nav a")) link.ariaCurrent = link.hash === `#${section}` ? "page" : null;
-  document.getElementById("edit-count")?.replaceChildren(countEdits() ? ` (${countEdits()})` : "");
+  showEdits();
   if (!amending) searchBox.value = name === "search" ? options.q ?? "" : "";
   const sibling = main.querySelector(".siblings [aria-current]");
   sibling?.parentElement.scrollTo(0, sibling.offsetTop - sibling.parentElement.clientHeight / 2);

@@ -8,14 +8,13 @@ try {
   edits = {...edits, ...JSON.parse(localStorage.getItem(STORE))};
 } catch { /* a notebook's frame has no storage */ }
 
-/** Calls `change`, which alters `edits`, and shows the result. */
-function edit(change) {
+/** Calls `change`, which alters `edits`, and keeps the result. */
+function keepEdit(change) {
   change();
   try {
     localStorage.setItem(STORE, JSON.stringify(edits));
   } catch { /* as above */ }
   applyEdits();
-  refresh();
 }
 
 const countEdits = () => sum(Object.values(edits).map((part) => Object.keys(part).length));

@@ -1,5 +1,16 @@
 // Forms for renaming, merging and hiding themes, and for saving the result.
 
+function edit(change) {
+  keepEdit(change);
+  refresh();
+}
+
+/** Brings the menu and the list of edits up to date, and leaves the forms alone. */
+function showEdits() {
+  document.getElementById("edit-count")?.replaceChildren(countEdits() ? ` (${countEdits()})` : "");
+  document.getElementById("your-edits")?.replaceChildren(...savingForm());
+}
+
 function editForm(theme) {
   const {id} = theme, others = themes.filter((other) => other !== theme);
   const name = h("input", {id: `name-${id}`, value: theme.name, maxlength: 200, dir: "auto", autocomplete: "off"});
@@ -7,6 +18,10 @@ function editForm(theme) {
     others.map((other) => h("option", {value: other.id}, `${other.id}  ${clipped(other.name, 40)}`)));
   const button = (key, text, change) => h("button", {type: "button", id: `${key}-${id}`, onclick: () => edit(change)}, text);
   const renaming = () => rename(id, name.value);
+  name.addEventListener("input", () => { // so that a name is never lost for want of a click
+    keepEdit(renaming);
+    showEdits();
+  });
   name.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && edit(renaming));
   const merging = h("button", {type: "button", id: `merge-${id}`, onclick: () => target.reportValidity() && edit(() => merge(id, Number(target.value)))}, "Merge");
   return h("div.form", null,
@@ -22,22 +37,25 @@ function themeEditor(theme) {
     countEdits() > 0 && h("p", null, h("a", {href: "#edits"}, `Review and save ${count(countEdits(), "edit")}`)));
 }
 
-function editsView() {
-  const saving = countEdits() ? [
+function savingForm() {
+  return countEdits() ? [
     h("pre", null, editsAsYaml()),
     h("div.form", null, h("div", null,
       h("button.primary", {type: "button", id: "save-edits", onclick: () => download("edits.yaml", "application/yaml", editsAsYaml())}, "Save edits.yaml"),
       h("button", {type: "button", onclick: () => edit(() => { edits = noEdits(); })}, "Undo all"))),
     h("p", null, "Then apply it to the model, and write the report again from the result:"),
     h("pre", null, "convpgds edit ckpt=CKPT edits=edits.yaml out=edited.ckpt\nconvpgds report ckpt=edited.ckpt out=report.html"),
-  ] : h("p", null, "There are none yet.");
+  ] : [h("p", null, "There are none yet.")];
+}
+
+function editsView() {
   const row = (theme) => h("div", {role: "group", "aria-label": `Theme ${theme.id}`},
-    linkTo(theme), " ", h("span.muted.small", {dir: "auto"}, theme.hidden ? "hidden" : theme.words.slice(0, 8).map(([word]) => word).join(", ")), editForm(theme));
+    linkTo(theme), " ", h("span.muted.small", {dir: "auto"}, theme.hidden ? "hidden" : otherWords(theme).slice(0, 6).join(", ")), editForm(theme));
   return hasThemes && [
     heading("Rename, merge and hide"),
     h("p", null, "Edits show at once, in this browser only. The file that you were sent stays as it is."),
     h("div.overview", null,
       card("Themes", h("div.edit-list", null, allThemes.map(row))),
-      h("section.card.map", null, h("h3", null, "Your edits"), saving)),
+      h("section.card.map", null, h("h3", null, "Your edits"), h("div", {id: "your-edits"}))),
   ];
 }

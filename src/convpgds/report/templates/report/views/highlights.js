@@ -34,7 +34,7 @@ function groupHighlight(comparison) {
   const [best] = ranked(clear, ([, {differences}]) => differences[0][3]);
   if (!best) return null;
   const [theme, {shares, differences: [[higher, lower, gap]]}] = best, bin = comparison.bins.indexOf(higher);
-  return bin >= 0 && highlight(["Differs most by ", own(comparison.column)], linkTo(theme),
+  return bin >= 0 && highlight(["Clearest gap by ", own(comparison.column)], linkTo(theme),
     percent(shares[bin][0]), " for ", own(higher), `, and ${percent(Math.max(shares[bin][0] - gap, 0))} for `, own(lower.replace(/^\(the rest\)$/, "the rest")));
 }
 

@@ -15,12 +15,13 @@ function entry(item, share, most, lines, extra) {
     h("div.share", {style: `--share: ${share / most}`}, percent(share, 1)));
 }
 
+const otherWords = ({name, words}) => words.map(([word]) => word).filter((word) => !name.split(", ").includes(word));
+
 function themeEntry(theme) {
-  const named = theme.name.split(", "), series = overTime && seriesOf(overTime, theme);
-  const words = theme.words.map(([word]) => word).filter((word) => !named.includes(word));
+  const series = overTime && seriesOf(overTime, theme);
   return entry(theme, theme.share, themes[0].share, [
     theme.flags.length > 0 && [" ", h("span.doubt", {title: theme.flags.join(" ")}, "doubtful")],
-    terms("words", words.slice(0, 10)),
+    terms("words", otherWords(theme).slice(0, 10)),
     terms("phrases", theme.phrases.slice(0, 5).map(({text}) => text)),
   ], series && sparkline(overTime, series));
 }

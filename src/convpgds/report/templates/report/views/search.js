@@ -5,11 +5,17 @@ const UNSPACED = /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Han
 const plainLetter = (letter) => letter.normalize("NFD").replace(ACCENTS, "").toLowerCase();
 
 /** For each plain letter, those with accents: "e" finds "é". */
-const accented = new Map();
-for (let code = 0xc0; code < 0x2000; code = code === 0x4ff ? 0x1e00 : code + 1) {
-  const letter = String.fromCharCode(code), plain = plainLetter(letter);
-  if (plain && plain !== letter.toLowerCase() || letter === "İ") accented.set(plain, (accented.get(plain) ?? plain) + letter);
+function accentedLetters() {
+  const found = new Map();
+  for (const [first, last] of [[0xc0, 0x4ff], [0x1e00, 0x1fff]]) { // Latin, Greek and Cyrillic
+    for (let code = first; code <= last; code++) {
+      const letter = String.fromCharCode(code), plain = plainLetter(letter);
+      if (/^\p{L}$/u.test(plain) && plain !== letter.toLowerCase()) found.set(plain, (found.get(plain) ?? plain) + letter);
+    }
+  }
+  return found;
 }
+let accented;
 
 /** Finds `query` at the start of a word, whatever the case and the spaces. */
 function searchPattern(query) {
@@ -17,7 +23,7 @@ function searchPattern(query) {
   const piece = (letter) => {
     if (letter === " ") return "\\s+";
     if (letter === "'" || letter === "’") return "['’]";
-    const others = accented.get(letter.toLowerCase());
+    const others = (accented ??= accentedLetters()).get(letter.toLowerCase());
     return others ? `[${others}]` : letter.replace(/[\\^$.*+?()[\]{}|/]/, "\\$&");
   };
   const start = /^[\p{L}\p{N}]/u.test(letters[0]) && !UNSPACED.test(letters[0]) ? "(?<![a-z0-9\\u00c0-\\u052f])" : "";

@@ -27,7 +27,8 @@ function wordsCard(theme) {
     figure(`Words of ${theme.name}`, (width) => barChart(bars, width), () => [["word", "weight"], ...theme.words]));
 }
 
-function phrasesCard({name, phrases}) {
+function phrasesCard({name, phrases: all}) {
+  const phrases = ranked(all, ({example}) => Boolean(example));
   if (!phrases.length) return card("Phrases", remark("No phrase of this theme recurs."));
   const rows = () => [["phrase", "documents", "example"], ...phrases.map(({text, count: n, example}) => [text, n, example?.slice(1).join("")])];
   const item = ({text, count: n, example}) => h("li", null,
