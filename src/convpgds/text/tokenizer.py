@@ -3,7 +3,7 @@
 import html
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, repeat
@@ -87,9 +87,7 @@ class Tokenizer:
         head = text[: self.max_tokens * CHARACTERS_PER_TOKEN]
         plain, starts, ends = _without_markup(head, self._patterns.markup)
         parts = self._parts(self._without_links(plain))
-        found = [
-            list(zip(repeat(offset), self._patterns.word.finditer(part))) for offset, part in parts
-        ]
+        found = [list(zip(repeat(offset), self._matches(part))) for offset, part in parts]
         return [
             [
                 Token(self._folded(m[0]), starts[offset + m.start()], ends[offset + m.end() - 1])
@@ -121,15 +119,16 @@ class Tokenizer:
             return ascii_word.findall(sentence.lower() if self.lowercase else sentence)
         return [_folded(each, self.lowercase, self.rules) for each in word.findall(sentence)]
 
+    def _matches(self, sentence: str) -> Iterator[re.Match[str]]:
+        _, _, ascii_word, word = self._patterns
+        return (ascii_word if ascii_word and sentence.isascii() else word).finditer(sentence)
+
     def _spans(self, text: str, shift: int = 0) -> list[list[Token]]:
         """Every sentence, however long or empty. `shift` is added to the offsets."""
         plain, starts, ends = _without_markup(text, self._patterns.markup)
         sentences = []
         for offset, part in self._parts(self._without_links(plain)):
-            places = (
-                (m[0], offset + m.start(), offset + m.end() - 1)
-                for m in self._patterns.word.finditer(part)
-            )
+            places = ((m[0], offset + m.start(), offset + m.end() - 1) for m in self._matches(part))
             tokens = (
                 Token(self._folded(w), shift + starts[a], shift + ends[b]) for w, a, b in places
             )
@@ -190,8 +189,10 @@ def _unmarked(match: re.Match[str]) -> str:
     return html.unescape(match[0]) if match[0].startswith("&") else ""
 
 
-def _without_markup(text: str, markup: re.Pattern[str]) -> tuple[str, list[int], list[int]]:
+def _without_markup(text: str, markup: re.Pattern[str]) -> tuple[str, Sequence[int], Sequence[int]]:
     """The plain text, and where in `text` each of its characters starts and ends."""
+    if not markup.search(text):
+        return text, range(len(text)), range(1, len(text) + 1)
     starts: list[int] = []
     ends: list[int] = []
     done = 0
