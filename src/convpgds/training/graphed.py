@@ -80,7 +80,8 @@ class GraphedHybrid(Hybrid):
         return statistics._replace(cells=statistics.cells[: len(step.random.batch.words)])
 
     def _whole_step(self, step: Step, pace: Pace) -> tuple[Statistics, dict[str, Tensor]]:
-        statistics, adam = self.count(step), self.optimizers().optimizer  # type: ignore[union-attr]
+        adam: Any = self.optimizers(use_pl_optimizer=False)
+        statistics = self.count(step)
         with adam.capturable(graphs.cuda.is_current_stream_capturing()):
             adam.step()
         adam.zero_grad()
