@@ -15,6 +15,7 @@ from convpgds.analysis.edits import apply_edits, parse_edits
 from convpgds.analysis.passages import note_on_truncation, passages, with_names
 from convpgds.analysis.shares import document_shares, joined
 from convpgds.analysis.successions import successions
+from convpgds.analysis.trends import Trends
 from convpgds.errors import UserError
 from convpgds.handwritten import read_yaml
 from convpgds.predict.predictor import Predictor
@@ -176,7 +177,7 @@ class Analyses:
 
     def _trends(
         self, texts: Texts, time: Any, group: Any, period: str | int, date_order: str | None
-    ) -> "trends.Trends":
+    ) -> Trends:
         trends.check_options(period, date_order)
         time, group = (_in_step(values, texts) for values in (time, group))
         chunks = self._whole_chunks(texts)

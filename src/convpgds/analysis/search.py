@@ -75,7 +75,7 @@ def best_documents(
 def _best(chunks: Iterable[Corpus], score: Scorer, n: int, by: str) -> pd.DataFrame:
     """Indexed by each document's place among all. Only the best so far are held in memory."""
     check_count("n", n)
-    best, done = [], 0
+    best, done = list[pd.DataFrame](), 0
     for corpus in chunks:
         rows = np.flatnonzero(np.isin(corpus.status(corpus.test), ("ok", "truncated")))
         ids, texts = ([column[row] for row in rows] for column in (corpus.ids, corpus.texts))

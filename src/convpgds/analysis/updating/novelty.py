@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.special import rel_entr
 from sklearn.preprocessing import normalize
 
-from convpgds.initialise.clusters import refine
+from convpgds.initialise.clusters import Matrix, refine
 
 EXCESS = 3.0  # times its expected count, for a word to be a surprise
 LEAST_ROWS, LEAST_SHARE = 8, 0.01  # of the new rows, for a subject
@@ -21,8 +21,6 @@ NOVEL_SHARE = 0.35  # of the uses of a subject's telling words, that the old tex
 _LEAST_SPREAD = 4  # rows that hold a word, for it to be a surprise
 _MISSES = 2  # candidates that may fail before the search ends
 _ROUNDS = 8
-
-Matrix = sparse.csr_array
 
 
 class Novelty(NamedTuple):
