@@ -44,10 +44,14 @@ class Command:
 
 
 @cache
-def keys_of(kind: Any) -> dict[str, Any]:
-    """The type of each key."""
+def _keys_of(kind: Any) -> dict[str, Any]:
     hints = type_hints(kind)
     return {f.name: hints[f.name] for f in fields(kind) if f.init and f.metadata.get("key", True)}
+
+
+def keys_of(kind: Any) -> dict[str, Any]:
+    """The type of each key."""
+    return _keys_of(kind)
 
 
 def to_plain(value: Any) -> Any:
@@ -76,7 +80,7 @@ def from_plain(
     """Checked settings. A `stored` config may lack keys, or have some that no longer exist."""
     if not isinstance(config, dict):
         raise UserError(f"{prefix[:-1]} is {config!r}; it must be a group of settings.")
-    keys = keys_of(kind)  # type: ignore[arg-type]
+    keys = keys_of(kind)
     if not stored and (gone := [name for name in keys if name not in config]):
         raise UserError(f"The setting {prefix}{gone[0]} cannot be removed.")
     unknown = {name: value for name, value in config.items() if name not in keys}
@@ -105,7 +109,7 @@ def _typed(key: str, value: Any, hint: Any, stored: bool) -> Any:
     named = [name for kind, name in _KINDS.items() if kind in kinds]
     if named and not kinds & {int, float, Any} and not isinstance(value, tuple(kinds)):
         raise UserError(f"{key} is {value!r}; it must be {' or '.join(named)}.")
-    is_tuple = type(value) is list and tuple in map(get_origin, _options(hint))
+    is_tuple = type(value) is list and any(get_origin(each) is tuple for each in _options(hint))
     return tuple(value) if is_tuple else value
 
 

@@ -1,6 +1,5 @@
 """`convpgds explore`"""
 
-import os
 from functools import partial
 
 from convpgds import progress
@@ -22,8 +21,8 @@ FILES = *THEME_FILES, REPORT
 
 def run(settings: Explore) -> Metrics:
     check_launch(settings)
-    protect_inputs([settings.out / name for name in FILES], filter(os.path.isfile, settings.files))
     keep_out_of(settings.data.path, settings.out)
+    protect_inputs([settings.out / name for name in FILES], settings.files)
     result = train(settings, then=partial(_show, settings))
     return result[1] if result else {}
 

@@ -26,7 +26,8 @@ def describe(kind: type[Command]) -> str:
 
 
 def _keys(kind: Any, config: Any) -> Iterator[str]:
-    sources = "".join(inspect.getsource(each) for each in kind.__mro__[::-1] if is_dataclass(each))
+    classes: list[Any] = [each for each in kind.__mro__[::-1] if is_dataclass(each)]
+    sources = "".join(map(inspect.getsource, classes))
     comments = {name: (a, b) for a, name, b in _FIELD.findall(sources) if a or b}
     for name, hint in keys_of(kind).items():
         above, beside = comments.get(name, ("", ""))

@@ -14,6 +14,7 @@ from convpgds.predict.checkpoint import read_checkpoint, to_predictor
 from convpgds.predict.finishing import with_probe
 from convpgds.predict.predictor import Predictor
 from convpgds.runs import protect_inputs
+from convpgds.schema import Config
 from convpgds.tables import MissingColumnError
 from convpgds.text import Corpus, DataSettings, Tokenizer, prepare, read_documents
 from convpgds.text.settings import FILE_FORMAT, FILE_LAYOUT
@@ -57,7 +58,7 @@ def new_data(
     user says otherwise.
     """
     stored, named = predictor.settings.data, settings.named("data")
-    inherited: dict[str, object] = {"test_share": 1}
+    inherited: Config = {"test_share": 1}
     if "data" not in settings.given and stored.name == "file":
         inherited |= {key: getattr(stored, key) for key in (*FILE_FORMAT, "paragraphs")}
     elif predictor.codebook.multilabel and settings.data.name == "file":
@@ -65,10 +66,12 @@ def new_data(
     data = replace(settings.data, **inherited | named)
     for role in optional if data.path else ():
         if role not in named and (column := getattr(data, role)) not in (role, None):
-            bare = replace(data, **{"label": None, "id": None, "split": None, role: column})
-            if lacks_a_column(bare) and not lacks_a_column(replace(bare, **{role: None})):
+            alone: Config = {role: column}
+            without: Config = {role: None}
+            bare = replace(data, label=None, id=None, split=None)
+            if lacks_a_column(replace(bare, **alone)) and not lacks_a_column(bare):
                 warn(f"{data.path} has no {column!r}; using data.{role}=null.")
-                data = replace(data, **{role: None})
+                data = replace(data, **without)
     return data
 
 
@@ -87,7 +90,7 @@ def open_corpus(settings: WithData, predictor: Predictor, optional: Sequence[str
         key: value for key, value in named.items() if key in ("path", *FILE_FORMAT, *FILE_LAYOUT)
     }
 
-    def as_trained(changes: dict[str, object]) -> Corpus:
+    def as_trained(changes: Config) -> Corpus:
         return prepare(replace(stored.data, **changes), stored.seed, predictor.codebook)
 
     if "data" not in settings.given and "path" not in named:

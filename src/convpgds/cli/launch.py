@@ -22,7 +22,7 @@ from convpgds.config import (
     to_settings,
 )
 from convpgds.errors import UserError
-from convpgds.schema import Command
+from convpgds.schema import Command, Config
 
 _WITH_A_VALUE = (
     "-c --cfg -p --package -cd --config-dir -cp --config-path -cn --config-name -i --info"
@@ -68,7 +68,7 @@ def _through_hydra(
     # Hydra makes no folder and no log of its own, since `out` may be a file, or be refused.
     quiet = [{f"override hydra/{log}_logging": "none"} for log in ("job", "hydra")]
     summary = {"_target_": "convpgds.cli.sweep.Summary", "allowed": kind.MULTIRUN}
-    own = {"run": {"dir": "."}, "sweep": {"dir": "${out}"}, "output_subdir": None}
+    own: Config = {"run": {"dir": "."}, "sweep": {"dir": "${out}"}, "output_subdir": None}
     own |= {"job": {"name": command}, "callbacks": {"summary": summary}}
     name = register(kind, overrides, defaults=quiet, hydra=own)
     typed = [as_typed(kind, each, bool({"-m", "--multirun"} & set(flags))) for each in overrides]

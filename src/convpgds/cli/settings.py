@@ -80,7 +80,9 @@ class WithCheckpoint(Command):
     def named(self, group: str) -> dict[str, Any]:
         """What the user gave in `group`. The checkpoint knows the rest."""
         own = getattr(self, group, None)
-        values, usual = (to_plain(each) if own else {} for each in (own, type(own)()))
+        if own is None:
+            return {}
+        values, usual = to_plain(own), to_plain(type(own)())
         by_yaml = [] if group in self.given else [k for k in usual if values[k] != usual[k]]
         return {k: getattr(own, k) for k in usual if k in by_yaml or f"{group}.{k}" in self.given}
 

@@ -51,7 +51,11 @@ def run(settings: Update) -> None:
 def _new_data(settings: Update, predictor: Predictor) -> DataSettings:
     """Every row is learned from, unless a split column or the user says otherwise."""
     data = new_data(settings, predictor, ("label", "id", "split"))
-    ours = {"test_share": 0, "validation_share": 0, "labelled": predictor.settings.data.labelled}
+    ours: dict[str, Any] = {
+        "test_share": 0,
+        "validation_share": 0,
+        "labelled": predictor.settings.data.labelled,
+    }
     data = replace(data, **{key: settings.named("data").get(key, ours[key]) for key in ours})
     for key in ("time", "group", "keep"):
         if key not in settings.named("data") and "data" not in settings.given:

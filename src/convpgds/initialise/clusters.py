@@ -5,6 +5,7 @@ word vote, and moves documents far more than further runs of k-means would.
 """
 
 import warnings
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -23,7 +24,7 @@ ROUNDS, MOST_ROUNDS = 14, 80
 SHARPNESS = 2.0  # rows have unit length, so evidence needs a scale
 _CELLS = 1_000_000  # entries times clusters in one block
 
-Matrix = sparse.csr_array
+Matrix: TypeAlias = sparse.csr_array
 
 
 def weigh_terms(counts: Matrix, focus: np.ndarray | float = 1.0) -> Matrix:

@@ -87,7 +87,8 @@ class Keeper(ModelCheckpoint):
             copy_checkpoint(self.last, self.best)
         trainer.should_stop |= history.stale_checks >= (learner.settings.patience or math.inf)
 
-    on_train_end = on_validation_end  # in case the user has switched validation off
+    def on_train_end(self, trainer: pl.Trainer, learner: Any) -> None:
+        self.on_validation_end(trainer, learner)  # in case the user has switched validation off
 
     def _judge(self, trainer: pl.Trainer, learner: Learner) -> None:
         """A check off the schedule must not sway a resumed run."""

@@ -136,8 +136,12 @@ class Learner(pl.LightningModule):
         if self.may_wait:
             self._refuse_non_finite(self._totals)
         trainer, step = self.trainer, self.global_step
-        due = trainer.log_every_n_steps and step % trainer.log_every_n_steps == 0
-        if due or trainer.should_stop or step in (1, trainer.max_steps):
+        interval = trainer.log_every_n_steps  # type: ignore[attr-defined]
+        if (
+            (interval and step % interval == 0)
+            or trainer.should_stop
+            or step in (1, trainer.max_steps)
+        ):
             assert self.statistics is not None
             values: dict[str, Any] = order_free_summaries(self.model.globals, self.statistics)
             if self.inference.method != "gibbs":

@@ -14,7 +14,7 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
 from convpgds.errors import UserError
 from convpgds.predict.checkpoint import Content, write_checkpoint
-from convpgds.schema import to_plain
+from convpgds.schema import Config, to_plain
 from convpgds.training.board import Board
 from convpgds.training.data import TextDataModule
 from convpgds.training.distributed import CountExchangingDDP, cluster_of
@@ -56,14 +56,14 @@ def build_trainer(
     # Purging hides what a killed run had logged after the checkpoint that we resume.
     first = resumed["progress"]["step"] + 1 if resumed else 1
     logger = Board(out, name="tensorboard", version="", default_hp_metric=False, purge_step=first)
-    defaults = {
+    defaults: Config = {
         "val_check_interval": data.usual_steps // CHECKS_IN_A_RUN,
         "log_every_n_steps": type(settings).log_every_n_steps,
         "num_sanity_val_steps": 0,
         "enable_model_summary": False,
     }
     with explained(out, AttributeError, RuntimeError, TypeError, ValueError):
-        ours = {
+        ours: Config = {
             "accelerator": device,
             "devices": settings.devices,
             "strategy": CountExchangingDDP() if several else settings.strategy,
@@ -94,9 +94,10 @@ def build_trainer(
 
 @contextmanager
 def explained(out: Path, *mistakes: type[Exception]) -> Iterator[None]:
+    mistakes = MisconfigurationException, *mistakes
     try:
         yield
-    except (MisconfigurationException, *mistakes) as error:
+    except mistakes as error:
         raise UserError(f"Bad trainer settings: {error}") from error
     except OSError as error:  # TensorBoard's events are the only files not written by `storage`
         raise UserError(
