@@ -41,8 +41,8 @@ def frostt_rows(path: Path, encoding: str, notes: Notes) -> Rows:
     if shape and promised != len(counts):
         raise UserError(f"{path} has {len(counts):,} cells, and its header says {promised:,}.")
     table = np.array(cells).reshape(len(counts), len(limits))
-    labels, indices = _in_use(table - 1, shape or table.max(axis=0, initial=0), 1, notes)
-    return Rows(labels, indices, np.array(counts), lambda i: f"{path}, row {numbers[i]}")
+    labels, places = _in_use(table - 1, shape or table.max(axis=0, initial=0), 1, notes)
+    return Rows(labels, places, np.array(counts), lambda i: f"{path}, row {numbers[i]}")
 
 
 def sparse_rows(values: Any, notes: Notes) -> Rows:

@@ -41,7 +41,7 @@ def _contracted(
             weights = _times(weights, columns[mode], mode)
     if kept is None:
         return weights[*places]
-    return np.moveaxis(weights, kept, 0)[:, *places[:kept], *places[kept + 1 :]]
+    return np.moveaxis(weights, kept, -1)[*places[:kept], *places[kept + 1 :]].T
 
 
 def in_use(

@@ -33,7 +33,7 @@ def match_chains(chains: Sequence[Sequence[State]], reference: int) -> Matched:
     """
     modes = range(len(chains[reference][0].factors))
     targets = [_profile(chains[reference], mode) for mode in modes]
-    pooled, agreement = [], []
+    pooled, agreement = list[State](), []
     for number, draws in enumerate(chains):
         if number == reference:
             pooled += draws

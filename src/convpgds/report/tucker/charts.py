@@ -43,7 +43,7 @@ def over_time(
         levels = np.arange(low, max(math.ceil(high), low + 1) + 1)
         top, levels = levels[-1], levels[:: math.ceil(len(levels) / 6)]
     else:
-        levels = MaxNLocator(4).tick_values(0, shares["upper"].max())
+        levels = np.array(MaxNLocator(4).tick_values(0, shares["upper"].max()))
         top = levels[-1]
     scale = _scale(levels[0], top, BOTTOM, TOP)
 
@@ -71,8 +71,8 @@ def plane(mixtures: pd.DataFrame, styles: Sequence[int], tips: Sequence[str]) ->
     y = y.round(9)  # two components span one direction, and rounding error is not a second
     x, y = _scale(x.min(), x.max(), 20, RIGHT - 6)(x), _scale(y.min(), y.max(), 170, TOP + 6)(y)
     marks: dict[int, list[tuple[float, float, str]]] = {}
-    for style, *mark in zip(styles, x, y, tips, strict=True):
-        marks.setdefault(style, []).append(tuple(mark))
+    for style, across, down, tip in zip(styles, x, y, tips, strict=True):
+        marks.setdefault(style, []).append((across, down, tip))
     return Chart([Series(style, marks=each) for style, each in marks.items()], [], [], "")
 
 
