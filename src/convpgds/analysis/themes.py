@@ -127,7 +127,7 @@ def _token_themes(
     thetas = (tokens / lengths[:, None] / usual.clip(1e-12)).astype(np.float32)
     words, owners = corpus.batch(rows).words.numpy(), np.arange(len(rows)).repeat(lengths)
     themes, rates = np.full(len(words), -1), rates.astype(np.float32)
-    free = np.flatnonzero(rates.any(1)[words])
+    free = np.flatnonzero(rates.sum(1)[words])
     for block in np.array_split(free, len(free) * len(usual) // 2_000_000 + 1):
         claims = rates[words[block]] * thetas[owners[block]]
         themes[block] = np.where(claims.max(1) > background[words[block]], claims.argmax(1), -1)
