@@ -1,5 +1,6 @@
 """Themes' shares by time and by group, as the page draws them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ _INTERVAL = ["share", "low", "high"]
 
 def compare(shares: Shares, values: pd.Series, kind: str, **dating: Any) -> dict[str, Any]:
     """By `values`, which are each document's `time` or `group`. A refusal becomes a note."""
-    about = {"kind": kind, "column": str(values.name or kind), "bins": [], "themes": {}}
+    about: dict[str, Any] = {"kind": kind, "column": str(values.name or kind), "bins": [], "themes": {}}
     try:
         found = trends(shares, **{f"{kind}s": values}, **dating)
     except UserError as error:
@@ -68,4 +69,4 @@ def _clear_differences(found: Trends, theme: Any, groups: pd.Series) -> list[lis
 
 def _rounded(table: pd.DataFrame) -> list[list[float | None]]:
     values = table.to_numpy(float).round(5)
-    return np.where(np.isfinite(values), values, None).tolist()  # type: ignore[call-overload]
+    return [[x if math.isfinite(x) else None for x in row] for row in values.tolist()]
