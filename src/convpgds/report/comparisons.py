@@ -15,7 +15,12 @@ _INTERVAL = ["share", "low", "high"]
 
 def compare(shares: Shares, values: pd.Series, kind: str, **dating: Any) -> dict[str, Any]:
     """By `values`, which are each document's `time` or `group`. A refusal becomes a note."""
-    about: dict[str, Any] = {"kind": kind, "column": str(values.name or kind), "bins": [], "themes": {}}
+    about: dict[str, Any] = {
+        "kind": kind,
+        "column": str(values.name or kind),
+        "bins": [],
+        "themes": {},
+    }
     try:
         found = trends(shares, **{f"{kind}s": values}, **dating)
     except UserError as error:

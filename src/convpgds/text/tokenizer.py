@@ -86,8 +86,11 @@ class Tokenizer:
             return [[tokens[0], tokens[-1]] for tokens in self.spans(text)]
         head = text[: self.max_tokens * CHARACTERS_PER_TOKEN]
         plain, starts, ends = _without_markup(head, self._patterns.markup)
-        parts = self._parts(self._without_links(plain))
-        found = [list(zip(repeat(offset), self._matches(part))) for offset, part in parts]
+        _, _, ascii_word, word = self._patterns
+        found = []
+        for offset, part in self._parts(self._without_links(plain)):
+            pattern = ascii_word if ascii_word and part.isascii() else word
+            found.append(list(zip(repeat(offset), pattern.finditer(part))))
         return [
             [
                 Token(self._folded(m[0]), starts[offset + m.start()], ends[offset + m.end() - 1])
