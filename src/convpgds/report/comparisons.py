@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from convpgds.analysis.trends import Shares, Trends, trends
