@@ -107,6 +107,7 @@ def test_awkward_collections_give_their_subjects(subjects, options):
 def test_too_many_themes_are_flagged_and_stability_is_measured(tmp_path):
     out = explore(tmp_path, collection(), "model.themes=6", "inference.chains=2")
     assert sum(bool(theme["flags"]) for theme in themes_in(out)) >= 3
+    assert len({theme["name"] for theme in themes_in(out)}) == 6
     assert 0.5 < metrics_in(out)["themes/stability"] <= 1
 
 

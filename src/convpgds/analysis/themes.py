@@ -76,7 +76,7 @@ def describe_themes(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> l
         themes.append(
             replace(
                 theme,
-                name=theme.name if theme.named else _name(*listed) or f"Theme {theme.id}",
+                name=theme.name if theme.named else _name(*listed, themes) or f"Theme {theme.id}",
                 share=float(mean_shares[m] / mean_shares.sum()),
                 words=words,
                 phrases=phrases[m],
@@ -134,15 +134,20 @@ def _token_themes(
     return themes
 
 
-def _name(words: list[str], phrases: list[str]) -> str:
-    """Three words of different stems; or phrases, where a token is only a character."""
+def _name(words: list[str], phrases: list[str], others: list[Theme]) -> str:
+    """Three words of different stems; or phrases, where a token is only a character.
+
+    The third gives way to a later one if one of the `others` has the same three.
+    """
     if len(phrases) > 1 and sum(bool(_CHARACTER.fullmatch(word)) for word in words[:5]) > 2:
         words = phrases
     chosen: list[str] = []
     for word in words:
         if not any(word.startswith(o[:5]) or o.startswith(word[:5]) for o in chosen):
             chosen.append(word)
-    return ", ".join(chosen[:3])
+    taken = [set(theme.name.split(", ")) for theme in others]
+    names = ([*chosen[:2], third] for third in chosen[2:])
+    return ", ".join(next((name for name in names if set(name) not in taken), chosen[:3]))
 
 
 def _flagged(themes: list[Theme], lifts: list[float], weights: np.ndarray) -> list[Theme]:
