@@ -20,7 +20,7 @@ def run(folder, commands):
     rank, write_store, start = int(os.environ["RANK"]), cache.write_store, Globals.start_filters
 
     def note_preparing(*arguments):
-        (folder / f"prepared-by-{rank}").touch()
+        (folder / f"prepared-by-{rank}-for-{name}").touch()
         write_store(*arguments)
 
     def start_apart(state, counts, homes, key):  # as ranks on different machines may

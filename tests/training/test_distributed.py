@@ -10,15 +10,18 @@ import sys
 from pathlib import Path
 from time import monotonic, sleep
 
+import pandas as pd
 import pytest
 import torch
 from torch.testing import assert_close
 
+from tests.themes.texts import ENGLISH, collection, subject_of
 from tests.training.ranks import STEPS
 from tests.training.tiny import (
     after_step,
     assert_same_runs,
     last_of,
+    metrics_in,
     planted,
     run_train,
     step_of,
@@ -33,6 +36,7 @@ LENGTH = f"trainer.max_steps={STEPS}"
 CASES = {
     "hybrid": ["data.labelled=12", "encoder.word_dropout=0.2", "inference.temperature=1"],
     "themes": ["inference=sgmcmc", "model.themes=2", "model.background=2"],
+    "themed-hybrid": ["model.themes=2", "model.background=2"],
     "sgmcmc": ["inference=sgmcmc", "inference.temperature=1"],
     # An encoder that stands still gives each document the same w, whichever process reads it.
     "still": [
@@ -55,6 +59,8 @@ def folder(tmp_path_factory):
             parts = folder / f"{name}-parts"
             commands[f"{name}-begun"] = train_arguments(data, parts, *settings)
             commands[f"{name}-resumed"] = ["train", f"resume={last_of(parts)}", *DDP, LENGTH]
+    texts = write_csv(folder / "texts.csv", collection())
+    commands["explore"] = ["explore", f"data.path={texts}", f"out={folder / 'explore'}", *DDP]
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
@@ -64,7 +70,7 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", [*CASES, "hybrid-resumed", "sgmcmc-resumed"])
+@pytest.mark.parametrize("name", [*CASES, "explore", "hybrid-resumed", "sgmcmc-resumed"])
 def test_ranks_stay_identical(name, folder):
     assert_close(*(torch.load(folder / f"{name}-{rank}.pt") for rank in (0, 1)), rtol=0, atol=0)
 
@@ -85,8 +91,17 @@ def test_resuming_is_exact(name, folder):
     assert_same_runs(folder / name, folder / f"{name}-parts")
 
 
+def test_explore_finds_the_subjects_and_writes_each_row_once(folder):
+    out = folder / "explore"
+    themes = json.loads((out / "themes.json").read_text("utf-8"))
+    assert sorted(subject_of(theme, ENGLISH) for theme in themes) == sorted(ENGLISH)
+    assert metrics_in(out)["themes/nmi"] == pytest.approx(1)
+    assert len(pd.read_csv(out / "documents.csv")) == len(collection())
+    assert (out / "report.html").is_file()
+
+
 def test_one_process_prepares_the_corpus(folder):
-    assert len(list(folder.glob("prepared-by-*"))) == 1
+    assert len(list(folder.glob("prepared-by-*"))) == 2  # the two files, once each
 
 
 def test_without_torchrun_a_signal_to_one_process_saves_and_stops_both(data, tmp_path):
