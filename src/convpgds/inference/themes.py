@@ -11,7 +11,8 @@ EM_STEPS = 6
 
 def word_rates(model: Globals) -> Tensor:
     """[V, 1 + M] each word's rate at a position, from the background and each theme at theta 1."""
-    return model.by_theme(model.filters.sum(1) * (model.scale * model.factor_weights.sum(0)))
+    by_filter = model.filters.sum(1).mul_(model.scale * model.factor_weights.sum(0))
+    return group_sums(by_filter, model.theme_of_filter + 1, 1 + model.settings.themes, dim=1)
 
 
 def theme_movement(before: Tensor, after: Tensor) -> Tensor:
