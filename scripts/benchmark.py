@@ -9,7 +9,8 @@ from bench.setting import Setting
 SECTIONS = {
     "steps": ("steps", "run_steps"),  # first, so that peak memory is the fast backend's alone
     "kernels": ("kernels", "run"),
-    "peers": ("peers", "run"),
+    "sweep": ("peers", "run_sweeps"),
+    "peers": ("peers", "run_prediction"),
     "growth": ("steps", "run_growth"),
     "themes": ("themes", "run"),
     "scale": ("scale", "run_training"),

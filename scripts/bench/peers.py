@@ -16,25 +16,23 @@ from convpgds.text.batches import sample_documents
 BERT = "distilbert/distilbert-base-uncased"
 
 
-def run(setting: Setting) -> None:
+def run_sweeps(setting: Setting) -> None:
     indices = sample_documents(setting.corpus.train, 2_000)
-    texts = [setting.corpus.texts[index] for index in indices]
     lda = _lda_speed(setting, indices)
-    pairs = {
-        f"One sweep of {model}, tokens a second; tomotopy's LDA": (
-            _sweep_speed(setting, indices, directions),
-            lda,
-        )
-        for directions, model in enumerate(MODELS)
-    }
-    pairs |= {
-        "Prediction from raw text, documents a second; DistilBERT": (
-            _prediction_speed(setting, texts[:500]),
-            _bert_speed(setting, texts[:32]),
-        ),
-    }
-    rows = ([name, f"{a:,.0f}", f"{b:,.1f}", f"{a / b:.2f}"] for name, (a, b) in pairs.items())
-    print_table(("Work; peer", "convpgds", "Peer", "Ratio"), rows)
+
+    def row(directions: int) -> list[str]:
+        own = _sweep_speed(setting, indices, directions)
+        return [f"`{MODELS[directions]}`", f"{own:,.0f}", f"{lda:,.0f}", f"{own / lda:.2f}"]
+
+    header = "One sweep, tokens a second", "convpgds", "tomotopy's LDA", "Ratio"
+    print_table(header, map(row, range(len(MODELS))))
+
+
+def run_prediction(setting: Setting) -> None:
+    texts = [setting.corpus.texts[index] for index in sample_documents(setting.corpus.train, 500)]
+    own, bert = _prediction_speed(setting, texts), _bert_speed(setting, texts[:32])
+    row = ["Documents a second", f"{own:,.0f}", f"{bert:,.1f}", f"{own / bert:.0f}"]
+    print_table(("Prediction from raw text", "convpgds", "DistilBERT", "Ratio"), [row])
 
 
 def _sweep_speed(setting: Setting, indices: np.ndarray, directions: int) -> float:

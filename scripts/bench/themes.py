@@ -31,7 +31,7 @@ def run(setting: Setting) -> None:
     with scratch_folder() as folder:
         sample = _generate(folder / "sample.parquet", 300)
         _explore(sample, N_SUBJECTS, 0, setting.device)  # compiles the kernels
-        path = Path(setting.newsgroups or _generate(folder / "all.parquet", 30_000)).resolve()
+        path = Path(setting.newsgroups or _generate(folder / "all.parquet", 15_000)).resolve()
         labels = pd.read_parquet(path, columns=["label"])["label"].to_numpy()
         n_themes, seeds = len(set(labels)), range(1 if setting.quick else 3)
         pairs = [
