@@ -35,7 +35,7 @@ class Themes(NamedTuple):
     thetas: Tensor  # [J, M]
     prior: float  # alpha
     background_words: Tensor  # [V] bool; D is at its floor for these in every theme's filters
-    rates: Tensor | None = None  # [J, M] of theta's conditional, for sweeps; infinity holds it at 0
+    rates: Tensor | None = None  # [J, M] of theta's conditional, for sweeps
     background_rate: float = 1.0  # the chance that a sweep redraws a sentence's background words
 
     def by_filter(self) -> Tensor:

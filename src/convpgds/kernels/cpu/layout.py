@@ -66,7 +66,7 @@ def prior_of(dynamics: Dynamics) -> Prior:
     tau0, carry = dynamics.concentration, dynamics.carry
     incoming = dynamics.transitions[: dynamics.n_chains]
     outgoing = torch.nn.functional.pad(incoming.mT, (0, -incoming.shape[1] % LANES)).contiguous()
-    arrays = map(view, (incoming, outgoing, dynamics.bases()))
+    arrays = view(incoming), view(outgoing), view(dynamics.bases())
     return Prior(*arrays, f32(tau0), f32(tau0 * carry), f32(tau0 * (1 - carry)))
 
 
@@ -78,7 +78,7 @@ def grouping_of(dynamics: Dynamics) -> Grouping:
             np.empty(0, np.int64), nothing, nothing, v, f32(0), np.empty(0, bool), 0, f32(1)
         )
     assert themes.rates is not None
-    arrays = map(view, (themes.of_filter, themes.thetas, themes.rates))
+    arrays = view(themes.of_filter), view(themes.thetas), view(themes.rates)
     n_shared = int(np.flatnonzero(view(themes.of_filter) < 0).max(initial=-1)) + 1
     background = view(themes.background_words), n_shared, f32(themes.background_rate)
     return Grouping(*arrays, v, f32(themes.prior), *background)

@@ -7,12 +7,14 @@ import operator
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from convpgds.kernels.cpu.jit import helper
 from convpgds.kernels.cpu.simd import ZERO, Array, f32
+
+intrinsic: Any = extending.intrinsic  # callers omit the typing context, which mypy would miss
 
 LANES = 16
 _INT = ir.IntType(32)
