@@ -46,7 +46,7 @@ def rows(given: list[str], methods: list[str], n_steps: int | None) -> Iterator[
     for method in methods:
         with TemporaryDirectory() as out:
             own = [
-                f"inference.method={method}",
+                *CHOICES[method],
                 f"out='{out}'",
                 "trainer.enable_progress_bar=false",
             ]
