@@ -89,6 +89,8 @@ def explained() -> Iterator[None]:
 def as_typed(kind: type[Command], override: str, sweeping: bool = False) -> str:
     """Quote the value of a setting that takes text, so that Hydra neither refuses nor reads it."""
     key, equals, text = override.partition("=")
+    if key in kind.GROUPS and text == "null":  # Hydra would raise a bare ValueError
+        raise UserError(f"Bad override: {key} names a group, so give an option {_HINT}")
     hint = dict(leaves_of(kind)).get(key.lstrip("+"))
     if not equals or hint is None:
         return override

@@ -69,7 +69,7 @@ def describe_themes(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> l
     phrases = find_phrases(corpus, rows, assigned, len(best))
     mean_shares, typical = shares.mean(0, float), shares**2 * np.log1p(tokens.clip(max=50))
 
-    themes = []
+    themes: list[Theme] = []
     for m, theme in enumerate(predictor.themes):
         words = [{"word": vocabulary[w], "weight": float(weights[w, m])} for w in best[m]]
         listed = [vocabulary[w] for w in best[m]], [phrase["text"] for phrase in phrases[m]]
