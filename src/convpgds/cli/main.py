@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+import tempfile
 from collections.abc import Sequence
 from importlib import import_module
 from pkgutil import resolve_name
@@ -68,6 +69,10 @@ def run(command: str, settings: Any) -> Any:
     from convpgds import progress
     from convpgds.training.forecast import before_reading
 
+    try:
+        tempfile.gettempdir()  # Lightning's imports need one
+    except FileNotFoundError:
+        raise UserError("Cannot write temporary files. Free some space, or set TMPDIR.") from None
     with progress.counting_down(settings.counts_down):
         progress.expect(before_reading(settings))
         with progress.stage("loading"):

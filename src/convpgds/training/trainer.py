@@ -1,6 +1,7 @@
 """Lightning's Trainer, as our own commands set it up."""
 
 import logging
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -115,12 +116,21 @@ def quiet_lightning() -> Iterator[None]:
     """Lightning's advice is for those who set up the Trainer, and our users do not."""
     loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
     levels = [logger.level for logger in loggers]
+    usual_hook = threading.excepthook
+
+    def hook(failure: threading.ExceptHookArgs) -> None:
+        """TensorBoard raises its thread's error again in ours, where `explained` words it."""
+        if not type(failure.thread).__module__.startswith("tensorboard."):
+            usual_hook(failure)
+
     with warnings.catch_warnings():
+        threading.excepthook = hook
         warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
         for logger in loggers:
             logger.setLevel(logging.WARNING)
         try:
             yield
         finally:
+            threading.excepthook = usual_hook
             for logger, level in zip(loggers, levels, strict=True):
                 logger.setLevel(level)
