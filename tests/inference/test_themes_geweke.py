@@ -184,6 +184,7 @@ def chain(sampler_type):
 @pytest.mark.slow
 @pytest.mark.parametrize("sampler", [LocalSampler, ExposureWithoutTheta])
 def test_the_whole_sampler_keeps_the_joint_distribution_and_a_wrong_one_does_not(sampler):
-    scores = geweke.z_scores(marginal(2500), list(islice(chain(sampler), 2500)))
+    length = 2500 if sampler is LocalSampler else 200  # the wrong chain's data grows without bound
+    scores = geweke.z_scores(marginal(2500), list(islice(chain(sampler), length)))
     print(f"{sampler.__name__}: largest |z| {max(map(abs, scores.values())):.1f}")
     assert bool(geweke.disagreements(scores)) == (sampler is not LocalSampler)

@@ -76,9 +76,25 @@ def test_the_sweep_keeps_the_joint_distribution(changes):
 
 
 @pytest.mark.slow
-def test_a_ridge_step_without_its_prior_fails(monkeypatch):
-    monkeypatch.setattr(dispersion, "_log_prior_ratio", lambda *_: 0)
-    assert disagreements(PRIOR, 500)
+def test_tables_drawn_at_half_their_concentration_fail(monkeypatch):
+    right = kernels.draw_tables
+    monkeypatch.setattr(kernels, "draw_tables", lambda key, n, shapes: right(key, n, shapes / 2))
+    assert disagreements(PRIOR, 1000)
+
+
+def test_the_ridge_steps_prior_ratio_is_scipys():
+    """Geweke's test is too weak to notice this term."""
+    random = np.random.default_rng(0)
+    factor, (odds, scales) = random.gamma(2, size=(3, 2)), random.gamma(2, size=(2, 3))
+
+    def density(factor, odds):
+        """Of each row's logs. A uniform p makes the log odds logistic."""
+        logs = np.log(factor * PRIOR.factor_rate(len(factor)))
+        loadings = stats.loggamma.logpdf(logs, PRIOR.factor_shape).sum(1)
+        return loadings + stats.logistic.logpdf(np.log(odds))
+
+    plain = density(factor * scales[:, None], odds / scales) - density(factor, odds)
+    np.testing.assert_allclose(dispersion._log_prior_ratio(PRIOR, factor, odds, scales), plain)
 
 
 def with_effects(modes, seed=2):
