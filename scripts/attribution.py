@@ -13,6 +13,7 @@ from common import print_table, run_quietly
 from torch import Tensor
 
 from convpgds.config import load_settings
+from convpgds.devices import choose_device
 from convpgds.evaluation.classification import classification_scores
 from convpgds.initialise.teacher import teach
 from convpgds.predict.finishing import with_probe
@@ -27,7 +28,7 @@ def logits_without_training(
     settings: RunSettings, corpus: Corpus, scored: np.ndarray
 ) -> Iterator[tuple[str, Tensor]]:
     learner, data = build(plan(settings, corpus, say=lambda _: None), corpus)
-    start = learner.checked()[0]
+    start = learner.to(choose_device(settings.backend, settings.trainer.accelerator)).checked()[0]
     start.model.head = None  # it starts at the classes' frequencies, so a probe reads the start
     yield "The start, by the probe", with_probe(start, corpus).summarise(corpus, scored)[1]
     if data.stream().labelled is not None and settings.loss.self_training:

@@ -20,7 +20,7 @@ from convpgds.storage import cache_folder
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 
-COMPILED = ("numba", "emulator")
+COMPILED = ("numba", "cuda", "emulator")
 
 
 def pytest_configure(config):

@@ -36,10 +36,11 @@ def scratch_folder() -> Iterator[Path]:
 
 def run_python(folder: Path, *arguments: object) -> Cost:
     """Run Python in `folder`, with this machine's compiled kernels and no prepared corpus."""
-    command, kernels = [sys.executable, *map(str, arguments)], cache_folder().resolve() / "numba"
-    kernels.mkdir(parents=True, exist_ok=True)
+    command = [sys.executable, *map(str, arguments)]
     with scratch_folder() as cache:
-        (cache / "numba").symlink_to(kernels)
+        for kernels in (cache_folder().resolve() / name for name in ("numba", "cuda")):
+            kernels.mkdir(parents=True, exist_ok=True)
+            (cache / kernels.name).symlink_to(kernels)
         environment = os.environ | {"CONVPGDS_CACHE": str(cache)}
         started, used = time.perf_counter(), _cpu_seconds()
         process = psutil.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)

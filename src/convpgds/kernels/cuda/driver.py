@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, cuda
 
 from convpgds.errors import UserError
-from convpgds.kernels.cuda.program import Parameter, compile_for, signatures
+from convpgds.kernels.cuda.program import Parameter, machine_code, signatures
 
 DEVICE_TYPE = "cuda"
 NON_BLOCKING = 1  # CUDA's flag for a stream that the default one does not wait for
@@ -90,7 +90,7 @@ class Gpu:
     def __init__(self, device: torch.device) -> None:
         driver = open_driver()
         card = driver.Device(device.index)
-        cubin = compile_for("sm_{}{}".format(*card.compute_capability())).cubin
+        cubin = machine_code("sm_{}{}".format(*card.compute_capability()))
         self.device, self.context = device, card.retain_primary_context()
         with self._current():
             self.module = driver.module_from_buffer(cubin)

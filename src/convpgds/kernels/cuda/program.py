@@ -1,7 +1,9 @@
 """The CUDA sources as one program: its constants, its kernels' parameters, and its compilation."""
 
 import re
+from contextlib import suppress
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +11,7 @@ import torch
 
 from convpgds.errors import UserError
 from convpgds.kernels.records import INVERSE_SHAPE_RANGE, NEGLIGIBLE, SIMPLEX_FLOOR
+from convpgds.storage import atomic, cache_folder
 
 FOLDER = Path(__file__).parent
 
@@ -26,6 +29,7 @@ _CONSTANTS = {
     "LOWEST_INVERSE_SHAPE": INVERSE_SHAPE_RANGE[0],
     "HIGHEST_INVERSE_SHAPE": INVERSE_SHAPE_RANGE[1],
 }
+_OPTIONS = b"-std=c++17", b"-Xptxas=-v"
 _SCALAR_CODES = {"int": "i", "i64": "q", "float": "f", "double": "d"}
 _POINTER_TYPES = {
     "bool": torch.bool,
@@ -83,6 +87,20 @@ def signatures() -> dict[str, list[Parameter]]:
     }
 
 
+def machine_code(architecture: str) -> bytes:
+    """Kept in the cache folder, so that only a machine's first process waits for the compiler."""
+    from cuda.bindings import nvrtc
+
+    inputs = architecture, nvrtc.nvrtcVersion()[1:], _OPTIONS, main_source(), sources()
+    path = cache_folder() / "cuda" / f"{sha256(repr(inputs).encode()).hexdigest()}.cubin"
+    with suppress(OSError):
+        return path.read_bytes()
+    cubin = compile_for(architecture).cubin
+    with suppress(UserError), atomic(path) as partial:  # read-only, or another process writes it
+        partial.write_bytes(cubin)
+    return cubin
+
+
 @cache
 def compile_for(architecture: str) -> Compiled:
     """Machine code for an architecture such as `sm_90`. Needs no GPU, driver or toolkit."""
@@ -102,7 +120,7 @@ def compile_for(architecture: str) -> Compiled:
     source = main_source().encode()
     program = checked(*nvrtc.nvrtcCreateProgram(source, b"main.cu", len(names), texts, names))
     try:
-        options = [f"-arch={architecture}".encode(), b"-std=c++17", b"-Xptxas=-v"]
+        options = [f"-arch={architecture}".encode(), *_OPTIONS]
         (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
         log = fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).decode().strip("\0\n")
         if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
