@@ -75,10 +75,13 @@ class CudaDouble:
         self.driver, self.graphs, self.current = driver, [], self.ExternalStream(0)
 
     def ExternalStream(self, handle, device=None):
-        return SimpleNamespace(cuda_stream=handle, wait_stream=self._wait)
+        return SimpleNamespace(cuda_stream=handle, wait_stream=partial(self._wait, handle))
 
-    def _wait(self, other):
-        assert not self.is_current_stream_capturing(), "a capture must keep to its stream"
+    def _wait(self, waiting, other):
+        if self.is_current_stream_capturing():
+            assert other.cuda_stream in self.captured, "a capture cannot wait for work outside it"
+            self.captured.add(waiting)
+            self.unawaited = self.unawaited - {other.cuda_stream} | {waiting}
 
     def is_available(self):
         return True
@@ -108,6 +111,7 @@ class CudaDouble:
     def graph(self, graph, pool, stream):
         assert stream.cuda_stream, "the default stream cannot be captured"
         generator, self.driver.tape = torch.get_rng_state(), graph.tape
+        self.captured, self.unawaited = {stream.cuda_stream}, {stream.cuda_stream}
         refuse = Mock(side_effect=CaptureError("a capture cannot copy to the host"))
         no_copies = patch.multiple(Tensor, cpu=refuse, numpy=refuse, tolist=refuse)
         try:
@@ -115,4 +119,5 @@ class CudaDouble:
                 yield
         finally:
             self.driver.tape = None
+        assert self.unawaited == {stream.cuda_stream}, "a branch must rejoin its capture"
         assert torch.equal(generator, torch.get_rng_state()), "a capture cannot seed a generator"

@@ -1,5 +1,6 @@
 """The hybrid, with each step replayed from a CUDA graph."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
@@ -80,14 +81,20 @@ class GraphedHybrid(Hybrid):
         return statistics._replace(cells=statistics.cells[: len(step.random.batch.words)])
 
     def _whole_step(self, step: Step, pace: Pace) -> tuple[Statistics, dict[str, Tensor]]:
-        adam: Any = self.optimizers(use_pl_optimizer=False)
         statistics = self.count(step)
-        with adam.capturable(graphs.cuda.is_current_stream_capturing()):
-            adam.step()
-        adam.zero_grad()
         kernels, state = self.sampler.kernels, self.model.globals
         self.stepper.update_at(kernels, state, statistics, pace, self.step_key)
         return statistics, self.terms
+
+    def _backward_and_count(self, loss: Tensor, count: Callable[[], Statistics]) -> Statistics:
+        """The sweeps keep few of the GPU's processors busy, so the gradient step runs meanwhile."""
+        adam: Any = self.optimizers(use_pl_optimizer=False)
+        with self.graphs.beside(count) as statistics:
+            self.manual_backward(loss)
+            with adam.capturable(graphs.cuda.is_current_stream_capturing()):
+                adam.step()
+            adam.zero_grad()
+        return statistics
 
     def _padded(self, step: Step) -> Step:
         """On the device, and without the step's own numbers."""

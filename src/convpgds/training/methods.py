@@ -1,6 +1,8 @@
 """A Lightning module for each inference method. They decide what runs when, and no more."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 import torch
@@ -114,9 +116,13 @@ class Hybrid(StochasticGradientMCMC):
                 terms["classification_loss"] = term
                 loss = loss + weights.classification_weight * term
         self.terms = {name: term.detach() for name, term in terms.items()}
+        counting = partial(count_from_draw, self.sampler, self.inference, batch, bound.draw, key)
+        return self._backward_and_count(loss, counting)
+
+    def _backward_and_count(self, loss: Tensor, count: Callable[[], Statistics]) -> Statistics:
         self.optimizers().zero_grad()  # type: ignore[union-attr]
         self.manual_backward(loss)
-        return count_from_draw(self.sampler, self.inference, batch, bound.draw, key)
+        return count()
 
     def _own_generator(self) -> AbstractContextManager[Any]:
         return own_generator(self.device)

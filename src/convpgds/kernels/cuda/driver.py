@@ -102,12 +102,12 @@ class Gpu:
         self.streams: dict[int, Any] = {0: None}  # those that PyCUDA takes, by their handles
 
     @cached_property
-    def graph_stream(self) -> Any:
-        """A stream of torch's on which a CUDA graph can capture our launches."""
+    def graph_streams(self) -> list[Any]:
+        """Two streams of torch's on which a CUDA graph can capture our launches."""
         with self._current():
-            stream = open_driver().Stream(NON_BLOCKING)
-        self.streams[stream.handle] = stream
-        return cuda.ExternalStream(stream.handle, self.device)
+            streams = [open_driver().Stream(NON_BLOCKING) for _ in range(2)]
+        self.streams |= {stream.handle: stream for stream in streams}
+        return [cuda.ExternalStream(stream.handle, self.device) for stream in streams]
 
     def run(
         self, kernel: str, grid: tuple[int, ...], threads: int, packed: list[Any], shared_bytes: int

@@ -1,7 +1,8 @@
 """Replaying work from CUDA graphs, which spares the host each of its launches."""
 
 import gc
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +29,7 @@ class Graphs:
 
     def __init__(self, device: torch.device) -> None:
         gc.collect()  # freeing an earlier run's graph would spoil a capture
-        self.device, self.stream = device, driver.gpu_of(device).graph_stream
+        self.device, (self.stream, self.branch) = device, driver.gpu_of(device).graph_streams
         self.pool = cuda.graph_pool_handle()
         self.by_shape: dict[Hashable, _Captured] = {}
 
@@ -50,6 +51,19 @@ class Graphs:
             captured.graph = graph
         captured.graph.replay()
         return captured.outputs
+
+    @contextmanager
+    def beside(self, work: Callable[[], Any]) -> Iterator[Any]:
+        """Yield `work()`, which the GPU does at the same time as the block.
+
+        Neither may write or free a tensor that the other uses.
+        """
+        current = cuda.current_stream(self.device)
+        self.branch.wait_stream(current)
+        with cuda.stream(self.branch):
+            outputs = work()
+        yield outputs
+        current.wait_stream(self.branch)
 
     def _rehearse(self, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         """A shape's first call is plain, so that what is set up once stays out of its graph."""
