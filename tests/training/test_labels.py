@@ -5,6 +5,8 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import torch
+from scipy import sparse
+from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_class_weight
 
 from convpgds.errors import UserError
@@ -65,6 +67,22 @@ def test_every_step_has_labels_and_the_teacher_guesses_the_rest(scarce):
     truth = dict(planted(200))
     is_sailing = [truth[scarce.texts[index]] == "sailing" for index in guesses.indices.tolist()]
     assert np.mean(guesses.probabilities.argmax(1).numpy() == is_sailing) >= 0.8
+
+
+def test_guessed_classes_turn_the_latent_directions_from_subjects_to_classes(monkeypatch):
+    random, n = np.random.default_rng(0), 600
+    subjects, classes = random.integers(6, size=n), random.integers(2, size=n)
+    of_subject = random.random((n, 120)) < 0.02 + 0.6 * (subjects[:, None] == np.arange(120) % 6)
+    of_class = random.random((n, 40)) < 0.02 + 0.15 * (classes[:, None] == np.arange(40) % 2)
+    terms = sparse.csr_array(np.hstack([of_subject, of_class]).astype(np.float32))
+    monkeypatch.setattr(teacher, "LATENT_SIZE", 3)
+
+    def accuracy(guesses):
+        latent = teacher._by_class(terms, guesses[:400])
+        return LinearSVC().fit(latent[:400], classes[:400]).score(latent[400:], classes[400:])
+
+    assert accuracy(classes ^ (random.random(n) < 0.2)) > 0.75
+    assert accuracy(subjects) < 0.65  # chance, within four standard errors
 
 
 @pytest.mark.parametrize("n", [2, 20, 50, 100])

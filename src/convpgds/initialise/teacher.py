@@ -2,6 +2,9 @@
 
 The teacher reads TF-IDF and its latent directions, which it learns from all the training text. It
 only supplies targets: predictions come from the head, which reads nothing but w.
+
+A text's leading directions follow its subjects, which may not be the classes. So a first guess
+weighs each term by how much it tells the classes apart, and the directions are found again.
 """
 
 from typing import NamedTuple
@@ -11,6 +14,7 @@ import torch
 from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
+from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
 from convpgds.evaluation.classification import (
@@ -27,7 +31,8 @@ from convpgds.text.batches import labelled_part, sample_documents, targets_of
 
 MAX_DOCUMENTS = 75_000  # with labels, and as many again without
 LATENT_SIZE = 64
-TRUSTED_SHARE = 0.6
+FOCUSED_TERMS = 100_000  # the commonest, which bounds the second analysis
+TRUSTED_SHARE = 0.8
 _GUESS_WEIGHT = 0.05  # of a trusted guess, against a label
 _MARGIN_SCALE = 5.0  # about the logit that a margin of 1 is worth
 _SHARPENING = 3.0  # soft guesses teach the head the teacher's doubts, and it learns less
@@ -53,7 +58,7 @@ def teach(corpus: Corpus, scored: np.ndarray | None = None) -> Tensor:
     labelled = sample_documents(labelled_part(corpus, corpus.train), MAX_DOCUMENTS)
     unlabelled, validation = _unlabelled(corpus), labelled_part(corpus, corpus.validation)
     unread = validation if scored is None else np.r_[validation, scored]
-    terms, both = _features(corpus, np.r_[labelled, unlabelled], unread)
+    terms = _features(corpus, np.r_[labelled, unlabelled], unread)
     known, unknown, held_out, others = np.split(
         np.arange(terms.shape[0]), np.cumsum([len(labelled), len(unlabelled), len(validation)])
     )
@@ -67,25 +72,52 @@ def teach(corpus: Corpus, scored: np.ndarray | None = None) -> Tensor:
         linear = fit_linear(svm, features[rows], targets, n_classes, sample_weight=weights)
         return _MARGIN_SCALE * linear.scores(features)
 
-    logits = fit(both, known, targets, 0.5)
+    n_train = len(labelled) + len(unlabelled)
+    logits = fit(_with_latent(terms, _by_subject(corpus, terms), n_train), known, targets, 0.5)
     if not multilabel:
-        # Given the latent coordinates again, the second teacher would only repeat the first.
-        trusted, guessed = _most_confident(logits[unknown])
-        second = fit(terms, np.r_[known, unknown[trusted]], torch.cat([targets, guessed]), 2.0)
-        if not _clearly_better(logits[held_out], second[held_out], held_out_targets):
-            logits = second
+        focused = _by_class(terms, torch.cat([targets, logits[unknown].argmax(1)]).numpy())
+        second = fit(_with_latent(terms, focused, n_train), known, targets, 0.5)
+        # Given the latent coordinates again, the third teacher would only repeat the second.
+        trusted, guessed = _most_confident(second[unknown])
+        third = fit(terms, np.r_[known, unknown[trusted]], torch.cat([targets, guessed]), 8.0)
+        together = (second + third) / 2
+        if not _clearly_better(logits[held_out], together[held_out], held_out_targets):
+            logits = together
     temperature = min(fit_temperature(logits[held_out], held_out_targets), 1.0)
     return logits[unknown if scored is None else others] / temperature
 
 
-def _features(corpus: Corpus, train: np.ndarray, unread: np.ndarray) -> tuple[Features, Features]:
-    """Rows for `train` and then `unread`: TF-IDF with pairs; that with latent coordinates."""
+def _features(corpus: Corpus, train: np.ndarray, unread: np.ndarray) -> Features:
+    """TF-IDF with pairs, for `train` and then `unread`."""
     tfidf = TfIdf(corpus, bigrams=True)
-    terms = sparse.vstack([tfidf.fit_transform(train), tfidf.transform(unread)], format="csr")
-    directions = latent_directions(corpus, VECTOR_SIZE + 1)[0][:, :LATENT_SIZE]  # the start's own
-    latent = normalize(terms[:, : len(directions)]) @ directions
-    latent = normalize(latent - latent[: len(train)].mean(0))
-    return terms, sparse.hstack([terms, sparse.csr_array(latent)], format="csr")
+    return sparse.vstack([tfidf.fit_transform(train), tfidf.transform(unread)], format="csr")
+
+
+def _by_subject(corpus: Corpus, terms: Features) -> np.ndarray:
+    """[n, <= LATENT_SIZE] coordinates along the start's own directions."""
+    directions = latent_directions(corpus, VECTOR_SIZE + 1)[0][:, :LATENT_SIZE]
+    return normalize(terms[:, : len(directions)]) @ directions
+
+
+def _by_class(terms: Features, classes: np.ndarray) -> np.ndarray:
+    """[n, <= LATENT_SIZE] coordinates along directions that suit the first rows' `classes`."""
+    spread = np.bincount(terms[: len(classes)].indices, minlength=terms.shape[1])
+    terms = terms[:, np.sort(np.argsort(-spread, kind="stable")[:FOCUSED_TERMS])]
+    _, members, sizes = np.unique(classes, return_inverse=True, return_counts=True)
+    marks = sparse.csr_array((np.ones(len(classes)), (members, np.arange(len(classes)))))
+    shares = sizes[:, None] / sizes.sum()
+    counts = (marks @ terms[: len(classes)].sign()).toarray() + 2 * shares
+    logs = np.log(counts / counts.sum(1, keepdims=True))
+    variances = (shares * (logs - (shares * logs).sum(0)) ** 2).sum(0)
+    weighted = normalize(terms @ sparse.diags_array(variances**0.25, dtype=np.float32))
+    fitted = weighted[: len(classes)]
+    size = min(LATENT_SIZE, *fitted.shape)
+    return weighted @ randomized_svd(fitted, size, n_iter=2, random_state=0)[2].T
+
+
+def _with_latent(terms: Features, latent: np.ndarray, n_train: int) -> Features:
+    latent = normalize(latent - latent[:n_train].mean(0))
+    return sparse.hstack([terms, sparse.csr_array(latent)], format="csr")
 
 
 def _clearly_better(logits: Tensor, others: Tensor, targets: Tensor) -> bool:
