@@ -1,10 +1,24 @@
 """What NVRTC makes of the kernels for an H100. `pytest -s` prints the table in docs/gpu.md."""
 
 import re
+from unittest.mock import Mock
 
 import pytest
 
 from convpgds.kernels.cuda import layout, program
+
+
+def test_machine_code_is_compiled_once_for_each_card_and_source(tmp_path, monkeypatch):
+    pytest.importorskip("cuda.bindings.nvrtc")
+    compiler = Mock(side_effect=lambda card: program.Compiled(cubin=card.encode(), log=""))
+    monkeypatch.setattr(program, "compile_for", compiler)
+    monkeypatch.setenv("CONVPGDS_CACHE", str(tmp_path))
+    cards = "sm_90", "sm_80", "sm_90"
+    assert [program.machine_code(card).decode() for card in cards] == list(cards)
+    assert compiler.call_count == 2
+    monkeypatch.setattr(program, "main_source", lambda: "// changed")
+    program.machine_code("sm_90")
+    assert compiler.call_count == 3
 
 
 @pytest.mark.slow
