@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 from convpgds.errors import UserError
-from convpgds.text import DataSettings, Document, Tokenizer, prepare, read_documents, store
+from convpgds.text import DataSettings, Document, Tokenizer, ahead, prepare, read_documents, store
 from convpgds.text import cache as caching
 
 TABLE = "text,label\n" + "".join(f"Word{j % 9} is here. So is {j},{j % 2}\n" for j in range(60))
@@ -94,6 +95,32 @@ def test_workers_and_chunks_change_nothing(write, monkeypatch):
     parallel = store.store_in_memory(documents, Tokenizer(), workers=2)
     assert parallel.digest == serial.digest
     assert all(np.array_equal(parallel[name], serial[name]) for name in store.ARRAYS)
+
+
+def test_a_daemon_tokenises_alone(write, monkeypatch):
+    documents = list(read_documents(DataSettings(path=write("a.csv", TABLE))))
+    monkeypatch.setattr(store, "_CHUNK_CHARACTERS", 300)
+    monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)
+    assert len(store.store_in_memory(documents, Tokenizer(), workers=2)) == len(documents)
+
+
+def test_reading_ahead_leaves_nothing_to_tokenise(write, monkeypatch):
+    settings = DataSettings(path=write("a.csv", TABLE))
+    monkeypatch.setattr(ahead, "SIZES", range(10_000))
+    with ahead.reading_ahead(settings):
+        pass
+    monkeypatch.setattr(caching, "write_store", None)
+    assert len(prepare(settings, 0)) == 60
+
+
+def test_reading_ahead_leaves_a_fault_to_be_explained_once(write, monkeypatch, capfd):
+    settings = DataSettings(path=write("a.csv", TABLE), text="review")
+    monkeypatch.setattr(ahead, "SIZES", range(10_000))
+    with ahead.reading_ahead(settings):
+        pass
+    assert capfd.readouterr() == ("", "")
+    with pytest.raises(UserError, match="review"):
+        prepare(settings, 0)
 
 
 def test_another_process_and_hash_seed_agree_without_loading_torch(write, tmp_path):

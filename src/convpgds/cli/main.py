@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from pkgutil import resolve_name
 from types import ModuleType
@@ -75,9 +76,17 @@ def run(command: str, settings: Any) -> Any:
         raise UserError("Cannot write temporary files. Free some space, or set TMPDIR.") from None
     with progress.counting_down(settings.counts_down):
         progress.expect(before_reading(settings))
-        with progress.stage("loading"):
+        with progress.stage("loading"), _reading_ahead(command, settings):
             module = _load(command)
         return module.run(settings)
+
+
+def _reading_ahead(command: str, settings: Any) -> AbstractContextManager[None]:
+    from convpgds.text.ahead import reading_ahead
+
+    loaded = f"convpgds.cli.{command}" in sys.modules
+    spare_core = (os.cpu_count() or 1) > 1 and settings.trainer.strategy != "ddp"
+    return reading_ahead(settings.data) if spare_core and not loaded else nullcontext()
 
 
 def _load(command: str) -> ModuleType:

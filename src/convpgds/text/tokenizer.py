@@ -112,9 +112,12 @@ class Tokenizer:
 
     def _without_links(self, text: str) -> str:
         """Spaces take their place, so that no offset moves."""
-        if self.rules > 1 and LINK_HINT.search(text):
-            return LINK.sub(lambda link: " " * len(link[0]), text)
-        return text
+        if self.rules == 1 or not LINK_HINT.search(text):
+            return text
+        return "\n".join(
+            LINK.sub(lambda link: " " * len(link[0]), line) if LINK_HINT.search(line) else line
+            for line in text.split("\n")
+        )
 
     def _words(self, sentence: str) -> list[str]:
         _, _, ascii_word, word = self._patterns

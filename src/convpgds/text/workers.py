@@ -1,11 +1,13 @@
 """Tokenising a stream of documents in chunks, with several processes if it is long."""
 
+import multiprocessing
 import os
 import signal
 import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import Executor
 from itertools import chain, count, islice
 from typing import NamedTuple
 
@@ -64,30 +66,36 @@ def tokenised_chunks(
     chunks: Iterator[list[Document]], tokenizer: Tokenizer, workers: int | None
 ) -> Generator[tuple[list[Document], Tokenised], None, None]:
     """In order, with only a few chunks in memory at a time."""
-    for chunk in islice(chunks, None if workers == 1 else _SERIAL_CHUNKS):
+    alone = workers == 1 or multiprocessing.current_process().daemon  # which may have no children
+    for chunk in islice(chunks, None if alone else _SERIAL_CHUNKS):
         yield chunk, _tokenise([row.text for row in chunk], tokenizer)
     if (first := next(chunks, None)) is None:
         return
 
-    # Unlike multiprocessing's pools, loky's neither forks nor runs the user's script again.
     from joblib.externals import loky
 
     workers = workers or min(loky.cpu_count(), _MAX_WORKERS)
-    pool = loky.ProcessPoolExecutor(workers, initializer=_end_with, initargs=(os.getpid(),))
     try:
-        pending: deque = deque()
-        for chunk in chain([first], chunks):
-            pending.append((chunk, pool.submit(_tokenise, [row.text for row in chunk], tokenizer)))
-            if len(pending) > 2 * workers:
-                oldest, future = pending.popleft()
-                yield oldest, future.result()
-        yield from ((chunk, future.result()) for chunk, future in pending)
+        with worker_pool(workers) as pool:  # whose end waits for a few chunks at most
+            pending: deque = deque()
+            for chunk in chain([first], chunks):
+                texts = [row.text for row in chunk]
+                pending.append((chunk, pool.submit(_tokenise, texts, tokenizer)))
+                if len(pending) > 2 * workers:
+                    oldest, future = pending.popleft()
+                    yield oldest, future.result()
+            yield from ((chunk, future.result()) for chunk, future in pending)
     except loky.BrokenProcessPool as error:
         raise UserError(
             "A process that tokenises was killed, perhaps for lack of memory. Try data.workers=1."
         ) from error
-    finally:
-        pool.shutdown()  # which waits for a few chunks at most
+
+
+def worker_pool(size: int) -> Executor:
+    """Unlike multiprocessing's pools, loky's neither forks nor runs the user's script again."""
+    from joblib.externals import loky
+
+    return loky.ProcessPoolExecutor(size, initializer=_end_with, initargs=(os.getpid(),))
 
 
 def _end_with(parent: int) -> None:
