@@ -5,9 +5,12 @@ word vote, and moves documents far more than further runs of k-means would.
 """
 
 import warnings
-from typing import TypeAlias
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeAlias
 
 import numpy as np
+import torch
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
@@ -23,6 +26,7 @@ RUNS = 12
 ROUNDS, MOST_ROUNDS = 14, 80
 SHARPNESS = 2.0  # rows have unit length, so evidence needs a scale
 _CELLS = 1_000_000  # entries times clusters in one block
+_MOST_THREADS = 4  # each holds a block
 
 Matrix: TypeAlias = sparse.csr_array
 
@@ -62,7 +66,7 @@ def smooth(vectors: np.ndarray) -> np.ndarray:
     n_rows = len(vectors)
     n = min(NEIGHBOURS, n_rows // 20) + 1
     blocks = np.array_split(vectors, n_rows // 500 + 1)
-    nearest = [np.argpartition(-(block @ vectors.T), n - 1)[:, :n].ravel() for block in blocks]
+    nearest = _in_threads(lambda b: np.argpartition(-(b @ vectors.T), n - 1)[:, :n].ravel(), blocks)
     parts = np.ones(n_rows * n, np.float32), np.concatenate(nearest), np.arange(n_rows + 1) * n
     graph = Matrix(parts, (n_rows, n_rows))
     return normalize(graph @ normalize(graph @ vectors))
@@ -119,11 +123,19 @@ def log_evidence(terms: Matrix, memberships: np.ndarray) -> np.ndarray:
     sizes = smoothed.sum(0) - terms.sum(1)[:, None] * memberships
     evidence = -terms.sum(1)[:, None] * np.log(sizes)
     step = max(_CELLS * terms.shape[0] // (n_clusters * terms.nnz + 1), 1)
-    for first in range(0, terms.shape[0], step):
+
+    def of_block(first: int) -> np.ndarray:
         block, own = terms[first : first + step], memberships[first : first + step]
         others = smoothed[block.indices] - block.data[:, None] * own.repeat(
             np.diff(block.indptr), 0
         )
         adding = Matrix((block.data, np.arange(block.nnz), block.indptr), (len(own), block.nnz))
-        evidence[first : first + step] += adding @ np.log(others, out=others)
-    return evidence
+        return adding @ np.log(others, out=others)
+
+    return evidence + np.vstack(_in_threads(of_block, range(0, terms.shape[0], step)))
+
+
+def _in_threads(work: Callable[[Any], np.ndarray], blocks: Iterable[Any]) -> list[np.ndarray]:
+    """NumPy keeps to one core, but lets other threads run."""
+    with ThreadPoolExecutor(min(torch.get_num_threads(), _MOST_THREADS)) as pool:
+        return list(pool.map(work, blocks))
