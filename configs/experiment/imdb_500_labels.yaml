@@ -8,4 +8,4 @@ data: {labelled: 500}
 model: {filters: 64}
 encoder: {word_dropout: 0.2}
 loss: {adversarial: 0.5}
-trainer: {max_steps: 400, val_check_interval: 200}
+trainer: {max_steps: 800, val_check_interval: 400}

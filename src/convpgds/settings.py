@@ -25,12 +25,13 @@ class LossSettings:
     self_training: float = 1.0  # weight of a teacher's guesses for unlabelled documents, or 0
     adversarial: float = 0.0  # how far training moves a document's word vectors against its label
     class_weights: str | None = None  # or balanced
+    halves: float = 0.0  # weight of predicting the words of half a document from the other's w
 
     def __post_init__(self) -> None:
         check_choice("loss.name", self.name, ("semi_supervised", "supervised", "unsupervised"))
         check_choice("loss.class_weights", self.class_weights, (None, "balanced"))
         check_positive("loss.classification_weight", self.classification_weight)
-        for name in ("generative_weight", "self_training", "adversarial"):
+        for name in ("generative_weight", "self_training", "adversarial", "halves"):
             check_positive(f"loss.{name}", getattr(self, name), or_zero=True)
 
 
@@ -180,6 +181,8 @@ class RunSettings(Command):
             raise UserError("Seeds say where themes start; leave out start=random.")
         if self.sentence_encoder and not themed:
             raise UserError("sentence_encoder starts themes; give model.themes=N too.")
+        if self.loss.halves and self.inference.method != "hybrid":
+            raise UserError("loss.halves trains the encoder; use inference=hybrid.")
         several = self.inference.method == "gibbs" or self.inference.chains > 1
         if self.trainer.strategy == "ddp" and several:
             raise UserError("trainer=ddp is for one chain of inference=hybrid or inference=sgmcmc.")

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:::pytorch_lightning", "ignore:::
 TINY = "backend=auto start=random word_vectors=null data.batch_size=3 inference.sweeps=2"
 # Between them these reach every number, key and random draw that a step has.
 FULL = "model.themes=2 model.background=2 encoder.word_dropout=0.3 loss.adversarial=0.5"
-FULL += " inference.temperature=1 inference.thinning=2"
+FULL += " inference.temperature=1 inference.thinning=2 loss.halves=1"
 VARIANTS = [
     FULL,
     *(

@@ -13,6 +13,7 @@ from convpgds.errors import UserError
 from convpgds.inference.elbo import Posterior
 from convpgds.model.state import Globals
 from convpgds.networks.encoder import Encoder
+from convpgds.networks.halves import OtherHalf
 from convpgds.networks.heads import Head
 from convpgds.settings import RunSettings
 
@@ -27,6 +28,7 @@ class Model(nn.Module):
     def __init__(self, state: Globals, encoder: Encoder | None, head: Head | None) -> None:
         super().__init__()
         self.globals, self.encoder, self.head = state, encoder, head
+        self.other_half: OtherHalf | None = None  # for `loss.halves`
 
     @classmethod
     def from_settings(
@@ -40,7 +42,12 @@ class Model(nn.Module):
                 encoder = build_part(Encoder, settings.encoder, state)
                 if settings.loss.name != "unsupervised":
                     head = build_part(Head, settings.head, settings.model.filters, n_classes)
-        return cls(state, encoder, head)
+        model = cls(state, encoder, head)
+        if encoder is not None and settings.loss.halves:
+            if (table := encoder.word_table) is None:
+                raise UserError("loss.halves needs an encoder with an `embedding`. Set it to 0.")
+            model.other_half = OtherHalf(settings.model.filters, table.embedding_dim)
+        return model
 
 
 def generator_of(device: torch.device) -> torch.Generator:

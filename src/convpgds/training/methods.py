@@ -17,6 +17,7 @@ from convpgds.inference.sgmcmc import GlobalStepper, sample_batch
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.keys import derive
 from convpgds.networks.assembly import generator_of, mean_weights, own_generator
+from convpgds.networks.halves import OtherHalf, halves
 from convpgds.predict.checkpoint import Content
 from convpgds.training.adversarial import hardest_vectors, recording, replacing
 from convpgds.training.distributed import exchange
@@ -108,6 +109,9 @@ class Hybrid(StochasticGradientMCMC):
             terms |= dict(zip(("kl_forward", "kl_backward"), bound.kl, strict=False))
             terms |= {} if bound.theta_kl is None else {"kl_theta": bound.theta_kl}
             loss = weights.generative_weight * bound.loss
+            if self.model.other_half is not None:
+                terms["halves_loss"] = self._halves_loss(self.model.other_half, halves(batch))
+                loss = loss + weights.halves * terms["halves_loss"]
             if self.model.head is not None:
                 term = self._classification_loss(step.random, posterior, looked_up)
                 if step.labelled is not None:
@@ -137,6 +141,11 @@ class Hybrid(StochasticGradientMCMC):
         with recording(self.encoder.word_table) as looked_up:
             # The encoder reads the running mean of D, as it will when it predicts.
             return self._run(self.encoder, batch, self.average.globals), looked_up
+
+    def _halves_loss(self, other_half: OtherHalf, halved: Batch) -> Tensor:
+        """A pass of its own, or the GRU would tell one half of the other."""
+        vectors = self.encoder.word_table.weight.detach()[halved.words]
+        return other_half(halved, mean_weights(self._encode(halved)[0]), vectors)
 
     def _classification_loss(
         self, examples: Examples, posterior: Posterior, looked_up: list[Tensor], *name: str
