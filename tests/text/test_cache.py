@@ -104,7 +104,9 @@ def test_a_daemon_tokenises_alone(write, monkeypatch):
     assert len(store.store_in_memory(documents, Tokenizer(), workers=2)) == len(documents)
 
 
-def test_reading_ahead_leaves_nothing_to_tokenise(write, monkeypatch):
+def test_reading_ahead_leaves_nothing_to_tokenise(write, monkeypatch, tmp_path):
+    write("json.py", "raise SystemExit")
+    monkeypatch.chdir(tmp_path)
     settings = DataSettings(path=write("a.csv", TABLE))
     monkeypatch.setattr(ahead, "SIZES", range(10_000))
     with ahead.reading_ahead(settings):

@@ -12,6 +12,7 @@ from convpgds.kernels.batch import Batch, offsets_of
 from convpgds.networks.assembly import mean_weights
 from convpgds.networks.halves import OtherHalf, halves
 from convpgds.predict.checkpoint import read_checkpoint, to_predictor
+from convpgds.training.planning import plan
 from convpgds.training.run import train
 from tests.training.tiny import assert_same_runs, corpus_of, last_of, planted, tiny_settings
 
@@ -78,3 +79,13 @@ def test_a_run_resumes_exactly_and_only_with_the_same_weight(corpus, tmp_path):
 def test_a_sampler_has_no_encoder_to_train_with_it():
     with pytest.raises(UserError, match="use inference=hybrid"):
         tiny_settings("inference=sgmcmc", "loss.halves=1")
+
+
+def test_themes_keep_the_hybrid_for_it(corpus):
+    settings = tiny_settings("loss=unsupervised", "model.themes=2", "loss.halves=1")
+    assert plan(settings, corpus, say=lambda _: None).inference.method == "hybrid"
+
+
+def test_documents_of_one_sentence_have_no_halves(tmp_path):
+    with pytest.raises(UserError, match="several sentences"):
+        run(corpus_of([("Heat olive oil.", None)] * 20), tmp_path)

@@ -103,12 +103,12 @@ def _by_class(terms: Features, classes: np.ndarray) -> np.ndarray:
     """[n, <= LATENT_SIZE] coordinates along directions that suit the first rows' `classes`."""
     spread = np.bincount(terms[: len(classes)].indices, minlength=terms.shape[1])
     terms = terms[:, np.sort(np.argsort(-spread, kind="stable")[:FOCUSED_TERMS])]
-    _, members, sizes = np.unique(classes, return_inverse=True, return_counts=True)
-    marks = sparse.csr_array((np.ones(len(classes)), (members, np.arange(len(classes)))))
-    shares = sizes[:, None] / sizes.sum()
-    counts = (marks @ terms[: len(classes)].sign()).toarray() + 2 * shares
-    logs = np.log(counts / counts.sum(1, keepdims=True))
-    variances = (shares * (logs - (shares * logs).sum(0)) ** 2).sum(0)
+    moments = np.zeros((2, terms.shape[1]))  # of a term's log frequency, over the classes
+    for number in np.unique(classes):
+        share, rows = np.mean(classes == number), np.flatnonzero(classes == number)
+        counts = np.bincount(terms[rows].indices, minlength=terms.shape[1]) + 2 * share
+        moments += share * np.log(counts / counts.sum()) ** [[1], [2]]
+    variances = (moments[1] - moments[0] ** 2).clip(0)
     weighted = normalize(terms @ sparse.diags_array(variances**0.25, dtype=np.float32))
     fitted = weighted[: len(classes)]
     size = min(LATENT_SIZE, *fitted.shape)

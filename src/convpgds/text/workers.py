@@ -7,7 +7,6 @@ import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import Executor
 from itertools import chain, count, islice
 from typing import NamedTuple
 
@@ -72,30 +71,25 @@ def tokenised_chunks(
     if (first := next(chunks, None)) is None:
         return
 
+    # Unlike multiprocessing's pools, loky's neither forks nor runs the user's script again.
     from joblib.externals import loky
 
     workers = workers or min(loky.cpu_count(), _MAX_WORKERS)
+    pool = loky.ProcessPoolExecutor(workers, initializer=_end_with, initargs=(os.getpid(),))
     try:
-        with worker_pool(workers) as pool:  # whose end waits for a few chunks at most
-            pending: deque = deque()
-            for chunk in chain([first], chunks):
-                texts = [row.text for row in chunk]
-                pending.append((chunk, pool.submit(_tokenise, texts, tokenizer)))
-                if len(pending) > 2 * workers:
-                    oldest, future = pending.popleft()
-                    yield oldest, future.result()
-            yield from ((chunk, future.result()) for chunk, future in pending)
+        pending: deque = deque()
+        for chunk in chain([first], chunks):
+            pending.append((chunk, pool.submit(_tokenise, [row.text for row in chunk], tokenizer)))
+            if len(pending) > 2 * workers:
+                oldest, future = pending.popleft()
+                yield oldest, future.result()
+        yield from ((chunk, future.result()) for chunk, future in pending)
     except loky.BrokenProcessPool as error:
         raise UserError(
             "A process that tokenises was killed, perhaps for lack of memory. Try data.workers=1."
         ) from error
-
-
-def worker_pool(size: int) -> Executor:
-    """Unlike multiprocessing's pools, loky's neither forks nor runs the user's script again."""
-    from joblib.externals import loky
-
-    return loky.ProcessPoolExecutor(size, initializer=_end_with, initargs=(os.getpid(),))
+    finally:
+        pool.shutdown()  # which waits for a few chunks at most
 
 
 def _end_with(parent: int) -> None:

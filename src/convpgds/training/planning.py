@@ -47,7 +47,8 @@ def plan(settings: RunSettings, corpus: Corpus, say: Callable[[str], None] = pri
     settings = unless_chosen(settings, model=_MODEL | {"filters": filters}, evaluation=evaluation)
     has_head = settings.loss.name != "unsupervised" and len(corpus.codebook.classes) > 1
     has_head &= not settings.tie_themes and bool(corpus.labelled[corpus.train].any())
-    if has_head or "inference" in settings.given or is_chosen(settings, "inference", "method"):
+    chosen = "inference" in settings.given or is_chosen(settings, "inference", "method")
+    if has_head or settings.loss.halves or chosen:
         return _with_small_steps(settings)
     if corpus.token_counts[corpus.train].sum() > GIBBS_TOKENS or settings.trainer.strategy == "ddp":
         return _until_settled(_with_small_steps(unless_chosen(settings, inference=_SGMCMC)))

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from convpgds import progress
 from convpgds.analysis.dates import read_dates
 from convpgds.errors import UserError
@@ -47,6 +49,9 @@ def build(
     settings = replace(settings, loss=replace(settings.loss, name=_choose_loss(settings, corpus)))
     data = TextDataModule(settings, corpus, key)
     settings = replace(settings, data=replace(settings.data.resolved(), batch_size=data.batch_size))
+
+    if settings.loss.halves and np.diff(corpus.document_offsets)[corpus.train].max() < 2:
+        raise UserError("loss.halves needs documents of several sentences, and none here has two.")
 
     start = start and model is None
     if model is None:

@@ -34,6 +34,8 @@ def grown(predictor: Predictor, codebook: Codebook, n_themes: int) -> Predictor:
         _copy_encoder(old.encoder, model.encoder, old.encoder.word_table, added)
     if old.head is not None and model.head is not None:
         _copy_head(old.head, model.head)
+    if old.other_half is not None and model.other_half is not None:
+        model.other_half.weight[: sizes.filters] = old.other_half.weight
 
     probe, (weights, phrases) = predictor.probe, predictor.usage
     return replace(

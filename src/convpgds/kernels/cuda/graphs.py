@@ -62,8 +62,10 @@ class Graphs:
         self.branch.wait_stream(current)
         with cuda.stream(self.branch):
             outputs = work()
-        yield outputs
-        current.wait_stream(self.branch)
+        try:
+            yield outputs
+        finally:
+            current.wait_stream(self.branch)
 
     def _rehearse(self, work: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         """A shape's first call is plain, so that what is set up once stays out of its graph."""
