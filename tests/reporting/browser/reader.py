@@ -34,6 +34,7 @@ def tab_to(page, selector, most=150):
 
 
 def saved(page, action):
+    page.wait_for_timeout(110)  # Chromium drops the eleventh download within a second
     with page.expect_download() as download:
         action()
     return Path(download.value.path())

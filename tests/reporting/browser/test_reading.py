@@ -212,3 +212,11 @@ def test_inline_in_a_notebook(visit, explored, tmp_path):
 def test_without_scripts_the_themes_are_still_listed(visit, themes_page, stored):
     shown = visit(themes_page, java_script_enabled=False).locator("noscript").text_content()
     assert all(theme["name"] in shown for theme in stored)
+
+
+def test_figures_are_drawn_when_the_page_gets_its_width_late(visit, themes_page):
+    page = visit(themes_page)
+    page.evaluate("main.style.display = 'none'; render()")
+    expect(page.locator(".bubble")).to_have_count(0)
+    page.evaluate("main.style.display = ''")
+    expect(page.locator(".bubble").first).to_be_visible()

@@ -82,5 +82,6 @@ searchBox.addEventListener("input", () => {
 searchBox.addEventListener("keydown", (event) => event.key === "Enter" && search());
 history.scrollRestoration = "manual";
 addEventListener("hashchange", arrive);
-addEventListener("resize", drawCharts);
+// A notebook's frame may get its first size after this has run, and that fires no `resize`.
+new ResizeObserver(() => requestAnimationFrame(drawCharts)).observe(main);
 arrive();
