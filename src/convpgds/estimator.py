@@ -22,7 +22,7 @@ from convpgds.devices import choose_device
 from convpgds.errors import UserError, check_choice
 from convpgds.estimator_analyses import Analyses, Texts
 from convpgds.initialise.seeds import parse_seeds
-from convpgds.predict.checkpoint import read_checkpoint, save_checkpoint, to_predictor
+from convpgds.predict.checkpoint import migrate, read_checkpoint, save_checkpoint, to_predictor
 from convpgds.predict.predictor import Predictor
 from convpgds.settings import RunSettings
 from convpgds.text import prepare_documents
@@ -281,5 +281,5 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "predictor_" in state:
-            state = state | {"predictor_": to_predictor(state["predictor_"])}
+            state = state | {"predictor_": to_predictor(migrate(state["predictor_"]))}
         super().__setstate__(state)

@@ -13,6 +13,7 @@ from convpgds.initialise.guides import gather_guides
 from convpgds.initialise.spreading import spread
 from convpgds.initialise.tying import try_themes
 from convpgds.settings import RunSettings
+from convpgds.text import Document, encode
 from convpgds.training.planning import plan
 from tests.training.newsroom import SUBJECTS, keep_labels, newsroom
 from tests.training.tiny import assert_same_runs, corpus_of, last_of, metrics_in, write_csv
@@ -93,6 +94,22 @@ def test_few_labels_classify_new_text_and_explain_it(n):
     (why,) = model.explain(texts[:1])
     assert why.bias + why.words["share"].sum() == pytest.approx(why.logit, abs=1e-4)
     assert set(why.phrases["text"][0].lower().split()) & set(SUBJECTS[why.label])
+
+
+def test_the_probe_reads_the_mean_of_each_words_odds_and_no_sample():
+    predictor = ConvPGDS().fit(TEXTS, keep_labels(TRUTH, 2)).predictor_
+    documents = [Document(str(j), text) for j, text in enumerate([TEXTS[0], "", TEXTS[1]])]
+    corpus = encode(documents, predictor.codebook)
+    model, batch = predictor.model.globals, corpus.batch(corpus.test)
+    bounds = batch.entry_offsets[batch.document_offsets].tolist()
+    reading = predictor.read(batch)
+    for j in 0, 2:
+        words = batch.words[bounds[j] : bounds[j + 1]]
+        rates = [model.filters[word].sum(0) * model.factor_weights.sum(0) for word in words]
+        expected = sum(each / each.sum() for each in rates) / len(words)
+        torch.testing.assert_close(reading.probed[j], expected)
+    assert reading.probed[1].tolist() == pytest.approx([1 / predictor.n_filters] * len(expected))
+    assert predictor.evaluating(sweeps=1).read(batch).logits.equal(reading.logits)
 
 
 @pytest.mark.slow

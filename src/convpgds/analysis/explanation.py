@@ -133,10 +133,12 @@ def _features(
         attention = head.attend(batch, inputs)
         return attention.of_positions(batch)[:, None] * inputs, attention
 
-    if weights is None:  # sampled by sentence: a position gets what its words would draw
+    if predictor.probe_reads_words:
+        weights = predictor.word_shares[batch.words]
+    elif weights is None:  # sampled by sentence: a position gets what its words would draw
         responses = filter_responses(batch, predictor.model.globals, batch.words)
         weights = reading.sentence_weights[owner] * _fractions(responses, owner, batch.n_sentences)
-    features = probe_inputs(reading.proportions)[documents]
+    features = probe_inputs(reading.probed)[documents]
     words, sentences = (torch.full((n,), torch.nan) for n in (len(owner), batch.n_sentences))
     return features * _fractions(weights, documents, batch.n_documents), (words, sentences)
 

@@ -58,7 +58,9 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
     metrics |= prefixed(f"{part}/", classification_scores(logits, targets))
     metrics[f"{part}/calibration_error"] = calibration_error(logits, targets)
     if predictor.probe is not None:
-        scores = predictor.probe.scores(probe_inputs(proportions).numpy())
+        scores = logits
+        if predictor.model.head is not None:
+            scores = predictor.probe.scores(probe_inputs(proportions).numpy())
         metrics[f"{part}/probe_accuracy"] = float(correct(scores, targets).double().mean())
     if settings.baseline and np.any(corpus.labelled[corpus.train]):
         options = (

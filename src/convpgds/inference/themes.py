@@ -15,6 +15,12 @@ def word_rates(model: Globals) -> Tensor:
     return group_sums(by_filter, model.theme_of_filter + 1, 1 + model.settings.themes, dim=1)
 
 
+def word_shares(model: Globals) -> Tensor:
+    """[V, K] the chance that each filter wrote a word, if nothing else of its text is known."""
+    rates = model.filters.sum(1).mul_(model.factor_weights.sum(0))
+    return rates.div_(rates.sum(1, keepdim=True).clamp_min(1e-30))
+
+
 def theme_movement(before: Tensor, after: Tensor) -> Tensor:
     """The share of the themes' tokens that differs between two `word_rates` [V, 1 + M]."""
     first, second = (rates[:, 1:] / rates[:, 1:].sum() for rates in (before, after))

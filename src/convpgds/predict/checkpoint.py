@@ -30,12 +30,12 @@ from convpgds.settings import RunSettings
 from convpgds.storage import atomic, load_versioned, save_versioned
 from convpgds.text import Codebook, Corpus
 
-KIND, VERSION = "convpgds text checkpoint", 2
+KIND, VERSION = "convpgds text checkpoint", 3
 
 Content = dict[str, Any]
 
 _FIELDS = {"config", "codebook", "word_counts", "fingerprint", "model", "usage", "temperature"}
-_FIELDS |= {"probe", "themes", "progress"}
+_FIELDS |= {"probe", "probe_reads_words", "themes", "progress"}
 # With its own mark, Lightning opens the file too.
 _MARKS = {"format": KIND, "format_version": VERSION, "pytorch-lightning_version": "2.6.0"}
 
@@ -56,6 +56,7 @@ def to_content(predictor: Predictor, progress: dict[str, Any] | None) -> Content
         "usage": predictor.usage._asdict(),
         "temperature": predictor.temperature,
         "probe": predictor.probe and predictor.probe._asdict(),
+        "probe_reads_words": predictor.probe_reads_words,
         "themes": [asdict(theme) for theme in predictor.all_themes],
         "progress": progress,
     }
@@ -74,7 +75,7 @@ def read_checkpoint(path: Path | str) -> Content:
     if path.is_dir():
         raise UserError(f"{path} is a folder; give a file such as checkpoints/best.ckpt.")
     content = load_versioned(path, KIND, VERSION)
-    if missing := sorted(_FIELDS - content.keys() - {"themes"}):
+    if missing := sorted(_FIELDS - content.keys() - {"themes", "probe_reads_words"}):
         raise UserError(f"{path} is damaged: it lacks {', '.join(missing)}.")
     return migrate(_MARKS | content)
 
@@ -85,6 +86,7 @@ def migrate(content: Content) -> Content:
     config["data"].setdefault("rules", content["codebook"]["tokenizer"].get("rules", 1))
     config["optimizer"].setdefault("output_rate", None)
     content.setdefault("themes", [])
+    content.setdefault("probe_reads_words", False)
     return content
 
 
@@ -142,4 +144,5 @@ def to_predictor(
         content["temperature"],
         content["probe"] and Linear(**content["probe"]),
         [Theme(**record) for record in content["themes"]],
+        probe_reads_words=content["probe_reads_words"],
     )

@@ -29,7 +29,7 @@ def with_probe(predictor: Predictor, corpus: Corpus) -> Predictor:
     if predictor.settings.tie_themes:
         from convpgds.predict.tied import tied_probe  # predicting need not import scikit-learn
 
-        return replace(predictor, probe=tied_probe(predictor, corpus))
+        return replace(predictor, probe=tied_probe(predictor, corpus), probe_reads_words=True)
     train = sample_by_tokens(corpus, labelled_part(corpus, corpus.train), PROBE_TOKENS)
     n_classes = len(corpus.codebook.classes)
     if not len(train) or n_classes < 2:
@@ -42,4 +42,4 @@ def with_probe(predictor: Predictor, corpus: Corpus) -> Predictor:
     balanced = predictor.settings.loss.class_weights == "balanced"
     show_bar = predictor.settings.trainer.enable_progress_bar
     probe = fit_probe(examples(train), examples(validation), n_classes, balanced, show_bar)
-    return replace(predictor, probe=probe)
+    return replace(predictor, probe=probe, probe_reads_words=False)

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from convpgds.errors import UserError
 from convpgds.evaluation.classification import to_probabilities
 from convpgds.evaluation.linear import Linear
 from convpgds.evaluation.probe import probe_inputs
 from convpgds.inference.held import HeldSampler
+from convpgds.inference.themes import word_shares
 from convpgds.kernels.batch import Batch, group_sums
 from convpgds.kernels.interface import Kernels
 from convpgds.networks.assembly import Model, mean_weights
@@ -36,6 +37,7 @@ class Reading(NamedTuple):
     proportions: Tensor  # [J, K] pooled w; each row sums to 1, and is flat for an empty document
     logits: Tensor | None  # [J, classes], calibrated; None without a classifier
     sentence_tokens: Tensor  # [T, K] expected tokens that each filter explains
+    probed: Tensor  # [J, K] the proportions that a probe reads
 
 
 @dataclass
@@ -53,6 +55,7 @@ class Predictor:
     probe: Linear | None = None  # classifies when there is no head
     all_themes: list[Theme] = field(default_factory=list)  # the hidden ones too
     memory: Memory | None = None  # see `remembering`
+    probe_reads_words: bool = False  # `word_proportions`, and not those of w
 
     def __post_init__(self) -> None:
         if self.model.encoder is not None:
@@ -75,6 +78,10 @@ class Predictor:
         sweeps = self.settings.evaluation.burn_in, self.settings.evaluation.sweeps
         rate = self.settings.inference.background_rate
         return HeldSampler(self.kernels, self.model.globals, *sweeps, rate)
+
+    @cached_property
+    def word_shares(self) -> Tensor:
+        return word_shares(self.model.globals)
 
     @property
     def uses_encoder(self) -> bool:
@@ -134,8 +141,8 @@ class Predictor:
         else:
             inferred = self.sampler.infer(batch)
             sums, tokens = inferred.mean_sums, inferred.mean_counts
-        pooled = group_sums(sums, batch.document_of_sentence, batch.n_documents) + 1e-12
-        proportions = pooled / pooled.sum(1, keepdim=True)
+        proportions = _proportions(group_sums(sums, batch.document_of_sentence, batch.n_documents))
+        probed = self.word_proportions(batch) if self.probe_reads_words else proportions
 
         logits = None
         if model.head is not None:
@@ -144,13 +151,22 @@ class Predictor:
                 weights = mean_weights(model.encoder(batch, model.globals))
             logits = model.head(batch, weights) / self.temperature
         elif self.probe is not None:
-            logits = self.probe.scores(probe_inputs(proportions).cpu().numpy()).to(self.device)
-        return Reading(weights, sums, proportions, logits, tokens)
+            logits = self.probe.scores(probe_inputs(probed).cpu().numpy()).to(self.device)
+        return Reading(weights, sums, proportions, logits, tokens, probed)
+
+    def word_proportions(self, batch: Batch) -> Tensor:
+        """[J, K] the mean of `word_shares` over each document, with no sampling."""
+        starts = batch.entry_offsets[batch.document_offsets[:-1]]
+        totals = nn.functional.embedding_bag(batch.words, self.word_shares, starts, mode="sum")
+        return _proportions(totals)
+
+    def batches(self, corpus: Corpus, indices: np.ndarray) -> Iterator[Batch]:
+        """`indices` in order, on the model's device. `batch.keys` are the documents' indices."""
+        for block in in_blocks(corpus, indices, max(self.n_filters, LEAST_CELLS_A_TOKEN)):
+            yield corpus.batch(block).to(self.device)
 
     def read_all(self, corpus: Corpus, indices: np.ndarray) -> Iterator[tuple[Batch, Reading]]:
-        """`indices` in order, a batch at a time. `batch.keys` are the documents' indices."""
-        for block in in_blocks(corpus, indices, max(self.n_filters, LEAST_CELLS_A_TOKEN)):
-            batch = corpus.batch(block).to(self.device)
+        for batch in self.batches(corpus, indices):
             yield batch, self.read(batch)
 
     def summarise(self, corpus: Corpus, indices: np.ndarray) -> tuple[Tensor, Tensor]:
@@ -200,3 +216,8 @@ class Predictor:
         if self.codebook.multilabel:
             return [tuple(classes[i] for i in np.flatnonzero(row > 0.5)) for row in probabilities]
         return [(classes[i],) for i in probabilities.argmax(1)]
+
+
+def _proportions(totals: Tensor) -> Tensor:
+    totals = totals + 1e-12
+    return totals / totals.sum(1, keepdim=True)

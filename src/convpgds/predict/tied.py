@@ -1,7 +1,8 @@
 """The classifier of a model whose themes are tied to its classes.
 
 It is the usual probe. A handful of labels could not fit one, so it learns from the classes that
-they spread to all the text.
+they spread to all the text. It reads each word's odds of the topics, and not a sample of w: the
+sampler commits a document to a theme or two, and so drops the evidence of its other words.
 """
 
 import numpy as np
@@ -20,7 +21,7 @@ from convpgds.text.batches import labelled_part, sample_by_tokens, targets_of
 PROBE_TOKENS = 1_000_000
 # Spread classes are partly wrong, so a probe that fits them is too sure, most of all when the
 # guides are one or two a class. These set the temperature before any validation label does.
-_TEMPERATURE, _SCARCITY = 1.25, 1.5
+_TEMPERATURE, _SCARCITY = 1.75, 2.0
 _HALF_TRUSTED = 50  # validation labels; a handful would only add noise
 
 
@@ -39,14 +40,19 @@ def tied_probe(predictor: Predictor, corpus: Corpus) -> Linear:
     labelled = labelled_part(corpus, documents)
     rows = np.union1d(sample_by_tokens(corpus, documents, PROBE_TOKENS), labelled)
     targets = torch.from_numpy(guesses[np.searchsorted(documents, rows)])
-    examples = predictor.summarise(corpus, rows)[0], targets
+    examples = _proportions(predictor, corpus, rows), targets
     # Examples far outnumber weights, so they can tune the probe too.
     probe = fit_probe(examples, examples, len(classes), settings.loss.class_weights == "balanced")
 
     n_guides = len(labelled) + sum(len(settings.seed_words.get(name, ())) for name in classes)
     temperature = _TEMPERATURE + _SCARCITY * (len(classes) / n_guides) ** 2
     validation = labelled_part(corpus, corpus.validation)
-    logits = probe.scores(probe_inputs(predictor.summarise(corpus, validation)[0]).numpy())
+    logits = probe.scores(probe_inputs(_proportions(predictor, corpus, validation)).numpy())
     trust = len(validation) / (len(validation) + _HALF_TRUSTED)
     temperature *= fit_temperature(logits / temperature, targets_of(corpus, validation)) ** trust
     return Linear(probe.weights / temperature, probe.bias / temperature)
+
+
+def _proportions(predictor: Predictor, corpus: Corpus, indices: np.ndarray) -> torch.Tensor:
+    parts = [predictor.word_proportions(each).cpu() for each in predictor.batches(corpus, indices)]
+    return torch.cat([torch.zeros(0, predictor.n_filters), *parts])

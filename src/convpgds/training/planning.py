@@ -15,7 +15,6 @@ BACKGROUND_RATE = 0.25
 
 _MODEL = {"filter_prior": 0.03, "theme_prior": 0.05}
 _EVALUATION = {"burn_in": 2, "sweeps": 8}
-_CLASSIFYING = {"sweeps": 20}  # a short text's class is easily lost in the noise of sampling
 _GIBBS = {"method": "gibbs", "sweeps": 2, "burn_in": 4, "thinning": 1, "forgetting": 0.0}
 _GIBBS |= {"mean_filters": True, "background_rate": BACKGROUND_RATE}
 _GIBBS_STEPS = {"max_steps": 40, "val_check_interval": 100, "log_every_n_steps": 1}
@@ -43,8 +42,7 @@ def plan(settings: RunSettings, corpus: Corpus, say: Callable[[str], None] = pri
     if not (model := settings.model).themes:
         return settings
     filters = model.background + FILTERS_A_THEME * model.themes
-    evaluation = _EVALUATION | (_CLASSIFYING if settings.tie_themes else {})
-    settings = unless_chosen(settings, model=_MODEL | {"filters": filters}, evaluation=evaluation)
+    settings = unless_chosen(settings, model=_MODEL | {"filters": filters}, evaluation=_EVALUATION)
     has_head = settings.loss.name != "unsupervised" and len(corpus.codebook.classes) > 1
     has_head &= not settings.tie_themes and bool(corpus.labelled[corpus.train].any())
     chosen = "inference" in settings.given or is_chosen(settings, "inference", "method")
