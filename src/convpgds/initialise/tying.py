@@ -13,6 +13,7 @@ from convpgds.initialise.spreading import spread
 
 FOLDS, ROUNDS = 4, 6
 TOO_FEW_TO_TELL = 4  # labels of the commonest class
+STILL_A_DRAW = 2  # documents that themes may lose by; among a few dozen, that is chance
 
 
 class Trial(NamedTuple):
@@ -24,12 +25,11 @@ class Trial(NamedTuple):
 
     @property
     def favours_themes(self) -> bool:
-        """They win by more than a standard error; or draw, and are at least halfway to perfect."""
+        """They win by more than a standard error; or draw, and are over halfway to perfect."""
         gains = self.by_themes.astype(float) - self.by_linear
         clear = gains.mean() > gains.std(ddof=1) / np.sqrt(len(gains)) + 1e-9
-        return bool(
-            clear or (gains.mean() >= 0 and self.by_themes.mean() >= (1 + self.commonest) / 2)
-        )
+        good = self.by_themes.mean() > (1 + self.commonest) / 2 + 1e-9
+        return bool(clear or (good and gains.sum() >= -STILL_A_DRAW))
 
 
 def try_themes(guides: Guides) -> Trial | None:
