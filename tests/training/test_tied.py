@@ -11,7 +11,7 @@ from convpgds.errors import UserError
 from convpgds.evaluation.classification import calibration_error
 from convpgds.initialise.guides import gather_guides
 from convpgds.initialise.spreading import spread
-from convpgds.initialise.tying import try_themes
+from convpgds.initialise.tying import Trial, try_themes
 from convpgds.settings import RunSettings
 from convpgds.text import Document, encode
 from convpgds.training.planning import plan
@@ -82,6 +82,15 @@ def test_many_rare_classes_do_not_pass_for_too_few_labels():
     assert len(trial.by_themes) == 30
 
 
+@pytest.mark.parametrize(
+    ("by_themes", "by_linear", "tied"),
+    [(20, 14, True), (20, 20, False), (24, 24, False), (27, 29, True), (27, 30, False)],
+)
+def test_themes_must_win_clearly_or_draw_with_a_good_score(by_themes, by_linear, tied):
+    right = [np.arange(32) < n for n in (by_themes, by_linear)]
+    assert Trial(*right, commonest=0.5).favours_themes == tied
+
+
 @pytest.mark.parametrize("n", [1, 8])
 def test_few_labels_classify_new_text_and_explain_it(n):
     model = ConvPGDS().fit(TEXTS, keep_labels(TRUTH, n))
@@ -110,6 +119,9 @@ def test_the_probe_reads_the_mean_of_each_words_odds_and_no_sample():
         torch.testing.assert_close(reading.probed[j], expected)
     assert reading.probed[1].tolist() == pytest.approx([1 / predictor.n_filters] * len(expected))
     assert predictor.evaluating(sweeps=1).read(batch).logits.equal(reading.logits)
+    for rows in corpus.test, corpus.test[1:2], corpus.test[:0]:
+        plain = predictor.summarise(corpus, rows)[1]
+        torch.testing.assert_close(predictor.logits(corpus, rows), plain, check_dtype=False)
 
 
 @pytest.mark.slow

@@ -7,12 +7,14 @@ are once it is released.
 import json
 import pickle
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
 from convpgds import ConvPGDS
+from convpgds.cli.inputs import with_own_probe
 from convpgds.predict.checkpoint import VERSION
 from tests.training.newsroom import keep_labels, newsroom
 
@@ -32,6 +34,13 @@ def test_a_stored_classifier_keeps_its_answers_when_saved_again(version, toleran
         model = ConvPGDS.load(path)
         assert model.predictor_.probe_reads_words == (version == 3)
         np.testing.assert_allclose(model.predict_proba(TEXTS), expected, atol=tolerance)
+
+
+def test_asking_for_samples_keeps_the_probe_of_a_model_that_always_samples():
+    predictor = ConvPGDS.load(stored(2)).predictor_
+    settings = SimpleNamespace(named=lambda _: {"sample": True})
+    training_data = SimpleNamespace(fingerprint=predictor.fingerprint)
+    assert with_own_probe(settings, predictor, training_data) is predictor
 
 
 def test_an_estimator_pickled_with_version_2_opens(monkeypatch):

@@ -80,7 +80,7 @@ def validate(predictor: Predictor, corpus: Corpus) -> tuple[Predictor, Metrics]:
     metrics |= theme_scores(predictor, corpus, "validation", QUICK_TOKENS)
     labelled = labelled_part(corpus, corpus.validation)
     if predictor.model.head is not None and len(labelled):
-        logits, targets = predictor.summarise(corpus, labelled)[1], targets_of(corpus, labelled)
+        logits, targets = predictor.logits(corpus, labelled), targets_of(corpus, labelled)
         predictor.temperature = fit_temperature(logits, targets)
         scores = classification_scores(logits, targets)
         losses = log_losses(logits / predictor.temperature, targets)

@@ -124,15 +124,16 @@ def with_own_probe(settings: WithData, predictor: Predictor, corpus: Corpus) -> 
     """Sampled features need another probe than the encoder's, and it needs the training data."""
     if "sample" not in settings.named("evaluation") or not predictor.probe:
         return predictor
+    if predictor.model.encoder is None:  # it always samples
+        return predictor
     stored = predictor.settings
     with suppress(UserError):
         if corpus.fingerprint != predictor.fingerprint:
             corpus = prepare(stored.data, stored.seed, predictor.codebook)
         if corpus.fingerprint == predictor.fingerprint:
             return with_probe(predictor, corpus)
-    if predictor.model.encoder is not None:
-        warn(
-            "The probe was fitted to training's features, and the training data is not at hand "
-            "to fit it again, so under another evaluation.sample its results can be too poor."
-        )
+    warn(
+        "The probe was fitted to training's features, and the training data is not at hand "
+        "to fit it again, so under another evaluation.sample its results can be too poor."
+    )
     return predictor

@@ -1,11 +1,12 @@
 """The checkpoint format: tensors and plain data, which suffice to predict and to resume.
 
-Version 2 is a dictionary of:
+Version 3 is a dictionary of:
 
 - `config`, `codebook`, `word_counts`: the settings, and how text becomes numbers
 - `fingerprint`: a hash of the training corpus and its split
 - `model`: the running mean of every tensor of `networks.assembly.Model`
 - `usage`, `temperature`, `probe`: the other fields of `predictor.Predictor`
+- `probe_reads_words`: one more of them; versions 1 and 2 lack it
 - `themes`: a record for each `themes.Theme`; version 1 has none
 - `progress`: the step, the current draw and all else that only resuming needs
 """

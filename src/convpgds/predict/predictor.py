@@ -179,6 +179,17 @@ class Predictor:
                 logits.append(reading.logits.cpu())
         return torch.cat(proportions), torch.cat(logits)
 
+    def read_words(self, corpus: Corpus, indices: np.ndarray) -> Tensor:
+        """[n, K] `word_proportions` on the CPU."""
+        parts = [self.word_proportions(batch).cpu() for batch in self.batches(corpus, indices)]
+        return torch.cat([torch.zeros(0, self.n_filters), *parts])
+
+    def logits(self, corpus: Corpus, indices: np.ndarray) -> Tensor:
+        """[n, classes] as `summarise` gives them, but with no sampling that they do not need."""
+        if self.probe is not None and self.probe_reads_words:
+            return self.probe.scores(probe_inputs(self.read_words(corpus, indices)).numpy())
+        return self.summarise(corpus, indices)[1]
+
     def document_themes(self, batch: Batch, reading: Reading) -> Tensor:
         """[J, M] `theme_tokens` of one batch."""
         by_sentence = reading.sentence_tokens @ self.theme_members
@@ -207,7 +218,7 @@ class Predictor:
     def probabilities(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
         """[n, classes]"""
         self.require_classifier()
-        logits = self.summarise(corpus, indices)[1].double()
+        logits = self.logits(corpus, indices).double()
         return to_probabilities(logits, self.codebook.multilabel).numpy()
 
     def labels(self, probabilities: np.ndarray) -> list[tuple[str, ...]]:

@@ -40,19 +40,14 @@ def tied_probe(predictor: Predictor, corpus: Corpus) -> Linear:
     labelled = labelled_part(corpus, documents)
     rows = np.union1d(sample_by_tokens(corpus, documents, PROBE_TOKENS), labelled)
     targets = torch.from_numpy(guesses[np.searchsorted(documents, rows)])
-    examples = _proportions(predictor, corpus, rows), targets
+    examples = predictor.read_words(corpus, rows), targets
     # Examples far outnumber weights, so they can tune the probe too.
     probe = fit_probe(examples, examples, len(classes), settings.loss.class_weights == "balanced")
 
     n_guides = len(labelled) + sum(len(settings.seed_words.get(name, ())) for name in classes)
     temperature = _TEMPERATURE + _SCARCITY * (len(classes) / n_guides) ** 2
     validation = labelled_part(corpus, corpus.validation)
-    logits = probe.scores(probe_inputs(_proportions(predictor, corpus, validation)).numpy())
+    logits = probe.scores(probe_inputs(predictor.read_words(corpus, validation)).numpy())
     trust = len(validation) / (len(validation) + _HALF_TRUSTED)
     temperature *= fit_temperature(logits / temperature, targets_of(corpus, validation)) ** trust
     return Linear(probe.weights / temperature, probe.bias / temperature)
-
-
-def _proportions(predictor: Predictor, corpus: Corpus, indices: np.ndarray) -> torch.Tensor:
-    parts = [predictor.word_proportions(each).cpu() for each in predictor.batches(corpus, indices)]
-    return torch.cat([torch.zeros(0, predictor.n_filters), *parts])

@@ -104,7 +104,7 @@ def _add_classes(
     units: list[_Units],
     longest: int,
 ) -> None:
-    codebook, logits = corpus.codebook, predictor.summarise(corpus, rows)[1].numpy()
+    codebook, logits = corpus.codebook, predictor.logits(corpus, rows).numpy()
     marks = zip(
         class_marks(corpus, rows), predicted_marks(logits, codebook.multilabel), strict=True
     )

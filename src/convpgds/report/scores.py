@@ -40,7 +40,7 @@ class Outcomes(NamedTuple):
 
 
 def outcomes_of(predictor: Predictor, corpus: Corpus, indices: np.ndarray) -> Outcomes:
-    logits = predictor.summarise(corpus, indices)[1].numpy()
+    logits = predictor.logits(corpus, indices).numpy()
     predicted = predicted_marks(logits, corpus.codebook.multilabel)
     return Outcomes(class_marks(corpus, indices), predicted)
 

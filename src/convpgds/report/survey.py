@@ -106,7 +106,7 @@ def _classes(predictor: Predictor, corpus: Corpus, indices: np.ndarray) -> tuple
     marks, unlabelled = class_marks(corpus, indices), ~corpus.labelled[indices]
     if not predictor.can_classify:
         return marks, 0
-    logits = predictor.summarise(corpus, indices[unlabelled])[1].numpy()
+    logits = predictor.logits(corpus, indices[unlabelled]).numpy()
     marks[unlabelled] = predicted_marks(logits, corpus.codebook.multilabel)
     return marks, int(unlabelled.sum())
 
