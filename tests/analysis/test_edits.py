@@ -71,7 +71,7 @@ BOMB = "a: &a [x, x]\n" + "".join(f"a{i}: &a{i} [*a, *a]\n" for i in range(40))
         ("names:\n\t0: War", "line 2: .*tabs"),
         ("names:\n  0:War", "with the space"),
         ("names:\n  0: War: cold", "line 2: .*quote text"),
-        ("names:\n  0: Issue #1", "line 2: # starts a comment"),
+        ("names:\n  0: Route #1", "line 2: # starts a comment"),
         ("names:\n  0: [War]", "must be text"),
         ("names: {0: War, peace}", "'peace', which is no theme"),
         ("names:\n  0: War\n  0: Peace", "line 3: '0' is given twice"),

@@ -54,14 +54,15 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
     targets = targets_of(corpus, labelled)
     if predictor.settings.seed_words and targets.min() == len(corpus.codebook.classes):
         return metrics  # the seeds' names are not the labels' at all
-    proportions, logits = predictor.summarise(corpus, labelled)
+    if predictor.model.head is not None and predictor.probe is not None:
+        proportions, logits = predictor.summarise(corpus, labelled)
+        by_probe = predictor.probe.scores(probe_inputs(proportions).numpy())
+    else:
+        logits = by_probe = predictor.logits(corpus, labelled)
     metrics |= prefixed(f"{part}/", classification_scores(logits, targets))
     metrics[f"{part}/calibration_error"] = calibration_error(logits, targets)
     if predictor.probe is not None:
-        scores = logits
-        if predictor.model.head is not None:
-            scores = predictor.probe.scores(probe_inputs(proportions).numpy())
-        metrics[f"{part}/probe_accuracy"] = float(correct(scores, targets).double().mean())
+        metrics[f"{part}/probe_accuracy"] = float(correct(by_probe, targets).double().mean())
     if settings.baseline and np.any(corpus.labelled[corpus.train]):
         options = (
             predictor.settings.loss.class_weights,

@@ -8,6 +8,7 @@ import regex
 from convpgds.analysis.theme_phrases import find_phrases
 from convpgds.evaluation.coherence import TOP_WORDS, meeting_lift
 from convpgds.evaluation.pieces import Pieces, cut_pieces
+from convpgds.inference.themes import filter_rates
 from convpgds.predict.predictor import Predictor
 from convpgds.predict.themes import Theme, to_shares
 from convpgds.text import Corpus
@@ -92,7 +93,7 @@ def describe_themes(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> l
 def theme_rates(predictor: Predictor) -> tuple[np.ndarray, np.ndarray]:
     """Each word's rate in an average position: from each theme [V, M], and from all else [V]."""
     model = predictor.model.globals
-    by_filter = (model.filters.sum(1) * model.factor_weights.sum(0)).double()
+    by_filter = filter_rates(model).double()
     members = predictor.theme_members.double()
     rates = by_filter @ members * ~model.background_words[:, None]
     return rates.cpu().numpy(), (by_filter @ (1 - members.sum(1))).cpu().numpy()

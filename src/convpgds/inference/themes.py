@@ -9,15 +9,20 @@ from convpgds.model.state import Globals
 EM_STEPS = 6
 
 
+def filter_rates(model: Globals, scale: Tensor | float = 1.0) -> Tensor:
+    """[V, K] how often each filter writes each word, times `scale`."""
+    return model.filters.sum(1).mul_(scale * model.factor_weights.sum(0))
+
+
 def word_rates(model: Globals) -> Tensor:
     """[V, 1 + M] each word's rate at a position, from the background and each theme at theta 1."""
-    by_filter = model.filters.sum(1).mul_(model.scale * model.factor_weights.sum(0))
+    by_filter = filter_rates(model, model.scale)
     return group_sums(by_filter, model.theme_of_filter + 1, 1 + model.settings.themes, dim=1)
 
 
 def word_shares(model: Globals) -> Tensor:
     """[V, K] the chance that each filter wrote a word, if nothing else of its text is known."""
-    rates = model.filters.sum(1).mul_(model.factor_weights.sum(0))
+    rates = filter_rates(model)
     return rates.div_(rates.sum(1, keepdim=True).clamp_min(1e-30))
 
 
