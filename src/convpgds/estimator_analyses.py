@@ -19,7 +19,7 @@ from convpgds.analysis.trends import Trends
 from convpgds.errors import UserError
 from convpgds.handwritten import read_yaml
 from convpgds.predict.predictor import Predictor
-from convpgds.report.contents import gather
+from convpgds.report.contents import check_page, gather
 from convpgds.report.objects import corpus_of
 from convpgds.report.writing import Page, to_page
 from convpgds.text import Corpus, prepare_documents
@@ -139,13 +139,13 @@ class Analyses:
         are measured on these texts. Without texts, the page shows the model alone.
         """
         check_is_fitted(self)
-        trends.check_options(period, date_order)
+        check_page(documents, include_text, period, date_order)
         if isinstance(texts, Path | str):
             raise UserError("report takes a list of texts first. To name its file, give out=.")
         if time is not None or group is not None:
             self.predictor_.require_themes()
         columns = {str(name): values for name, values in pd.DataFrame(keep).items()}
-        options: dict[str, Any] = {"period": period, "date_order": date_order}
+        options: dict[str, Any] = {"period": period, "date_order": date_order, "kept": [*columns]}
         for role, values in (("time", time), ("group", group)):
             if values is not None:
                 options[role] = name = str(getattr(values, "name", None) or role)

@@ -17,7 +17,7 @@ from convpgds.report.contents import gather
 from convpgds.report.likeness import describe_likeness
 from convpgds.text import prepare
 from tests.analysis.subjects import theme_of
-from tests.reporting.conftest import run
+from tests.reporting.conftest import refusal, run
 from tests.reporting.pages import MIXED, Html, as_a_browser_cuts, awkward_articles
 from tests.reporting.test_guide import GUIDE, run_shell
 
@@ -156,7 +156,46 @@ def test_numbered_groups_keep_their_order_and_too_many_periods_are_noted(model, 
     assert np.argmax(group["themes"][str(theme_of(model)["sea"])]["shares"], 0)[0] == 2
 
 
-def test_the_estimator_writes_the_same_page_and_shows_it_inline(model, data, tmp_path):
+def test_a_page_shows_only_the_kept_columns_that_report_is_given(report, explored, tmp_path):
+    ckpt, moved = explored / "checkpoints" / "best.ckpt", tmp_path / "moved.parquet"
+    TABLE.to_parquet(moved)
+    assert "Author number 7" in (explored / "documents.csv").read_text("utf-8")
+    assert "Author number" not in (explored / "report.html").read_text("utf-8")
+    for data in ([], [f"data.path={moved}"], ["data.keep=[subject]"]):
+        assert "Author number" not in report(ckpt, *data).source
+    assert "Author number 7" in report(ckpt, "data.keep=[author]").source
+
+
+def test_explore_takes_the_reports_settings_and_resumes_with_them(tmp_path):
+    days = [f"0{1 + row % 3}/04/2020" for row in TABLE.index]
+    TABLE.assign(day=days)[4:64].to_parquet(tmp_path / "a.parquet")
+    given = f"data.path={tmp_path / 'a.parquet'}", "data.time=day", "model.themes=2"
+    own = "title=Ours", "include_text=false", "date_order=mdy", "period=month"
+    run("explore", *given, *own, "+trainer.logger=false", f"out={tmp_path / 'a'}")
+    run("explore", f"resume={tmp_path / 'a/checkpoints/last.ckpt'}", f"out={tmp_path / 'b'}")
+    for name in "ab":
+        page = Html((tmp_path / name / "report.html").read_text("utf-8"))
+        assert "<title>Ours" in page.source
+        assert page.data["documents"] == []
+        assert page.data["comparisons"][0]["bins"] == ["2020-01", "2020-02", "2020-03"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("period=fortnight", "choose from"),
+        ("date_order=ydm", "date_order"),
+        ("documents=3001", "from 0 to 3,000"),
+        ("include_text=false documents=5", "leaves out the documents"),
+    ],
+)
+def test_explore_refuses_a_bad_page_before_it_reads(tmp_path, capsys, setting, message):
+    given = f"data.path={tmp_path / 'absent.csv'}", f"out={tmp_path / 'run'}"
+    assert message in refusal(capsys, "explore", *given, *setting.split())
+
+
+def test_the_estimator_writes_the_same_page_and_shows_it_inline(model, report, explored, tmp_path):
+    data = report(explored / "checkpoints" / "best.ckpt", "data.keep=[author]").data
     rows = TABLE.set_index("id")
     columns = {"time": rows["year"], "group": rows["desk"], "keep": rows[["author"]]}
     page = model.report(rows["text"], **columns, out=tmp_path / "mine.html", title="Mine")

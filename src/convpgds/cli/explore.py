@@ -4,12 +4,12 @@ from functools import partial
 
 from convpgds import progress
 from convpgds.analysis.scorecard import Metrics
-from convpgds.cli.display import format_metrics, format_themes
+from convpgds.cli.display import format_metrics, format_themes, warn
 from convpgds.cli.outputs import THEME_FILES, write_themes
 from convpgds.cli.settings import Explore
 from convpgds.cli.train import check_launch
 from convpgds.predict.predictor import Predictor
-from convpgds.report.contents import gather
+from convpgds.report.contents import check_page, gather
 from convpgds.report.writing import write_report
 from convpgds.runs import keep_out_of, protect_inputs
 from convpgds.text import Corpus
@@ -21,6 +21,7 @@ FILES = *THEME_FILES, REPORT
 
 def run(settings: Explore) -> Metrics:
     check_launch(settings)
+    check_page(**settings.page)
     keep_out_of(settings.data.path, settings.out)
     protect_inputs([settings.out / name for name in FILES], settings.files)
     result = train(settings, then=partial(_show, settings))
@@ -34,5 +35,8 @@ def _show(settings: Explore, predictor: Predictor, metrics: Metrics, corpus: Cor
 
     with progress.stage("writing"):
         write_themes(out, predictor, corpus)
-        write_report(out / REPORT, gather(predictor, corpus, metrics))
+        contents = gather(predictor, corpus, metrics, **settings.page)
+        write_report(out / REPORT, contents, settings.title)
+    for note in contents.notes:
+        warn(note)
     print(f"Saved in {out}. Open {out / REPORT}")

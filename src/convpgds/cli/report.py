@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from convpgds.analysis.trends import check_options
 from convpgds.cli.display import warn
 from convpgds.cli.inputs import corpus_if_any, lacks_a_column, new_data, open_predictor
 from convpgds.cli.settings import Report
 from convpgds.errors import UserError, check_count
 from convpgds.predict.predictor import Predictor
-from convpgds.report.contents import gather
+from convpgds.report.contents import check_page, gather
 from convpgds.report.drawing import save_figures
 from convpgds.report.figures import NAMES, draw_all
 from convpgds.report.scores import stored_metrics
@@ -21,7 +20,7 @@ from convpgds.text import Corpus
 
 
 def run(settings: Report) -> None:
-    check_options(settings.period, settings.date_order)
+    check_page(**settings.page)
     names = NAMES if (folder := settings.figures) else ()
     paths = {name: folder / f"{name}.{settings.figure_format}" for name in names if folder}
     predictor, topic = open_predictor(settings, paths.values()), settings.topic
@@ -39,19 +38,16 @@ def run(settings: Report) -> None:
         predictor,
         corpus,
         stored_metrics(settings.ckpt, predictor),
-        settings.documents,
-        None if settings.ids is None else _rows_of(settings.ids, corpus),
-        topic,
-        include_text=settings.include_text,
+        rows=None if settings.ids is None else _rows_of(settings.ids, corpus),
+        chosen=topic,
+        kept=[str(column) for column in settings.data.keep],
         time=named.get("time"),
         group=named.get("group"),
-        period=settings.period,
-        date_order=settings.date_order,
+        **settings.page,
     )
     write_report(settings.out, contents, settings.title)
-    for comparison in contents.comparisons:
-        for note in comparison["notes"]:
-            warn(f"{comparison['column']}: {note}")
+    for note in contents.notes:
+        warn(note)
     print(f"Open {settings.out}")
     if paths:
         if warning := save_figures({paths[name]: figure for name, figure in draw_all(contents)}):

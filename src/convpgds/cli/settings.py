@@ -48,10 +48,28 @@ class Train(RunSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Explore(Train):
+class WithPage:
+    """What `explore` and `report` both take. `report.contents.check_page` checks their ranges."""
+
+    title: str | None = None  # the report's heading
+    include_text: bool = True  # false leaves documents, sentences, ids and columns off the page
+    documents: int | None = None  # how many the page holds, up to 3,000; null is as many as fit
+    period: str | int = "auto"  # of the trends: day, week, month, quarter, year or decade
+    date_order: str | None = None  # dmy, mdy or ymd, for dates such as 03/04/2024
+
+    @property
+    def page(self) -> dict[str, Any]:
+        """As `check_page` and `gather` take them."""
+        dating = {"period": self.period, "date_order": self.date_order}
+        return {"n_documents": self.documents, "include_text": self.include_text, **dating}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explore(WithPage, Train):
     """convpgds explore data.path=articles.csv out=runs/articles
 
     Learns from every row and from no label, and writes themes.json, documents.csv and report.html.
+    The columns of data.keep go to documents.csv, and never to the page.
     model.themes=N sets the number of themes, and inference.chains=3 measures their stability.
     Sizes and sampler settings that you leave alone follow from the text: see docs/themes.md.
     """
@@ -163,28 +181,23 @@ class Topics(WithCheckpoint):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Report(WithData):
+class Report(WithPage, WithData):
     """convpgds report ckpt=runs/reviews/checkpoints/best.ckpt out=report.html
 
     The page quotes documents: from the training data, or from data.path=FILE. It compares themes
-    by data.time and data.group, and shows the columns of data.keep.
+    by data.time and data.group, and shows the columns of a data.keep that is given here.
     """
 
     out: Path  # an .html file
-    title: str | None = None
-    include_text: bool = True  # false leaves out documents, sentences, ids and kept columns
-    documents: int | None = None  # how many the page holds, up to 3,000; null is as many as fit
-    ids: tuple[str, ...] | None = None  # or the ids of those that it holds, such as [r17,r204]
+    ids: tuple[str, ...] | None = None  # the documents that the page holds, such as [r17,r204]
     topic: int | None = None  # a topic for the page to open on, and for figures to show
-    period: str | int = "auto"  # of the trends: day, week, month, quarter, year or decade
-    date_order: str | None = None  # dmy, mdy or ymd, for dates such as 03/04/2024
     figures: Path | None = None  # a folder in which to save the figures too
     figure_format: str = "svg"  # or png, whose font lacks Chinese, Japanese and Korean
 
     def __post_init__(self) -> None:
         check_suffix(self.out, ".html", ".htm")
         check_choice("figure_format", self.figure_format, ("svg", "png"))
-        if not self.include_text and (self.documents or self.ids):
+        if not self.include_text and self.ids:
             raise UserError("include_text=false leaves out the documents that you ask for.")
 
 

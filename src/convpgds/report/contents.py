@@ -1,5 +1,6 @@
 """Everything that a report shows, gathered from samples of bounded size."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -7,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from convpgds.analysis.scorecard import Metrics
-from convpgds.errors import check_count
+from convpgds.analysis.trends import check_options
+from convpgds.errors import UserError, check_count
 from convpgds.predict.predictor import Predictor
 from convpgds.report import themes
 from convpgds.report.documents import Record, bytes_a_token, describe_documents
@@ -44,9 +46,15 @@ class Contents:
     themes: list[dict[str, Any]]
     comparisons: list[dict[str, Any]] = field(default_factory=list)
     documents: list[Record] = field(default_factory=list)  # in order of their claim to a place
+    columns: list[str] = field(default_factory=list)  # shown with each document
     n_measured: int = 0  # documents behind `comparisons`
     n_read: int = 0  # documents behind what follows what
     picked: bool = False  # the user chose the documents
+
+    @property
+    def notes(self) -> list[str]:
+        """What the comparisons left out, or could not do."""
+        return [f"{each['column']}: {note}" for each in self.comparisons for note in each["notes"]]
 
     def name_of(self, topic: int) -> str:
         return next((each.name for each in self.topics if each.id == topic), "topic")
@@ -58,6 +66,17 @@ class Contents:
         return next((topic for topic in self.topics if topic.id == self.opening), leaning)
 
 
+def check_page(
+    n_documents: int | None, include_text: bool, period: str | int, date_order: str | None
+) -> None:
+    """Those arguments of `gather` that can be refused before there is a model."""
+    check_options(period, date_order)
+    if n_documents is not None:
+        check_count("documents", n_documents, 0, MOST_DOCUMENTS)
+    if n_documents and not include_text:
+        raise UserError("include_text=false leaves out the documents that you ask for.")
+
+
 def gather(
     predictor: Predictor,
     corpus: Corpus | None,
@@ -67,6 +86,7 @@ def gather(
     chosen: int | None = None,
     *,
     include_text: bool = True,
+    kept: Collection[str] = (),
     time: str | None = None,
     group: str | None = None,
     period: str | int = "auto",
@@ -75,10 +95,9 @@ def gather(
     """`stored` are training's metrics. The page holds the documents `rows`; or `n_documents` of
     our choice; or as many as fit.
 
-    `time` and `group` name columns of the corpus, and default to training's.
+    `time` and `group` name columns of the corpus, and default to training's. Of its other
+    columns, only the `kept` ones reach the page.
     """
-    if n_documents is not None:
-        check_count("documents", n_documents, 0, MOST_DOCUMENTS)
     scores, found = _scores(predictor, corpus, stored), survey_without_data(predictor)
     if corpus is not None and (predictor.can_classify or not predictor.themes):
         seen = np.flatnonzero(corpus.token_counts)
@@ -91,11 +110,12 @@ def gather(
     if corpus is None:
         return contents
 
-    measures = close = None
+    data, measures, close = predictor.settings.data, None, None
+    names = [
+        None if name is None else str(name) for name in (time or data.time, group or data.group)
+    ]
     if predictor.themes:
-        data = predictor.settings.data
-        names = time or data.time, group or data.group
-        times, groups = (None if name is None else corpus.columns.get(str(name)) for name in names)
+        times, groups = map(corpus.columns.get, names)
         measures = themes.measure(
             predictor, corpus, times, groups, period=period, date_order=date_order
         )
@@ -108,7 +128,10 @@ def gather(
         contents.comparisons = measures.comparisons
         contents.n_measured, contents.n_read = len(measures.shares.means), len(read)
     if include_text:
-        contents.documents = describe_documents(predictor, corpus, held, *(close or (None, None)))
+        contents.columns = [name for name in corpus.columns if name in (*kept, *names)]
+        contents.documents = describe_documents(
+            predictor, corpus, held, contents.columns, *(close or (None, None))
+        )
     return contents
 
 

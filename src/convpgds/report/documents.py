@@ -41,6 +41,7 @@ def describe_documents(
     predictor: Predictor,
     corpus: Corpus,
     rows: np.ndarray,
+    columns: list[str],
     shares: pd.DataFrame | None,
     passages: pd.DataFrame | None,
 ) -> list[Record]:
@@ -48,7 +49,7 @@ def describe_documents(
     texts = [corpus.texts[row] for row in rows]
     longest = _longest([len(text) for text in texts], bytes_a_token(predictor))
     units = [_units(text[:longest]) for text in texts]
-    records = _identities(corpus, rows)
+    records = _identities(corpus, rows, columns)
     for record, text in zip(records, texts, strict=True):
         record |= {"text": text[:longest], "cut": max(len(text) - longest, 0)}
 
@@ -128,9 +129,9 @@ def _longest(lengths: list[int], bytes_a_token: int) -> int:
     return longest
 
 
-def _identities(corpus: Corpus, rows: np.ndarray) -> list[Record]:
+def _identities(corpus: Corpus, rows: np.ndarray, columns: list[str]) -> list[Record]:
     """`label` is as written, for where it is no class of a classifier."""
-    cells = corpus.columns.iloc[rows].fillna("").to_numpy().tolist()
+    cells = corpus.columns[columns].iloc[rows].fillna("").to_numpy().tolist()
     labels = corpus.written_labels[rows].tolist()
     return [
         {

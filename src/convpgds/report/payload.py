@@ -64,7 +64,7 @@ def _without_documents(contents: Contents) -> dict[str, Any]:
         and {
             "documents": len(corpus),
             "asTrained": corpus.fingerprint == predictor.fingerprint,
-            "columns": list(corpus.columns) * quote,
+            "columns": contents.columns,
             "measured": contents.n_measured,
             "read": contents.n_read,
             "surveyed": contents.survey.n_documents,

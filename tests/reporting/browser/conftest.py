@@ -40,8 +40,10 @@ def visit(browser):
 
 
 @pytest.fixture(scope="session")
-def themes_page(explored):
-    return explored / "report.html"
+def themes_page(explored, tmp_path_factory):
+    path = tmp_path_factory.mktemp("page") / "report.html"
+    run("report", f"ckpt={explored / 'checkpoints/best.ckpt'}", "data.keep=[author]", f"out={path}")
+    return path
 
 
 @pytest.fixture(scope="session")
