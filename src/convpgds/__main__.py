@@ -2,7 +2,10 @@
 
 import sys
 
-from convpgds.cli.main import main
+from convpgds.imports import without_working_folder
 
 if __name__ == "__main__":
+    with without_working_folder():
+        from convpgds.cli.main import main
+
     sys.exit(main())

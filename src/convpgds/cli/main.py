@@ -14,6 +14,7 @@ from typing import Any
 
 from convpgds import __version__
 from convpgds.errors import Interrupted, UserError, printable
+from convpgds.imports import without_working_folder
 
 # Each has a class of settings, and a module `cli/<name>.py` with `run(settings)`.
 COMMANDS = {
@@ -35,6 +36,7 @@ COMMANDS = {
 }
 
 
+@without_working_folder()
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]

@@ -1,13 +1,13 @@
 """Preparing a corpus on a spare core while a command is still importing its libraries."""
 
 import json
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from subprocess import DEVNULL, Popen
 
+from convpgds.imports import without_working_folder
 from convpgds.schema import from_plain, to_plain
 from convpgds.text.settings import DataSettings
 
@@ -34,9 +34,9 @@ def _start_reader(settings: DataSettings) -> Popen[bytes] | None:
     if settings.workers == 1 or not path.is_file() or path.stat().st_size not in SIZES:
         return None
     command = [sys.executable, "-m", __name__, json.dumps(to_plain(settings))]
-    environment = os.environ | {"PYTHONSAFEPATH": "1"}  # or the working folder's files may run
     try:
-        return Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, env=environment)
+        with without_working_folder():
+            return Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
     except OSError:  # such as a list of stop words too long for a command line
         return None
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 import time
@@ -23,15 +24,19 @@ from convpgds.text.tokenizer import Tokenizer
 
 FORMAT = "convpgds corpus"
 VERSION = 2
-"""Part of a cache's name. Raise it when the layout or the readers change."""
+
+_READERS = 3  # part of an entry's name: raise it when the layout or the readers change
+_PRIVATE = 0o700  # an entry holds a copy of the text
 
 
 def cached_store(settings: DataSettings, tokenizer: Tokenizer) -> Store:
     """Tokenise the data unless that was done before for the same content and settings."""
     path = locate(settings)
     reading = {key: getattr(settings, key) for key in READING_KEYS}
-    recipe = _digest([VERSION, str(path.resolve()), reading, asdict(tokenizer)])
+    user = os.getuid() if os.name == "posix" else None  # users may share a cache, but no entry
+    recipe = _digest([_READERS, user, str(path.resolve()), reading, asdict(tokenizer)])
     folder = cache_folder() / "corpora" / f"{recipe}-{_content_digest(path)}"
+    _make_private(folder.parent)
     if (store := open_store(folder)) is not None:
         return store
     for other in folder.parent.glob(f"{recipe}-*"):  # damaged, or from before the file changed
@@ -64,6 +69,7 @@ def write_store(
             tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch,
         ):
             partial = Path(scratch) / folder.name
+            partial.mkdir(_PRIVATE)
             with ExitStack() as stack:
                 paths = {n: stack.enter_context(atomic(partial / f"{n}.bin")) for n in ARRAYS}
                 files = {n: stack.enter_context(path.open("wb")) for n, path in paths.items()}
@@ -101,6 +107,14 @@ def open_store(folder: Path) -> Store | None:
         return Store(arrays, manifest["digest"], manifest["dropped"], manifest["warnings"])
     except (OSError, ValueError, KeyError, TypeError):
         return None
+
+
+def _make_private(corpora: Path) -> None:
+    """Close the entries that earlier releases left open to other users."""
+    for entry in corpora.glob("*-*"):
+        with suppress(OSError):  # such as another user's
+            if entry.stat().st_mode & 0o077 and not entry.is_symlink():
+                entry.chmod(_PRIVATE)
 
 
 def _remove_abandoned(corpora: Path) -> None:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from convpgds.errors import UserError
+from convpgds.imports import without_working_folder
 from convpgds.text.document import Document
 from convpgds.text.tokenizer import Tokenizer
 
@@ -71,11 +72,13 @@ def tokenised_chunks(
     if (first := next(chunks, None)) is None:
         return
 
-    # Unlike multiprocessing's pools, loky's neither forks nor runs the user's script again.
-    from joblib.externals import loky
+    with without_working_folder():
+        # Unlike multiprocessing's pools, loky's neither forks nor runs the user's script again.
+        from joblib.externals import loky
 
-    workers = workers or min(loky.cpu_count(), _MAX_WORKERS)
-    pool = loky.ProcessPoolExecutor(workers, initializer=_end_with, initargs=(os.getpid(),))
+        workers = workers or min(loky.cpu_count(), _MAX_WORKERS)
+        pool = loky.ProcessPoolExecutor(workers, initializer=_end_with, initargs=(os.getpid(),))
+        pool.submit(int)  # the first task starts every worker, and the resource trackers
     try:
         pending: deque = deque()
         for chunk in chain([first], chunks):

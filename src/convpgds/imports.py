@@ -1,0 +1,32 @@
+"""Keeping the working folder, where the user's data lies, out of Python's search for modules."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_SAFE_PATH = "PYTHONSAFEPATH"
+
+
+@contextmanager
+def without_working_folder() -> Iterator[None]:
+    """Neither the block nor a Python process that starts in it imports from the working folder.
+
+    A process starts with that folder unless the environment says otherwise, and a pool's worker
+    then takes over its parent's `sys.path`. The folder stays if PYTHONPATH names it, or if this
+    package is installed in it.
+    """
+    path, safe = sys.path, os.environ.get(_SAFE_PATH)
+    meant = [*filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)), f"{__file__}/../.."]
+    working = os.path.realpath(os.curdir)  # pathlib's own imports would be searched for too early
+    if working not in map(os.path.realpath, meant):
+        sys.path = [entry for entry in path if os.path.realpath(entry) != working]
+    os.environ[_SAFE_PATH] = "1"
+    try:
+        yield
+    finally:
+        sys.path = path
+        if safe is None:
+            os.environ.pop(_SAFE_PATH, None)
+        else:
+            os.environ[_SAFE_PATH] = safe
