@@ -35,7 +35,7 @@ def test_columns_reach_the_corpus_by_every_road_and_leave_the_fingerprint(tmp_pa
         assert corpus.columns.fillna("?").to_dict("list") == {
             "shop": ["007", "?", "x"],
             "id": ["a", "c", "d"],
-            "Sent On": ["2024-01-02", "2024-01-03 10:30:00", "?"],
+            "Sent On": ["2024-01-02 00:00:00", "2024-01-03 10:30:00", "?"],
         }
 
 

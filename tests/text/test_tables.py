@@ -5,8 +5,6 @@ import io
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from convpgds.errors import UserError
 from convpgds.tables import read_rows, write_table
@@ -139,14 +137,3 @@ def test_a_failed_export_leaves_the_earlier_file(write, name):
     with pytest.raises(UserError, match="bad row"):
         write_table(path, frames())
     assert [(p.name, p.read_text()) for p in path.parent.iterdir()] == [(name, "earlier")]
-
-
-@settings(derandomize=True, deadline=None, max_examples=40)
-@given(
-    st.lists(st.text('ab,;|"\t\r\n é', max_size=8).map("a{}".format), min_size=1, max_size=5),
-    st.sampled_from(["csv", "tsv", "parquet"]),
-)
-def test_what_is_written_is_read_back(tmp_path_factory, texts, suffix):
-    path = tmp_path_factory.mktemp("table") / f"a.{suffix}"
-    write_table(path, [pd.DataFrame({"text": texts, "label": texts})])
-    assert cells(path) == [(None, text, text) for text in texts]

@@ -1,5 +1,6 @@
 """The documents to label next: which they are, and the file that they come in."""
 
+import shlex
 from itertools import pairwise
 
 import pandas as pd
@@ -9,6 +10,8 @@ from convpgds import ConvPGDS
 from convpgds.analysis import suggestions
 from convpgds.cli.main import main
 from convpgds.errors import UserError
+from convpgds.text import DataSettings, prepare, read_documents
+from tests.text.reading import json_lines
 from tests.training.newsroom import SUBJECTS, newsroom
 from tests.training.tiny import metrics_in, refusal, write_csv
 
@@ -74,6 +77,37 @@ def test_the_file_is_safe_to_open_and_never_replaces_work(ckpt, tmp_path, capsys
     assert (len(table), table["label"].count()) == (5, 0)
     assert "may hold labels" in refusal(capsys, *command, f"out={out}")
     assert str(data) in refusal(capsys, *command, f"out={data}", "overwrite=true")
+
+
+def test_signs_handles_and_long_texts_come_back_from_two_rounds(ckpt, tmp_path):
+    texts = [*TEXTS[:-1], f"=Café. {TEXTS[-1]} " + "x" * 40_000]
+    signs = ["+" if subject == TRUTH[0] else "-" for subject in TRUTH]
+    rows = [(f"@ua{j}", text, signs[j] * (j >= 130)) for j, text in enumerate(texts)]
+    data = write_csv(tmp_path / "a.csv", rows, ("id", "text", "label"))
+    for out in (tmp_path / "round1.csv", tmp_path / "round2.csv"):
+        assert main(["suggest", ckpt, f"data.path={data}", "n=6", "rest=true", f"out={out}"]) == 0
+        table = pd.read_csv(out, dtype=object)
+        assert out.read_bytes().startswith(b"\xef\xbb\xbfid,")
+        assert table["text"].str.len().max() <= 32_767
+        table.loc[:5, "label"] = [signs[int(name[4:])] for name in table["id"][:6]]
+        table.to_csv(data := out, index=False)
+    run = tmp_path / "run"
+    assert main(["train", f"data.path={data}", "data.test_share=0", f"out={run}"]) == 0
+    assert metrics_in(run)["data/classes"] == 2
+    corpus = prepare(DataSettings(path=data), 0)
+    assert (sorted(corpus.codebook.classes), corpus.labelled.sum()) == (["+", "-"], 32)
+    assert sorted(zip(corpus.ids, corpus.texts, strict=True)) == sorted(row[:2] for row in rows)
+
+
+def test_lists_of_labels_and_sentences_come_back_by_the_printed_command(ckpt, tmp_path, capsys):
+    labels = [["a", "b;c"], [], ["a"], *[None] * 147]
+    texts = [[text, "One. Two"] for text in TEXTS]
+    (data := tmp_path / "a.jsonl").write_text(json_lines(text=texts, label=labels))
+    out = tmp_path / "next.tsv"
+    assert main(["suggest", ckpt, f"data.path={data}", "n=2", "rest=true", f"out={out}"]) == 0
+    assert shlex.split(capsys.readouterr().out.splitlines()[-1])[-1] == "data.label_separator=';'"
+    again = read_documents(DataSettings(path=out, label_separator=";"))
+    assert sorted(again, key=lambda d: int(d.id)) == list(read_documents(DataSettings(path=data)))
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ from convpgds.initialise.guides import link_neighbours
 from convpgds.predict.predictor import Predictor
 from convpgds.text import Corpus, Document, encode
 from convpgds.text.document import PART_NAMES, TEST
-from convpgds.text.patterns import SENTENCE_END
+from convpgds.text.labels import in_one_cell
 
 MAX_SUGGESTIONS = 1_000
 CANDIDATES = 10_000  # a larger collection is sampled
@@ -63,7 +63,9 @@ def suggest(predictor: Predictor, documents: Iterable[Document], n: int) -> Sugg
     if predictor.can_classify:
         multilabel = predictor.codebook.multilabel
         probabilities = to_probabilities(logits.double(), multilabel).numpy()
-        guesses = [_joined(predictor, names) for names in predictor.labels(probabilities)]
+        guesses = [
+            label_separator(predictor).join(names) for names in predictor.labels(probabilities)
+        ]
         pool = np.argsort(_margins(probabilities, multilabel), kind="stable")
         pool = pool[: max(int(DOUBTFUL_SHARE * len(rows)), LEAST_CHOICE * n)]
     if len(pool) > n:
@@ -76,20 +78,24 @@ def suggest(predictor: Predictor, documents: Iterable[Document], n: int) -> Sugg
 
 
 def worksheet(
-    predictor: Predictor, documents: Sequence[Document], guesses: Sequence[str] | None = None
+    predictor: Predictor,
+    documents: Sequence[Document],
+    guesses: Sequence[str] | None = None,
+    multilabel: bool = False,
 ) -> pd.DataFrame:
     """id, text, label, guess: as training reads them, with any labels that the documents have."""
+    separator = label_separator(predictor) if multilabel else None
     columns = {
         "id": [document.id for document in documents],
-        "text": [document.text.replace(SENTENCE_END, "\n\n") for document in documents],
-        "label": [_joined(predictor, document.labels or ()) for document in documents],
+        "text": [document.text for document in documents],
+        "label": [in_one_cell(document.labels, separator) for document in documents],
         "guess": guesses or [""] * len(documents),
     }
     return pd.DataFrame(columns, dtype=str)
 
 
-def _joined(predictor: Predictor, labels: Sequence[str]) -> str:
-    return (predictor.settings.data.label_separator or ";").join(labels)
+def label_separator(predictor: Predictor) -> str:
+    return predictor.settings.data.label_separator or ";"
 
 
 def _candidates(documents: Iterable[Document]) -> tuple[list[tuple[int, Document]], list[str]]:

@@ -7,7 +7,7 @@ from itertools import islice
 import pandas as pd
 
 from convpgds.analysis.frames import DOCUMENTS_IN_A_CHUNK
-from convpgds.analysis.suggestions import suggest, worksheet
+from convpgds.analysis.suggestions import label_separator, suggest, worksheet
 from convpgds.cli.analysis_settings import Suggest
 from convpgds.cli.display import warn
 from convpgds.cli.inputs import new_data, open_predictor, refuse_unused
@@ -32,13 +32,16 @@ def run(settings: Suggest) -> None:
         taken = set(places)
         return (each for j, each in enumerate(read_documents(data, Notes())) if j not in taken)
 
-    has_split = settings.rest and any(document.split for document in rest())
+    has_split, multilabel = False, predictor.codebook.multilabel or data.several_labels
+    for document in rest() if settings.rest else ():
+        has_split |= bool(document.split)
+        multilabel |= document.labels is not None and len(document.labels) != 1
 
     def table(documents: Sequence[Document], guesses: Sequence[str] | None) -> pd.DataFrame:
         more = [("split", [each.split for each in documents])] * has_split
         more += [(str(c), [each.columns.get(str(c)) for each in documents]) for c in data.keep]
         columns = (pd.Series(cells, name=name, dtype="string") for name, cells in more)
-        return pd.concat([worksheet(predictor, documents, guesses), *columns], axis=1)
+        return pd.concat([worksheet(predictor, documents, guesses, multilabel), *columns], axis=1)
 
     def tables() -> Iterator[pd.DataFrame]:
         yield table(chosen, guesses)
@@ -46,12 +49,11 @@ def run(settings: Suggest) -> None:
         while chunk := list(islice(others, DOCUMENTS_IN_A_CHUNK)):
             yield table(chunk, None)
 
-    write_table(out, tables())
+    write_table(out, tables(), for_excel=True)
     if settings.rest:
         print(f"Wrote {out}. Fill in the label of its first {len(chosen):,} rows, and then:")
-        separator = predictor.settings.data.label_separator or ";"
         words = ["convpgds", "train", f"data.path={out}", "data.test_share=0"]
-        words += [f"data.label_separator='{separator}'"] * predictor.codebook.multilabel
+        words += [f"data.label_separator='{label_separator(predictor)}'"] * multilabel
         print(f"  {shlex.join(words)}")
     else:
         print(

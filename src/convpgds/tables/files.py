@@ -29,20 +29,22 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def open_text(path: Path, encoding: str, *, one_value: bool = False) -> Iterator[IO[str]]:
-    """Line ends stay as they are, and a UTF-8 byte-order mark is dropped.
+    """Line ends stay as they are, and a UTF-8 byte-order mark is obeyed and dropped.
 
     `one_value` allows the far longer line of a file that is a single JSON value.
     """
     try:
-        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        io.TextIOWrapper(io.BytesIO(), codec)  # refuses codecs such as base64
+        io.TextIOWrapper(io.BytesIO(), encoding)  # refuses codecs such as base64
     except LookupError as error:
         raise UserError(f"data.encoding is {encoding!r}, which is not a text encoding.") from error
     checked_size(path, limits.MAX_JSON_BYTES if one_value else limits.MAX_TEXT_BYTES)
     try:
+        with _opened(path) as file:
+            codec = "utf-8-sig" if file.read(3) == codecs.BOM_UTF8 else encoding
         with _opened(path) as file, io.TextIOWrapper(file, codec, newline="") as text:
-            if text.read(100).count("\0") > 2:  # UTF-16 of plain letters is valid UTF-8 too
-                raise UnicodeError
+            top = text.read(100).lstrip()
+            if top.count("\0") > 2 and "\0" in top.partition("\n")[0]:
+                raise UnicodeError  # UTF-16 of plain letters is valid UTF-8 too
             text.seek(0)
             yield text
     except UnicodeError as error:

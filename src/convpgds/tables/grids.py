@@ -6,6 +6,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from convpgds.errors import UserError
+from convpgds.tables.excel import continuations, unescaped
 from convpgds.tables.rows import Column, MissingColumnError, Request, Row, as_cell, fold_name
 
 TOP_ROWS = 50
@@ -24,6 +25,7 @@ class Layout(NamedTuple):
     header: list[str]
     places: dict[Column, int]  # of each wanted column
     n_named: int  # the columns up to the last that has a name or is wanted
+    n_skipped: int = 0  # rows below the header that are no data
 
 
 def fit(request: Request, top: Sequence[Line]) -> tuple[int, int, float]:
@@ -36,22 +38,36 @@ def fit(request: Request, top: Sequence[Line]) -> tuple[int, int, float]:
     return *named, regular / max(len(top), 1)
 
 
+def heads_a_table(request: Request, top: Sequence[Line]) -> bool:
+    """Whether a header has the essential columns. A list of columns has them further down."""
+    try:
+        layout = find_layout(request.for_essentials().silently(), top)
+    except MissingColumnError:
+        return False
+    above = [cells for number, cells in top if number < layout.start]
+    return not any(_is_as_full(cells, layout.header) for cells in above)
+
+
 def find_layout(request: Request, top: Sequence[Line]) -> Layout:
     top = [(number, cells) for number, cells in top if _n_filled(cells)]
     layout = _numbered(request, top) if request.by_position else _named(request, top)
     _note_titles(request, [line for line in top if line[0] < layout.start], layout)
     below = [line for line in top if line[0] > layout.start]
-    _note_more_headers(request, below[request.dialect.skip_rows :])
-    return layout
+    # Qualtrics ends its header with a row of its own codes.
+    coded = [i + 1 for i, (_, cells) in enumerate(below[:3]) if cells[0].startswith('{"ImportId"')]
+    n_skipped = max([request.dialect.skip_rows, *coded])
+    _note_more_headers(request, below[n_skipped:], n_skipped)
+    return layout._replace(n_skipped=n_skipped)
 
 
 def grid_rows(request: Request, lines: Iterable[Line], layout: Layout) -> Iterator[Row]:
     """Blank rows at the end, which spreadsheets leave behind, and repeated headers are dropped."""
-    path, (start, header, places, n_named) = request.path, layout
+    path, (start, header, places, n_named, n_skipped) = request.path, layout
     names = _folded(header)
+    pieces = {column: [i, *continuations(header, i)] for column, i in places.items()}
     blanks: list[int] = []
     last: Line = (0, [])
-    for number, cells in request.after_skipped(lines):
+    for number, cells in request.notes.skip(lines, n_skipped):
         if not any(cells) and (len(header) > 1 or not cells):
             blanks.append(number)
         elif start and _repeats(cells, names):
@@ -71,13 +87,16 @@ def grid_rows(request: Request, lines: Iterable[Line], layout: Layout) -> Iterat
                     "and join them, as in 'data.text=[text,more]'.",
                     number,
                 )
-            picked = {c: as_cell(cells[i]) if i < len(cells) else None for c, i in places.items()}
-            yield Row(path, number, picked)
+            yield Row(path, number, {c: as_cell(_text(cells, own)) for c, own in pieces.items()})
             last = number, cells
     if len(header) > 1 and _TOTAL.fullmatch(next(filter(str.strip, last[1]), "")):
         request.notes.warn(
             f"this looks like the totals of {path.name}, and is read as data. Delete it.", last[0]
         )
+
+
+def _text(cells: list[str], places: list[int]) -> str:
+    return "".join([unescaped(cells[place]) for place in places if place < len(cells)])
 
 
 def _numbered(request: Request, top: Sequence[Line]) -> Layout:
@@ -113,7 +132,7 @@ def _note_titles(request: Request, above: Sequence[Line], layout: Layout) -> Non
     if above:
         request.notes.dropped["rows_above_the_header"] += len(above)
     for number, cells in above:
-        if _n_filled(cells) >= _n_filled(layout.header) > 1:
+        if _is_as_full(cells, layout.header):
             request.notes.warn(
                 f"skipped, since row {layout.start} of {request.path.name} is taken as its header. "
                 "If that is wrong, name the columns as the real header does (data.text).",
@@ -121,7 +140,7 @@ def _note_titles(request: Request, above: Sequence[Line], layout: Layout) -> Non
             )
 
 
-def _note_more_headers(request: Request, below: Sequence[Line]) -> None:
+def _note_more_headers(request: Request, below: Sequence[Line], n_skipped: int) -> None:
     """Survey tools put questions under the header: words, in all columns of numbers and dates."""
     rows = [cells for _, cells in below]
     numeric = [
@@ -136,11 +155,10 @@ def _note_more_headers(request: Request, below: Sequence[Line]) -> None:
         return in_words and not any(map(_NUMBER_OR_DATE.fullmatch, own))
 
     n = len(list(takewhile(is_header, islice(rows, 3))))
-    n = max([n, *(i + 1 for i, cells in enumerate(rows[:3]) if '{"ImportId"' in cells[0])])
     for number, _ in below[:n]:
         request.notes.warn(
             f"this looks like more of the header of {request.path.name}, and is read as data. To "
-            f"skip it, set data.skip_rows={request.dialect.skip_rows + n}.",
+            f"skip it, set data.skip_rows={n_skipped + n}.",
             number,
         )
 
@@ -152,12 +170,16 @@ def _repeats(cells: Sequence[str], names: list[str]) -> bool:
     return alike and (len(names) > 1 or cells[0].startswith("\ufeff"))
 
 
+def _is_as_full(cells: Sequence[str], header: Sequence[str]) -> bool:
+    return _n_filled(cells) >= _n_filled(header) > 1
+
+
 def _n_filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
 def _name(cell: str) -> str:
-    return cell.lstrip("\ufeff").strip().strip('"')
+    return unescaped(cell.lstrip("\ufeff").strip().strip('"'))
 
 
 def _names(cells: Sequence[str]) -> list[str]:

@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from convpgds.errors import UserError
 from convpgds.tables.files import open_bytes
 from convpgds.tables.limits import MAX_NESTING, Repeats, check_expansion
-from convpgds.tables.rows import Cell, Column, Request, Row, as_cell
+from convpgds.tables.rows import Cell, Column, Request, Row, as_cell, without_midnight
 
 _ROWS = 128  # unpacked at once
 _LEAST_ROW_BYTES = 10  # blank rows take no room even unpacked, but they take time
@@ -34,10 +35,13 @@ def _cells(request: Request) -> Iterator[dict[Column, Cell]]:
         names = {column: header[i] for column, i in request.match(header).items()}
         features = _features(table) if request.dialect.class_names else {}
         classes = {name: _class_names(features.get(name)) for name in names.values()}
+        dates = {name for name in classes if _holds_dates(table, name)}
         repeats = Repeats(request.path)
         for batch in table.iter_batches(_ROWS, columns=list(classes), use_threads=False):
             repeats.count(batch.nbytes, len(batch))
-            columns = [_column(batch[name], classes[name]) for name in names.values()]
+            columns = [
+                _column(batch[name], classes[name], name in dates) for name in names.values()
+            ]
             for cells in zip(*columns, strict=True):
                 yield dict(zip(names, cells, strict=True))
 
@@ -60,13 +64,25 @@ def _table(path: Path) -> Iterator[Any]:
             raise UserError(f"{path} has lists nested over {MAX_NESTING} deep.") from error
 
 
-def _column(array: Any, classes: dict[str, str | None]) -> Iterator[Cell]:
+def _holds_dates(table: Any, name: str) -> bool:
+    """Whether a column has timestamps that are all at midnight, as pandas stores dates."""
+    from pyarrow.types import is_timestamp
+
+    if not is_timestamp(table.schema_arrow.field(name).type):
+        return False
+    batches = table.iter_batches(columns=[name], use_threads=False)
+    moments = (moment for batch in batches for moment in batch[name].unique().to_pylist())
+    return not any(isinstance(without_midnight(moment), datetime) for moment in moments)
+
+
+def _column(array: Any, classes: dict[str, str | None], dates: bool) -> Iterator[Cell]:
     def named(cell: Cell) -> Cell:
         if isinstance(cell, tuple):
             return tuple(map(named, cell))
         return classes.get(cell, cell) if isinstance(cell, str) else cell
 
-    cells = map(as_cell, array.to_pylist())
+    values = array.to_pylist()
+    cells = map(as_cell, map(without_midnight, values) if dates else values)
     return map(named, cells) if classes else cells
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from convpgds.errors import UserError
 from convpgds.tables.delimited import delimited_lines, delimited_rows
+from convpgds.tables.excel import unescaped
 from convpgds.tables.files import suffix_of
 from convpgds.tables.grids import Line
 from convpgds.tables.notes import Notes, noting
@@ -37,6 +38,7 @@ def read_rows(
     required: Sequence[Column],
     optional: Sequence[Column] = (),
     *,
+    essential: Sequence[Column] = (),
     encoding: str = "utf-8",
     keep_blank: bool = False,
     dialect: Dialect | None = None,
@@ -47,12 +49,14 @@ def read_rows(
     Names match in any case and spacing, and they also locate the header and the separator. Numbers
     in `required` stand for positions, from 1, in a file with no header. A row whose wanted cells
     are all blank is skipped unless `keep_blank` is set. Warnings go to `notes`, or else to the log
-    once the rows have run out.
+    once the rows have run out. Of a workbook one sheet is read, and every other that has the
+    `essential` columns, if any are given.
     """
     path, dialect = Path(path).expanduser(), dialect or Dialect()
     read = READERS[_format(path, dialect)]
     with noting(notes) as notes:
-        for row in read(Request(path, tuple(required), tuple(optional), encoding, dialect, notes)):
+        columns = tuple(required), tuple(optional)
+        for row in read(Request(path, *columns, encoding, dialect, notes, tuple(essential))):
             if keep_blank or any(cell is not None for cell in row.cells.values()):
                 yield row
 
@@ -64,10 +68,11 @@ def read_grid(path: Path | str, *, encoding: str = "utf-8") -> Iterator[Line]:
     """
     path = Path(path).expanduser()
     request, kind = Request(path, (), (), encoding, Dialect(), Notes()), _format(path, Dialect())
-    if kind in _SEPARATORS:
-        lines = delimited_lines(request, _SEPARATORS[kind])
-    elif kind == "xlsx":
-        lines = sheet_lines(request)
+    if kind in (*_SEPARATORS, "xlsx"):
+        grid = (
+            sheet_lines(request) if kind == "xlsx" else delimited_lines(request, _SEPARATORS[kind])
+        )
+        lines = ((number, list(map(unescaped, cells))) for number, cells in grid)
     else:
         names = (parquet_columns if kind == "parquet" else json_columns)(request)
         yield 0, names

@@ -1,17 +1,20 @@
 """What every table format is read into, and how its columns are found."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time
 from pathlib import Path
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, Self, TypeAlias, TypeVar
 
 from convpgds.errors import UserError
 from convpgds.tables.limits import MAX_NESTING
 from convpgds.tables.notes import Notes
 
 T = TypeVar("T")
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 Cell: TypeAlias = "str | tuple[Cell, ...] | dict[str, Cell] | None"
 """Text as typed, a list or an object (JSON and Parquet only), or None for a blank."""
@@ -24,6 +27,7 @@ class Row(NamedTuple):
     path: Path
     number: int  # the line of a text file, or the row of a sheet or Parquet file, from 1
     cells: dict[Column, Cell]  # keyed as the caller named them; absent columns are left out
+    sheet: str | None = None  # its name, if several are read
 
     @property
     def where(self) -> str:
@@ -56,6 +60,7 @@ class Dialect:
     skip_rows: int = 0  # below the header
     escape: str | None = None  # before a quote inside a cell; None: the quote is written twice
     class_names: bool = True  # whether Hugging Face's numbers give way to their names
+    sheets: tuple[str, ...] = ()  # of a workbook; none goes by their columns
 
 
 @dataclass(frozen=True)
@@ -68,10 +73,21 @@ class Request:
     encoding: str
     dialect: Dialect
     notes: Notes
+    essential: tuple[Column, ...] = ()  # required columns that make any sheet part of the table
 
     @property
     def by_position(self) -> bool:
         return any(isinstance(column, int) for column in self.required)
+
+    def silently(self) -> Self:
+        return replace(self, notes=Notes())
+
+    def for_essentials(self) -> Self:
+        """With the other columns optional."""
+        if self.by_position or not self.essential:
+            return self
+        others = (column for column in self.required if column not in self.essential)
+        return replace(self, required=self.essential, optional=(*others, *self.optional))
 
     def after_skipped(self, rows: Iterable[T]) -> Iterator[T]:
         return self.notes.skip(rows, self.dialect.skip_rows)
@@ -114,6 +130,8 @@ class Request:
 def as_cell(value: object, depth: int = 0) -> Cell:
     """A stored value as a person would have typed it. Deep nesting is a RecursionError."""
     if isinstance(value, str):
+        if not value.isascii() and _SURROGATE.search(value):  # half an emoji cannot be written
+            return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return value if value and not value.isspace() else None
     if value is None or value != value:
         return None
@@ -127,9 +145,12 @@ def as_cell(value: object, depth: int = 0) -> Cell:
         return as_cell(value.decode("utf-8", "replace"))
     if isinstance(value, float) and value.is_integer():  # a blank makes a column of ints floats
         return str(int(value))
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
     return str(value)
+
+
+def without_midnight(value: object) -> object:
+    """For a column that has no other time of day, and so holds dates."""
+    return value.date() if isinstance(value, datetime) and value.time() == time() else value
 
 
 def fold_name(name: Column) -> str:

@@ -3,7 +3,6 @@
 import csv
 import json
 import math
-import re
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
@@ -12,20 +11,23 @@ from typing import TYPE_CHECKING, Any
 
 from convpgds.errors import UserError
 from convpgds.storage import atomic
+from convpgds.tables.excel import escaped, fit_for_excel
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # to some readers
 
 
-def write_table(path: Path | str, frames: Iterable["DataFrame"]) -> None:
+def write_table(
+    path: Path | str, frames: Iterable["DataFrame"], *, for_excel: bool = False
+) -> None:
     """Write frames with the same columns, one after another, to .csv, .tsv, .parquet or .jsonl.
 
     In CSV and TSV, a cell that a spreadsheet would run gets a leading apostrophe. The others are
     verbatim. The index is not written. A bad file name is refused before any frame is made.
+    `for_excel` is for a file that a person fills in: accents and long cells survive in Excel.
     """
     path = Path(path).expanduser()
     if (write := _WRITERS.get(path.suffix.lower())) is None:
@@ -34,6 +36,8 @@ def write_table(path: Path | str, frames: Iterable["DataFrame"]) -> None:
         )
     with atomic(path) as unfinished:
         write(unfinished, map(_with_distinct_columns, frames))
+        if for_excel and (delimiter := _DELIMITERS.get(path.suffix.lower())):
+            fit_for_excel(unfinished, delimiter)
 
 
 def _with_distinct_columns(frame: "DataFrame") -> "DataFrame":
@@ -46,8 +50,7 @@ def _with_distinct_columns(frame: "DataFrame") -> "DataFrame":
 
 
 def _escaped(cell: object) -> object:
-    risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
-    return f"'{cell}" if risky else cell
+    return escaped(cell) if isinstance(cell, str) else cell
 
 
 def _write_delimited(path: Path, frames: Iterable["DataFrame"], delimiter: str) -> None:
@@ -106,8 +109,7 @@ def _plain(value: Any) -> Any:
 
 
 _WRITERS: dict[str, Callable[[Path, Iterable["DataFrame"]], None]] = {
-    ".csv": partial(_write_delimited, delimiter=","),
-    ".tsv": partial(_write_delimited, delimiter="\t"),
+    **{suffix: partial(_write_delimited, delimiter=mark) for suffix, mark in _DELIMITERS.items()},
     ".parquet": _write_parquet,
     ".jsonl": _write_json_lines,
 }

@@ -1,5 +1,6 @@
 """Labels as files write them: one, a list, or a mark of 0 or 1 for every class."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,12 +11,15 @@ from itertools import islice
 
 from convpgds.errors import UserError
 from convpgds.tables import Column, Notes, Row
+from convpgds.tables.rows import as_cell
 from convpgds.text.document import Document, Labels
 from convpgds.text.settings import DataSettings
 
 _MARKS = {"0": False, "0.": False, "0.0": False, "false": False}
 _MARKS |= {"1": True, "1.": True, "1.0": True, "true": True}
 _LISTS_SURVEYED = 1_000
+_SPREADSHEET_ERRORS = {"#N/A", "#NV", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+_SPREADSHEET_ERRORS |= {"#CALC!", "#SPILL!", "#ERROR!"}
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 
 WRITTEN_LIST = re.compile(r"""\[.*\]|\(['"].*\)|\{(?!.*['"]:)(?=.*[,'"]).*\}""", re.DOTALL)
@@ -45,6 +49,13 @@ class LabelReader:
         self._column, self._settings, self._notes, self._reopen = column, settings, notes, reopen
 
     def labels(self, row: Row) -> Labels:
+        if (cell := row.cells.get(self._column)) and str(cell) in _SPREADSHEET_ERRORS:
+            self._notes.warn(
+                f"{row.path.name} has the spreadsheet error {cell} for a label, so the row is "
+                "unlabelled.",
+                row.number,
+            )
+            return None
         names = self._written(row)
         if not isinstance(names, list):
             return None if names is None else (names.strip(),)
@@ -87,9 +98,22 @@ class LabelReader:
         return [name.strip() for name in names]
 
 
+def in_one_cell(labels: Labels, separator: str | None) -> str:
+    """As a LabelReader reads them back. With no separator, a document has at most one."""
+    if labels is None or separator is None:
+        return "".join(labels or ())
+    names = [*labels, ""] if are_marks([labels]) else list(labels)
+    cell = separator.join(names)
+    is_plain = cell not in _SPREADSHEET_ERRORS and _items(cell.strip(), separator) == names
+    return cell if is_plain else json.dumps(names, ensure_ascii=False)
+
+
 def _items(cell: str, separator: str) -> list[str]:
     if not WRITTEN_LIST.fullmatch(cell):
         return cell.split(separator)
+    with suppress(ValueError, RecursionError):
+        if cell.startswith('["') and all(isinstance(x, str) for x in json.loads(cell)):
+            return [str(as_cell(name) or "") for name in json.loads(cell)]
     inside = cell[1:-1].strip()
     if inside.startswith(("'", '"')) and not _QUOTED.sub("", inside).strip(", \r\n"):
         return [single or double for single, double in _QUOTED.findall(inside)]

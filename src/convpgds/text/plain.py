@@ -33,6 +33,12 @@ def is_table(path: Path, settings: DataSettings) -> bool:
     return bool(settings.named_columns) and _separator(lines) is not None
 
 
+def is_fasttext(path: Path, settings: DataSettings) -> bool:
+    """Whether most lines start with a label."""
+    lines = _top(path, settings)
+    return 2 * sum(map(bool, map(_FASTTEXT_LABEL.match, lines))) > len(lines)
+
+
 def read_lines(path: Path, settings: DataSettings, notes: Notes) -> Iterator[Document]:
     """A document a line, or a paragraph. The id is the number of its first line."""
     for role, column in settings.named_columns.items():

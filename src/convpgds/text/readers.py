@@ -11,7 +11,7 @@ from convpgds.tables.files import checked_size
 from convpgds.tables.limits import MAX_TEXT_BYTES, MEGABYTE
 from convpgds.tables.reading import READERS, table_format
 from convpgds.text.document import PART_NAMES, Document
-from convpgds.text.plain import is_table, read_fasttext, read_lines
+from convpgds.text.plain import is_fasttext, is_table, read_fasttext, read_lines
 from convpgds.text.settings import DataSettings
 from convpgds.text.tabular import read_tables
 
@@ -27,10 +27,11 @@ _ABOUT_THE_DATA = re.compile(
 def read_path(path: Path, settings: DataSettings, notes: Notes) -> Iterator[Document]:
     if path.is_dir():
         return _read_folder(path, settings, notes)
-    if settings.format == "fasttext":
-        return notes.skip(read_fasttext(path, settings), settings.skip_rows)
     plain = settings.format is None and suffix_of(path) in _PLAIN_SUFFIXES
-    if settings.format == "text" or (plain and not is_table(path, settings)):
+    plain = plain and not is_table(path, settings)
+    if settings.format == "fasttext" or (plain and is_fasttext(path, settings)):
+        return notes.skip(read_fasttext(path, settings), settings.skip_rows)
+    if settings.format == "text" or plain:
         return notes.skip(read_lines(path, settings, notes), settings.skip_rows)
     return read_tables({path: None}, settings, notes)
 

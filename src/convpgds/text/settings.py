@@ -28,7 +28,7 @@ FILE_FORMAT = (
     "unlabelled",
 )
 """What a new file is taken to share with training's. To inherit `skip_rows` could lose rows."""
-FILE_LAYOUT = ("format", "separator", "quote", "escape", "skip_rows", "paragraphs")
+FILE_LAYOUT = ("format", "separator", "quote", "escape", "sheet", "skip_rows", "paragraphs")
 """The other keys that say how a file is written."""
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}
@@ -46,6 +46,7 @@ class DataSettings:
     separator: str | None = None  # comma, semicolon, tab, bar, space or a character; null finds it
     quote: str | None = "double"  # or single; or none, where quotes are just text
     escape: str | None = None  # backslash, where a quote in a cell follows one, as from Spark
+    sheet: str | tuple[str, ...] | None = None  # of a workbook, or a list; null is all with text
     skip_rows: int = 0  # below the header, such as a survey's row of questions
 
     # Columns, by name; or by number, from 1, in a file with no header. null ignores one.
@@ -108,7 +109,7 @@ class DataSettings:
             check_positive(f"data.{key}", getattr(self, key), or_zero=True)
             if getattr(self, key) > 1:
                 raise UserError(f"data.{key} is {getattr(self, key)}; it must be from 0 to 1.")
-        for key in ("stop_words", "unlabelled"):
+        for key in ("stop_words", "unlabelled", "sheet"):
             if isinstance(value := getattr(self, key), list | PathLike):
                 object.__setattr__(
                     self, key, tuple(value) if isinstance(value, list) else str(value)
@@ -154,7 +155,10 @@ class DataSettings:
             raise UserError(f"data.quote is {quote!r}, which separates cells.")
         check_choice("data.escape", self.escape, (None, "backslash"))
         escape = self.escape and "\\"
-        return Dialect(self.format, separator, quote, self.skip_rows, escape, self.rules > 1)
+        sheets = tuple(map(str, _as_tuple("sheet", self.sheet)))
+        return Dialect(
+            self.format, separator, quote, self.skip_rows, escape, self.rules > 1, sheets
+        )
 
     @property
     def several_labels(self) -> bool:

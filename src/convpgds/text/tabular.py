@@ -11,7 +11,7 @@ from pathlib import Path
 from convpgds.errors import UserError
 from convpgds.tables import Cell, Column, MissingColumnError, Notes, Row, read_rows, suffix_of
 from convpgds.tables.rows import fold_name
-from convpgds.text.document import PART_NAMES, Document
+from convpgds.text.document import PART_NAMES, TRAIN, Document
 from convpgds.text.labels import LabelReader
 from convpgds.text.lists import joined
 from convpgds.text.patterns import SENTENCE_END
@@ -71,7 +71,15 @@ def _documents(
     optional = [role for role in usual if role not in required]
     if dialect.format is None and suffix_of(path) in (".text", ""):
         dialect = replace(dialect, format="tsv")
-    rows = partial(read_rows, path, required, optional, encoding=settings.encoding, dialect=dialect)
+    rows = partial(
+        read_rows,
+        path,
+        required,
+        optional,
+        essential=texts,
+        encoding=settings.encoding,
+        dialect=dialect,
+    )
     label_reader = None
     if settings.label is not None:
         if fold_name(settings.label) in map(fold_name, texts):
@@ -94,7 +102,7 @@ def _documents(
             _id(row, settings.id) if has_id else str(number),
             text,
             None if label_reader is None else label_reader.labels(row),
-            row.text(settings.split),
+            row.text(settings.split) or _held_out_part(row.sheet),
             {str(column): _as_text(row.cells.get(column)) for column in carried},
         )
     if 2 * n_objects > n_rows:
@@ -102,6 +110,11 @@ def _documents(
             f"the text in {path.name} looks like JSON or Python, and is read as prose. Put "
             "the text alone in a column (data.text), or keep lists in JSON Lines or Parquet."
         )
+
+
+def _held_out_part(sheet: str | None) -> str | None:
+    """A sheet named `test`, beside others, gives the split as a file of that name does."""
+    return sheet if sheet and PART_NAMES.get(sheet.strip().lower(), TRAIN) != TRAIN else None
 
 
 def _text(row: Row, columns: Sequence[Column]) -> str:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from convpgds.errors import UserError
 from convpgds.tables import Dialect, MissingColumnError, Notes, read_rows
-from convpgds.tables.rows import as_cell
+from convpgds.tables.rows import as_cell, without_midnight
 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null"}
@@ -83,7 +83,7 @@ def plain(value: Any) -> Any:
     """A number or text that a checkpoint can hold, or None for a blank."""
     if pd.isna(value) is True:
         return None
-    value = value.item() if isinstance(value, np.number) else value
+    value = value.item() if isinstance(value, np.number) else without_midnight(value)
     return value if type(value) in (int, float, bool) else str(as_cell(value) or "").strip() or None
 
 
