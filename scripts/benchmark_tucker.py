@@ -21,6 +21,7 @@ from convpgds.tucker.reading import read_tensor
 from convpgds.tucker.tensor import CountTensor
 
 PEERS = {"tensorly": tensorly_rates, "cp_apr": cp_apr_rates}
+POISSON = {"likelihood": "poisson", "chains": 1}
 SCORES = ("log_likelihood", "deviance", "coverage")
 
 
@@ -61,7 +62,7 @@ def planted(_: argparse.Namespace) -> list[dict]:
     for total in (1e4, 1e6):
         counts = np.random.default_rng(0).poisson(dense_rates(planted_state((30, 30, 30), total)))
         for side in (10, 100):
-            metrics = HurdleTucker(side).fit(counts).metrics()
+            metrics = HurdleTucker(side, chains=1).fit(counts).metrics()
             row = {"counts": total, "side": side, "active": metrics["core/active"]}
             rows.append(row | {"ms a sweep": 1e3 * metrics["seconds_per_sweep"]})
         rows[-1]["slow-down"] = rows[-1]["ms a sweep"] / rows[-2]["ms a sweep"]
@@ -73,10 +74,10 @@ def farmm(arguments: argparse.Namespace) -> list[dict]:
     tensor, rows = read_study("farmm", arguments.path), []
     samples = pd.read_parquet(arguments.samples)
     treated = samples["antibiotics"].eq("Antibiotics Treatment").groupby(samples["day"]).mean()
-    HurdleTucker(2, warmup=2, sweeps=1).fit(tensor)  # compiles
+    HurdleTucker(2, **POISSON, warmup=2, sweeps=1).fit(tensor)  # compiles
     for seed in range(arguments.seeds):
         start = perf_counter()
-        model = HurdleTucker([15, 3, 3], seed=seed).fit(tensor)
+        model = HurdleTucker([15, 3, 3], **POISSON, seed=seed).fit(tensor)
         seconds, factors = perf_counter() - start, model.factors()
         mixtures = factors["subject"].div(factors["subject"].sum(axis=1), axis=0).to_numpy()
         diets, random = np.array(tensor.group[2]), np.random.default_rng(0)
@@ -111,6 +112,7 @@ def heldout(arguments: argparse.Namespace) -> list[dict]:
     """All methods at one size, with the same tenth of the fibres held out."""
     tensor, rows = read_study(arguments.data, arguments.path), []
     settings = {"heldout": 0.1, "heldout_unit": "samples", "heldout_max_cells": 10**6}
+    settings |= {"likelihood": "poisson"}
     settings |= {"warmup": arguments.warmup, "sweeps": 50, "chains": arguments.chains}
     for seed in range(arguments.seeds):
         for sampler in ["motif", *(["dense"] if "dense" in arguments.against else [])]:

@@ -20,7 +20,7 @@ from convpgds.tucker.results import comparison
 
 DISPERSED = {"likelihood": "negative_binomial"}
 METHODS = {
-    "poisson": {},
+    "poisson": {"likelihood": "poisson"},
     "sparse": DISPERSED,
     "depth": DISPERSED,
     "dense": DISPERSED | {"sampler": "dense"},
@@ -75,7 +75,7 @@ def diets(arguments: argparse.Namespace) -> Iterator[dict]:
     groups = np.array(tensor.group[2])
     for seed in arguments.seeds:
         for method in arguments.methods:
-            model = HurdleTucker([15, 3, 3], seed=seed, **METHODS[method])
+            model = HurdleTucker([15, 3, 3], chains=1, seed=seed, **METHODS[method])
             model.fit(replace(tensor, depth="total" if method == "depth" else None))
             row = {"seed": seed, "method": method}
             row |= _separation(model.mixtures("subject").to_numpy(), groups)

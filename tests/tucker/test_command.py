@@ -19,7 +19,7 @@ from convpgds.tucker.example import example_table
 from convpgds.tucker.settings import DataSettings, TuckerCommand
 from tests.tucker.test_sources import CASES
 
-QUICK = ["warmup=30", "sweeps=10", "thin=2", "core=4"]
+QUICK = ["warmup=30", "sweeps=10", "thin=2", "core=4", "chains=1", "likelihood=poisson"]
 
 
 def run(out, *overrides):
@@ -90,6 +90,24 @@ def test_an_interrupted_run_resumes_to_the_same_result(example, tmp_path, monkey
     assert [event.step for event in events.Scalars("active/chain_0")] == list(range(40))
 
 
+def test_the_command_says_what_it_worked_out_and_resumes_with_it(tmp_path, capsys):
+    table = pd.MultiIndex.from_product(
+        [[*"abc"], range(8), ["24h", "baseline", "6h"]], names=["taxon", "subject", "time"]
+    ).to_frame(index=False)
+    table["count"] = np.random.default_rng(0).negative_binomial(1, 0.01, len(table))
+    table.to_csv(tmp_path / "reads.csv", index=False)
+    data = f"data.path={tmp_path}/reads.csv", "data.modes=[taxon,subject,time]", "data.depth=total"
+    run(tmp_path / "run", *data, *QUICK[:-1])
+    printed = capsys.readouterr().out
+    assert "A sample is one subject and time.\ntime runs baseline, 6h, 24h." in printed
+    assert "The likelihood is negative binomial. The counts vary more" in printed
+    assert "Each taxon has its own dispersion" in printed
+    for likelihood in ("auto", "negative_binomial"):
+        resume = f"resume={tmp_path}/run/checkpoints/last.ckpt"
+        run(tmp_path / likelihood, resume, f"likelihood={likelihood}", *data)
+        assert "The counts vary more" in (tmp_path / likelihood / "report.html").read_text("utf-8")
+
+
 def test_labels_stay_text(tmp_path, capsys):
     odd = ["<i>x</i> & $^$", "=1+1", "电池\x1b[31m"]
     names = ["<b>\x1b", "who", "$day"]
@@ -98,9 +116,14 @@ def test_labels_stay_text(tmp_path, capsys):
     table["n"] = 20 + table["who"] + 200 * (table["kind"] == table[names[0]])
     table.to_csv(tmp_path / "odd.csv", index=False)
     data = DataSettings(
-        path=str(tmp_path / "odd.csv"), modes=names, count="n", group="kind", time="$day"
+        path=str(tmp_path / "odd.csv"),
+        modes=names,
+        count="n",
+        group="kind",
+        time="$day",
+        time_order=[*"pq"],
     )
-    tucker.run(TuckerCommand(out=tmp_path / "run", data=data, warmup=10, sweeps=4))
+    tucker.run(TuckerCommand(out=tmp_path / "run", data=data, warmup=10, sweeps=4, chains=2))
     page, printed = (tmp_path / "run" / "report.html").read_text("utf-8"), capsys.readouterr()
     assert "&lt;i&gt;x&lt;/i&gt; &amp; $^$ and 电池\\x1b[31m differ" in page
     assert "<i>x" not in page
@@ -167,7 +190,7 @@ def test_a_full_disk_gets_one_line(example, tmp_path, capsys):
         (["out={new}", "resume={done}/checkpoints/last.ckpt", "seed=3"], "can change only sweeps"),
         (["out={new}", "resume={done}/checkpoints/last.ckpt", "thin=10"], "fitted with 2"),
         (["out={new}", "resume={done}/checkpoints/last.ckpt", "core=null"], "fitted with [4, 4"),
-        (["out={new}", "subject_effects=true"], "need likelihood=negative_binomial"),
+        (["out={new}", "likelihood=poisson", "subject_effects=true"], "need likelihood=neg"),
         (["out={new}", "resume={done}/core.csv"], "not a convpgds Tucker checkpoint"),
         (["out={new}", "data.path={new}/none.csv", "data.modes=[a,b]"], "There is no file"),
         (["out={new}", "data.modes=[a,b]"], "Give data.path"),

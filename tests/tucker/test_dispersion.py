@@ -195,7 +195,7 @@ def test_with_a_depth_factors_describe_composition(likelihood):
     random = np.random.default_rng(0)
     depths = np.exp(random.normal(size=(6, 5))) * np.array([10, 10, 10, 1, 1, 1])[:, None]
     counts = random.poisson(np.multiply.outer(np.arange(5, 100, 10), depths))
-    model = HurdleTucker(1, likelihood=likelihood, warmup=40, sweeps=20, thin=2)
+    model = HurdleTucker(1, likelihood=likelihood, warmup=40, sweeps=20, thin=2, chains=1)
     model.fit(counts, sample=SAMPLE, depth="total")
     assert model.factors()["mode_1"][0].to_numpy() == pytest.approx(1 / 6, rel=0.1)
     means = model.impute(model.fit_.tensor.labelled(all_indices(counts.shape)))["mean"]
@@ -203,12 +203,38 @@ def test_with_a_depth_factors_describe_composition(likelihood):
 
 
 def test_a_poisson_fit_of_overdispersed_counts_names_the_setting(caplog):
-    random, model = np.random.default_rng(0), HurdleTucker(2, warmup=20, sweeps=10)
+    random = np.random.default_rng(0)
+    model = HurdleTucker(2, likelihood="poisson", warmup=20, sweeps=10, chains=1)
     model.fit(random.poisson(30, (10, 8, 6)))
     assert "negative_binomial" not in caplog.text
     model.fit(random.negative_binomial(3, 1 / 11, (10, 8, 6)))
     assert "likelihood=negative_binomial" in caplog.text
     assert "likelihood=negative_binomial" in model.warnings()[0]
+
+
+@pytest.mark.parametrize(
+    ("variance", "chosen"),
+    [(1.001, "poisson"), (1.6, "negative_binomial"), (500, "negative_binomial")],
+)
+def test_the_likelihood_follows_the_counts_and_its_intervals_hold_them(variance, chosen):
+    means = dense_rates(planted_state((12, 10, 10), total=100_000)) + 5
+    counts = np.random.default_rng(0).negative_binomial(means / (variance - 1), 1 / variance)
+    model = HurdleTucker(6, warmup=300, sweeps=40, thin=2, chains=1, heldout=0.2).fit(counts)
+    assert model.likelihood_ == chosen
+    assert ("vary no more" in model.fit_.describe_likelihood()) == (chosen == "poisson")
+    assert model.metrics()["heldout/coverage"] > 0.9 - 3.1 * np.sqrt(0.09 / 240)
+
+
+def test_a_right_model_of_rare_events_expects_its_low_coverage_of_non_zeros():
+    counts = np.random.default_rng(0).poisson(dense_rates(planted_state((30, 30, 30), 1500)))
+    short = {"warmup": 150, "sweeps": 40, "thin": 2, "chains": 1}
+    metrics = HurdleTucker(6, likelihood="poisson", heldout=0.3, **short).fit(counts).metrics()
+    expected, error = (
+        metrics["heldout/expected_non_zero_coverage"],
+        0.5 / metrics["heldout/non_zeros"] ** 0.5,
+    )
+    assert metrics["heldout/non_zero_coverage"] == pytest.approx(expected, abs=3.3 * error)
+    assert expected < 0.75
 
 
 @pytest.mark.slow
@@ -218,9 +244,13 @@ def test_intervals_cover_at_their_stated_rate():
     odds = np.exp(random.uniform(2, 7, (30, 1, 1)))
     shapes = dense_rates(truth) * random.gamma(4, 1 / 4, (30, 16, 1))
     counts = random.negative_binomial(shapes, 1 / (1 + odds))
-    model = HurdleTucker(6, likelihood="negative_binomial", warmup=400, sweeps=400, heldout=0.3)
+    model = HurdleTucker(
+        6, likelihood="negative_binomial", warmup=400, sweeps=400, chains=1, heldout=0.3
+    )
     metrics = model.fit(counts, time="mode_2").metrics()
     assert metrics["heldout/coverage"] == pytest.approx(0.9, abs=0.035)  # 3.3 errors, and ties
+    expected = metrics["heldout/expected_non_zero_coverage"]
+    assert metrics["heldout/non_zero_coverage"] == pytest.approx(expected, abs=0.035)
 
     cells = tuple(model.fit_.heldout_cells.T)
     best = stats.nbinom.logpmf(counts, shapes, 1 / (1 + odds))[cells].mean()

@@ -18,7 +18,8 @@ SMALL = COUNTS[:6, :5, :4]
 
 
 def quick(**settings):
-    return HurdleTucker(**{"core": 3, "warmup": 20, "sweeps": 8, "thin": 2, **settings})
+    short = {"likelihood": "poisson", "warmup": 20, "sweeps": 8, "thin": 2, "chains": 1}
+    return HurdleTucker(**{"core": 3, **short, **settings})
 
 
 def assert_same_fit(first, second):
@@ -30,10 +31,11 @@ def assert_same_fit(first, second):
 
 @pytest.fixture(scope="module")
 def planted():
-    return HurdleTucker(100, sweeps=200, heldout=0.2).fit(COUNTS)
+    return HurdleTucker(100, sweeps=200, chains=1, heldout=0.2).fit(COUNTS)
 
 
 def test_a_planted_core_is_recovered(planted):
+    assert planted.likelihood_ == "poisson"
     names = []
     for truth, found in zip(TRUTH.factors, planted.factors().values(), strict=True):
         distances = np.abs(truth[:, :, None] - found.to_numpy()[:, None]).sum(axis=0) / 2

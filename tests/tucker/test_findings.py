@@ -15,7 +15,7 @@ from convpgds.tucker.comparison import compare_groups
 from convpgds.tucker.example import example_table, planted_state
 from convpgds.tucker.matching import match_chains, renumbered
 from convpgds.tucker.model import State, dense_rates
-from convpgds.tucker.periods import periods_of, time_positions
+from convpgds.tucker.periods import periods_of
 from convpgds.tucker.posterior import summarise_factor
 from convpgds.tucker.reading import read_tensor
 from convpgds.tucker.scores import cautions
@@ -75,17 +75,10 @@ def test_chains_that_differ_are_still_checked_for_drift():
     assert "R-hat is 1.60" in cautions(apart | {"diagnostics/within_chain_r_hat": 1.6})[1]
 
 
-def test_time_is_ordered_and_cut_where_it_changes():
-    for labels in (
-        ["10", "-1", "2"],
-        ["w10", "w1", "w2"],
-        ["2024-10-01", "2023-12-31", "2024-02-01"],
-    ):
-        assert time_positions(labels).argsort().tolist() == [1, 2, 0]
-    assert time_positions(["before", "during", "after"]).tolist() == [0, 1, 2]
+def test_time_is_cut_where_it_changes():
     days = np.array([7, 1, 2, 3, 4, 5, 6])
     treated = np.isin(days, [3, 4])
-    periods = periods_of(pd.DataFrame({0: 1 - treated, 1: 1 * treated}, days))
+    periods = periods_of(pd.DataFrame({0: 1 - treated, 1: 1 * treated}), days)
     assert [days[period].tolist() for period in periods] == [[1, 2], [3, 4], [5, 6, 7]]
 
 
@@ -154,7 +147,7 @@ def test_groups_are_compared_on_all_counts_held_out_or_not(unit):
 )
 def test_a_copy_of_a_subject_is_projected_onto_it(likelihood, caplog):
     table = example_table().query("subject in ['S01', 'S02', 'S03', 'S14', 'S15', 'S16']")
-    model = HurdleTucker([4, 2, 2], likelihood=likelihood, warmup=150, sweeps=20, thin=2)
+    model = HurdleTucker([4, 2, 2], likelihood=likelihood, warmup=150, sweeps=20, thin=2, chains=1)
     model.fit(table, modes=MODES, sample=MODES[1:], group="diet", depth="total")
     known = model.mixtures("subject")
     new = table.query("subject in ['S02', 'S15'] and day != 3").drop(columns="diet")

@@ -12,12 +12,13 @@ from convpgds.tucker.reading import read_tensor
 from convpgds.tucker.tensor import CountTensor, hold_out
 
 CLEAN = "taxon,day,count,kind\nb,10,3,x\n007,10,,y\nb,2,0,x\nNA,2,5,y\n"
+NAMED = {"na_is_name": "taxon"}
 EXPECTED = [[3, 0], [np.nan, 0], [0, 5]]
 
 
 def read(tmp_path, text, name="counts.csv", **options):
     (tmp_path / name).write_bytes(text.encode())
-    return read_tensor(tmp_path / name, **{"modes": ["taxon", "day"], **options})
+    return read_tensor(tmp_path / name, **{"modes": ["taxon", "day"], **NAMED, **options})
 
 
 def dense(tensor):
@@ -99,7 +100,8 @@ def test_groups_can_come_from_another_table(tmp_path):
         (CLEAN, {"modes": ["day", "day"]}, "twice"),
         (CLEAN, {"time": "week"}, "data.time is 'week'"),
         (CLEAN, {"sample": ["who"]}, "data.sample is 'who'"),
-        (CLEAN, {"absent_samples": "missing"}, "identify a sample"),
+        (CLEAN, {"modes": ["kind", "taxon"], "time_order": [1]}, "need a mode as data.time"),
+        (CLEAN, {"time_order": [10]}, "lacks the day '2'"),
         (CLEAN, {"group": "diet"}, "no column 'diet'"),
         (CLEAN, {"group": "count"}, "does not have one value"),
         ("1 1 3\n0 1 2\n", {"name": "t.tns"}, "row 2: expected 2 indices from 1"),

@@ -105,7 +105,7 @@ def test_a_bad_wide_table_is_named(tmp_path, text, modes, message):
     [
         ([5, 6], {"sample": "day"}, "needs one depth"),
         ([None, None], {"sample": "day"}, "has counts and no depth"),
-        ([5, 5], {}, "identify a sample"),
+        ([5, 6], {}, "needs one depth"),
     ],
 )
 def test_a_bad_depth_is_named(depths, options, message):
@@ -133,7 +133,7 @@ def test_labels_that_look_alike_get_a_warning(caplog):
     ("labels", "alike"),
     [
         (["E. coli", "E.\xa0 coli"], True),
-        (["Jose\u0301", "Jos\xe9"], True),
+        (["Jose", "Jos\xe9"], True),
         (["a_b", "a b\u200b"], True),
         (["7", "7.0"], True),
         (["Ann", "Ann."], True),
@@ -148,7 +148,7 @@ def test_what_looks_alike(caplog, labels, alike):
     assert ("look like another" in caplog.text) == alike
 
 
-def test_a_row_of_totals_and_a_stray_time_get_warnings(tmp_path):
+def test_a_row_of_totals_and_a_missing_time_get_warnings(tmp_path):
     text = "id,s1,s2,s3\notu1,3,1,2\notu2,0,5,2\n"
     assert not read_tensor(written(tmp_path, text), modes=MODES, metadata=SHEET).warnings
     sheet = pd.read_csv(SHEET).assign(day=["0", "n/a", "3"])

@@ -10,7 +10,7 @@ import pandas as pd
 from convpgds.config import save_config
 from convpgds.errors import Interrupted, UserError, printable
 from convpgds.report.tucker.page import write_report
-from convpgds.report.tucker.wording import answers
+from convpgds.report.tucker.wording import answers, short
 from convpgds.runs import claim_folder, protect_inputs
 from convpgds.schema import Config, to_plain
 from convpgds.signals import deferred_signals
@@ -23,10 +23,10 @@ from convpgds.tucker.example import example_table
 from convpgds.tucker.projection import project
 from convpgds.tucker.reading import read_with
 from convpgds.tucker.results import Results
-from convpgds.tucker.sampling import extend, run_chains
+from convpgds.tucker.sampling import run_chains
 from convpgds.tucker.scores import heldout_metrics, training_metrics
 from convpgds.tucker.settings import FitSettings, TuckerCommand
-from convpgds.tucker.start import start_fit
+from convpgds.tucker.start import extend, start_fit
 
 SECONDS_BETWEEN_SAVES = 60
 _CHECKPOINT = "checkpoints/last.ckpt"
@@ -75,6 +75,12 @@ def _new_fit(settings: TuckerCommand) -> Fit:
         reading = replace(reading, modes=modes, sample=sample, group=group)
     tensor = read_with(reading, data, reading.metadata)
     print(f"Read {tensor.describe()}.")
+    if tensor.sample and not reading.sample:
+        print(printable(f"A sample is one {' and '.join(tensor.sample)}."))
+    if tensor.time:
+        times = [short(label) for label in tensor.ordered_times().index]
+        shown = times if len(times) <= 12 else [*times[:8], "...", *times[-3:]]
+        print(f"{short(tensor.time)} runs {', '.join(shown)}.")
 
     fit = start_fit(tensor, FitSettings(**settings.arguments()))
     fit.source = settings.data
@@ -82,6 +88,7 @@ def _new_fit(settings: TuckerCommand) -> Fit:
         f"Fitting a {' x '.join(map(str, fit.prior.core))} core, with {len(fit.heldout_cells):,} "
         f"cells held out, {(fit.heldout_counts > 0).sum():,} of them non-zero."
     )
+    print(fit.describe_likelihood())
     names = [printable(mode) for mode in tensor.labels]
     if (taxon := fit.prior.dispersed) is not None:
         print(f"Each {names[taxon]} has its own dispersion.")
@@ -96,6 +103,8 @@ def _resumed_fit(settings: TuckerCommand, path: Path) -> Fit:
     given, saved = _flat(to_plain(settings)), _flat(_resolved(fit))
     if isinstance(given["core"], int):
         given["core"] = [given["core"]] * len(saved["core"])
+    if given["likelihood"] == "auto" and fit.reason:
+        given["likelihood"] = saved["likelihood"]
     for name, value in saved.items():
         is_named = name in settings.given or name.partition(".")[0] in settings.given
         if is_named and name not in ("sweeps", "progress") and given[name] != value:

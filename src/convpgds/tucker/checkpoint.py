@@ -1,11 +1,11 @@
 """A fit in progress, and its stored form. The file holds the data too, so it suffices alone.
 
-Version 2 added the negative binomial and depths. Every field that version 1 lacks has a default
-that gives its Poisson fit. Pickles name `Fit`, `Chain`, `State`, `Prior` and `CountTensor` by
-their modules, so those classes stay where they are.
+Version 2 added the negative binomial and depths, and version 3 the order of times and the reason
+for the likelihood. `Fit.__post_init__` migrates files and pickles alike. Pickles name `Fit`,
+`Chain`, `State`, `Prior` and `CountTensor` by their modules, so those classes stay where they are.
 """
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,9 @@ from convpgds.tucker.matching import Matched, match_chains
 from convpgds.tucker.model import Prior, State
 from convpgds.tucker.settings import DataSettings, FitSettings
 from convpgds.tucker.tensor import CountTensor
+from convpgds.tucker.times import time_positions
 
-_FORMAT, _VERSION = "convpgds Tucker checkpoint", 2
+_FORMAT, _VERSION = "convpgds Tucker checkpoint", 3
 
 
 @dataclass
@@ -31,13 +32,16 @@ class Fit:
     prior: Prior
     chains: list[Chain]
     source: DataSettings = field(default_factory=DataSettings)  # how the command read the data
+    reason: str = ""  # why `auto` chose the likelihood in `settings`
 
     def __post_init__(self) -> None:
         """Files, and pickles of version 1, hold the settings as dictionaries."""
         if isinstance(self.settings, dict):
-            self.settings = FitSettings(**self.settings)
+            self.settings = FitSettings(**{"likelihood": "poisson"} | self.settings)
         if isinstance(self.source, dict):
             self.source = DataSettings(**self.source)
+        if self.tensor.time is not None and self.tensor.times is None:
+            self.tensor = _with_times(self.tensor, self.tensor.time)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -47,6 +51,10 @@ class Fit:
     def done(self) -> int:
         """The sweeps that every chain has made, warm-up included."""
         return min(len(chain.trace) for chain in self.chains)
+
+    def describe_likelihood(self) -> str:
+        name = "Poisson" if self.prior.dispersed is None else "negative binomial"
+        return f"The likelihood is {name}. {self.reason}".strip()
 
     def draws(self) -> list[State]:
         """Of all chains, each in its own numbering."""
@@ -94,6 +102,17 @@ def load_fit(path: Path) -> Fit:
         for each in content["chains"]
     ]
     return Fit(**content)
+
+
+def _with_times(tensor: CountTensor, time: str) -> CountTensor:
+    """Before version 3, times that show no order were taken as they came."""
+    labels = tensor.labels[time]
+    try:
+        return replace(tensor, times=time_positions(time, labels, None))
+    except UserError:
+        doubt = f"{time!r} is taken in the file's order. For another, refit with data.time_order."
+        times = np.arange(len(labels), dtype=float)
+        return replace(tensor, times=times, warnings=[*tensor.warnings, doubt])
 
 
 def _converted(value: Any, kind: type, convert: Any) -> Any:

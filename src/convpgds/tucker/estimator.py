@@ -17,7 +17,7 @@ from convpgds.tucker.posterior import Interval
 from convpgds.tucker.reading import read_tensor
 from convpgds.tucker.sampling import Callback
 from convpgds.tucker.settings import DataSettings, FitSettings
-from convpgds.tucker.start import start_fit
+from convpgds.tucker.start import extend, start_fit
 from convpgds.tucker.tensor import CountTensor
 
 log = logging.getLogger(__name__)
@@ -71,8 +71,13 @@ class HurdleTucker(BaseEstimator):
         self.seed, self.progress = seed, progress
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An older pickle gets the defaults of the settings that it lacks."""
-        super().__setstate__(FitSettings().arguments() | state)
+        """An older pickle gets the defaults of the settings that it lacks, and was Poisson."""
+        super().__setstate__(FitSettings(likelihood="poisson").arguments() | state)
+
+    @property
+    def likelihood_(self) -> str:
+        """The likelihood of the fit: the one given, or the one that `auto` chose."""
+        return self.fit_.settings.likelihood
 
     def fit(self, data: Any, *, callback: Callback | None = None, **reading: Any) -> Self:
         """Fit a long table, an array or a file; `reading` goes to `read_tensor`.
@@ -83,13 +88,14 @@ class HurdleTucker(BaseEstimator):
         settings = FitSettings(**self.get_params())
         tensor = data if isinstance(data, CountTensor) else read_tensor(data, **reading)
         self.fit_ = start_fit(tensor, settings)
+        log.info(self.fit_.describe_likelihood())
         return self.resume(callback=callback)
 
     def resume(self, sweeps: int | None = None, *, callback: Callback | None = None) -> Self:
         """Finish an interrupted fit, or extend it to `sweeps` after warm-up, as if unbroken."""
         fit = self._fitted()
         if sweeps is not None:
-            sampling.extend(fit, sweeps)
+            extend(fit, sweeps)
             self.sweeps = sweeps
         sampling.run_chains(fit, self.progress, callback)
         for caution in scores.cautions(scores.training_metrics(fit)):

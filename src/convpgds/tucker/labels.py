@@ -1,4 +1,4 @@
-"""Labels that seem mistyped."""
+"""Labels: their one spelling, those that mark a missing one, and those that seem mistyped."""
 
 import re
 import unicodedata
@@ -7,7 +7,31 @@ from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
+import numpy as np
+
 from convpgds.tables import Notes
+
+# As R, pandas, spreadsheets, databases, SAS and Stata write a missing value. `Na` is sodium.
+MISSING_MARKS = frozenset(["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "."])
+
+
+def composed(text: str) -> str:
+    """Trimmed, and with the two Unicode spellings of an accent made one."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def places_of(labels: Iterable[Any], among: Sequence[Any]) -> np.ndarray:
+    """Where each label stands, or -1. They are matched as text, so 7 finds "7"."""
+    known = {composed(str(label)): place for place, label in enumerate(among)}
+    known |= {str(label): place for place, label in enumerate(among)}  # older fits have both
+    return np.array([known.get(t, known.get(composed(t), -1)) for t in map(str, labels)], int)
+
+
+def missing_notice(column: str, mark: str, effect: str) -> str:
+    return (
+        f"{column!r} has {mark!r}, which marks a missing value, so {effect}. If it is a name, give "
+        f"'data.na_is_name=[{column}]'."
+    )
 
 
 def warn_of_look_alikes(column: str, labels: Iterable[Any], notes: Notes) -> None:
@@ -22,16 +46,6 @@ def warn_of_look_alikes(column: str, labels: Iterable[Any], notes: Notes) -> Non
         notes.warn(
             f"{column!r} has {len(twins)} labels that look like another, and are kept apart: "
             f"{examples}. If they are the same, spell them alike."
-        )
-
-
-def warn_of_stray_times(column: str, labels: Sequence[Any], notes: Notes) -> None:
-    """One `n/a` among numbered days would leave them all in the order in which they came."""
-    strays = [label for label in labels if not isinstance(_likeness(str(label)), Decimal)]
-    if 0 < len(strays) < len(labels) / 2:
-        notes.warn(
-            f"{column!r} is mostly numbers, but has {strays[0]!r}, so its labels are taken in the "
-            "order in which they came. Write every time as a number."
         )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+from scipy.special import betaincc, gammaln, pdtrc, xlogy
 
 from convpgds.kernels.keys import derive
 from convpgds.tucker.checkpoint import Fit
@@ -25,6 +25,9 @@ class Law(NamedTuple):
     rates: np.ndarray  # [draws, cells]
     odds: np.ndarray | None  # like `rates`, which are then shapes
 
+    def of_cells(self, chosen: np.ndarray) -> "Law":
+        return Law(self.rates[:, chosen], None if self.odds is None else self.odds[:, chosen])
+
     def means(self) -> np.ndarray:
         return self.rates if self.odds is None else self.rates * self.odds
 
@@ -37,13 +40,18 @@ class Law(NamedTuple):
     def chance_of_zero(self) -> np.ndarray:
         return np.exp(-self.rates * (1 if self.odds is None else np.log1p(self.odds)))
 
-    def sample(self, random: np.random.Generator, chosen: np.ndarray) -> np.ndarray:
-        """[many, chosen cells]: counts, equally many from each draw."""
+    def chance_above(self, counts: np.ndarray | int) -> np.ndarray:
+        if self.odds is None:
+            return pdtrc(counts, self.rates)
+        return betaincc(self.rates, counts + 1, 1 / (1 + self.odds))
+
+    def sample(self, random: np.random.Generator) -> np.ndarray:
+        """[many, cells]: counts, equally many from each draw."""
         wanted = _POISSON_DRAWS if self.odds is None else _DISPERSED_DRAWS
         repeats = -(-wanted // len(self.rates)), 1
-        rates = np.tile(self.rates[:, chosen], repeats)
+        rates = np.tile(self.rates, repeats)
         if self.odds is not None:
-            rates = random.standard_gamma(rates) * np.tile(self.odds[:, chosen], repeats)
+            rates = random.standard_gamma(rates) * np.tile(self.odds, repeats)
         return random.poisson(np.minimum(rates, _LARGEST_RATE))
 
 
@@ -54,7 +62,7 @@ def predict(fit: Fit, cells: np.ndarray, level: float) -> Interval:
     for at, law in laws(fit, fit.draws(), cells):
         result[0, at] = law.means().mean(axis=0)
         wide = law.chance_of_zero().mean(axis=0) < (1 + level) / 2  # the rest are exactly [0, 0]
-        counts = law.sample(random, wide)
+        counts = law.of_cells(wide).sample(random)
         result[1:, at[wide]] = np.quantile(counts, tails(level), axis=0, method="inverted_cdf")
     return Interval(result[0], *result[1:].astype(np.int64))
 

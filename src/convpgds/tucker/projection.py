@@ -14,11 +14,12 @@ from convpgds.tucker.checkpoint import Fit
 from convpgds.tucker.depth import with_depths
 from convpgds.tucker.effects import draw_effects, with_effects
 from convpgds.tucker.gibbs import factor_exposures
+from convpgds.tucker.labels import MISSING_MARKS, places_of
 from convpgds.tucker.model import State
 from convpgds.tucker.motif import gamma_poisson
 from convpgds.tucker.observed import Observed
 from convpgds.tucker.posterior import interval, mixtures
-from convpgds.tucker.reading import read_with
+from convpgds.tucker.reading import read_unordered
 from convpgds.tucker.settings import DataSettings
 from convpgds.tucker.tensor import UNKNOWN_GROUP, CountTensor, absent_samples
 
@@ -52,7 +53,9 @@ def project(
     check_choice("mode", mode, fitted.labels)
     shared: dict[str, Any] = {"modes": list(fitted.labels), "sample": fitted.sample}
     shared |= {"depth": fitted.depth, "absent_samples": "zero", "group": None}
-    new = read_with(replace(reading, **shared), data, metadata, mask)
+    named = [name for name, labels in fitted.labels.items() if MISSING_MARKS.intersection(labels)]
+    shared["na_is_name"] = list({*reading.na_is_name, *named})
+    new = read_unordered(replace(reading, **shared), data, metadata, mask)
     return _placed(fit, _aligned(fitted, new, mode, reading.absent_samples == "zero"), mode)
 
 
@@ -112,7 +115,7 @@ def _aligned(fitted: CountTensor, new: CountTensor, mode: str, absent_is_zero: b
     """The new counts under the fit's labels, in every mode but `mode`."""
     labels, places = fitted.labels | {mode: new.labels[mode]}, {}
     for name, known in labels.items():
-        places[name] = pd.Index(map(str, known)).get_indexer([*map(str, new.labels[name])])
+        places[name] = places_of(new.labels[name], known)
         if len(unknown := np.flatnonzero(places[name] < 0)):
             first = new.labels[name][unknown[0]]
             log.warning(

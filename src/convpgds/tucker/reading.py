@@ -1,6 +1,5 @@
 """From a user's table, array or file to a checked `CountTensor`."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,22 +11,31 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from convpgds.errors import UserError, check_choice
+from convpgds.errors import UserError
 from convpgds.tables import MissingColumnError, Notes, suffix_of
 from convpgds.tables.notes import noting
 from convpgds.text.settings import DataSettings as TextSettings
 from convpgds.tucker import tensor as tensors
 from convpgds.tucker.arrays import array_rows, frostt_rows, sparse_rows
 from convpgds.tucker.depth import TOTAL
-from convpgds.tucker.labels import warn_of_look_alikes, warn_of_stray_times
+from convpgds.tucker.labels import MISSING_MARKS, missing_notice, warn_of_look_alikes
+from convpgds.tucker.roles import settled_sample, warn_of_absent_samples, with_roles
 from convpgds.tucker.settings import DataSettings
-from convpgds.tucker.sources import Record, Rows, parse_count, records, table_rows
+from convpgds.tucker.sources import (
+    Record,
+    Rows,
+    parse_count,
+    plain,
+    records,
+    table_rows,
+    without_missing_labels,
+)
 from convpgds.tucker.tensor import UNKNOWN_GROUP, CountTensor
+from convpgds.tucker.times import time_positions
 from convpgds.tucker.wide import wide_rows
 
 MOST_COUNTS = 10**15  # in all; below 2^53, so that floats hold every sum exactly
 _RESULT_COLUMNS = ("count", "mean", "lower", "upper", "probability")
-_TIME_NAMES = ("time", "timepoint", "date", "hour", "day", "week", "month", "quarter", "year")
 
 Columns = Callable[[Sequence[str]], Iterator[Record]]  # reads some columns of one table
 
@@ -45,8 +53,26 @@ def read_tensor(
 
 def read_with(settings: DataSettings, data: Any, metadata: Any, mask: Any = None) -> CountTensor:
     """`data` and `metadata` stand for the settings' two paths. Warnings are logged and kept."""
+    tensor = read_unordered(settings, data, metadata, mask)
+    if (time := tensor.time) is None:
+        return tensor
+    order = settings.time_order or _stated_order(data, time) or _stated_order(metadata, time)
+    times = time_positions(time, tensor.labels[time], order, settings.date_order)
+    return replace(tensor, times=times)
+
+
+def read_unordered(settings: DataSettings, data: Any, metadata: Any, mask: Any) -> CountTensor:
+    """As `read_with`, for counts whose times a fit has placed already."""
     with noting(None) as notes:
         return replace(_read(settings, data, metadata, mask, notes), warnings=notes.warnings)
+
+
+def _stated_order(table: Any, column: str) -> list[Any] | None:
+    """A data frame's ordered categories. Unordered ones are often in that of the alphabet."""
+    kind = table.dtypes.get(column) if isinstance(table, pd.DataFrame) else None
+    if not isinstance(kind, pd.CategoricalDtype) or not kind.ordered:
+        return None
+    return [plain(label) for label in kind.categories]
 
 
 def _read(settings: DataSettings, data: Any, metadata: Any, mask: Any, notes: Notes) -> CountTensor:
@@ -82,19 +108,29 @@ def _read(settings: DataSettings, data: Any, metadata: Any, mask: Any, notes: No
         rows = sparse_rows(data, notes) if issparse(data) else array_rows(data, mask)
     names = names or tuple(f"mode_{mode}" for mode in range(len(rows.labels)))
 
-    tensor = _with_roles(_checked(rows, names, notes, events=count is None), settings)
+    rows = without_missing_labels(rows, names, settings.na_is_name, notes)
+    tensor = with_roles(_checked(rows, names, notes, events=count is None), settings)
+    for mode, labels in tensor.labels.items() if is_table else ():
+        warn_of_look_alikes(mode, labels, notes)
+    tables = [table for table in (sheet, own) if table]
+    if settings.group is not None:
+        column = str(settings.group)
+        table = _table_with(tables, "group", column)
+        group = _group(tensor, table, column, column in settings.na_is_name, notes)
+        warn_of_look_alikes(column, group[2], notes)
+        tensor = replace(tensor, group=group)
+
+    if not tensor.sample and (settings.absent_samples == "missing" or settings.depth):
+        tensor = replace(tensor, sample=settled_sample(tensor, rows.cells))
     if settings.absent_samples == "missing":
         tensor = tensor.without(tensors.absent_samples(tensor, rows.cells))
     elif settings.absent_samples is None and is_table and count:
-        _warn_of_absent_samples(tensor, rows.cells, notes)
-    for mode, labels in tensor.labels.items() if is_table else ():
-        warn_of_look_alikes(mode, labels, notes)
-        if mode == tensor.time:
-            warn_of_stray_times(mode, labels, notes)
-    tensor = _described(tensor, settings, [table for table in (sheet, own) if table])
-    if tensor.group:
-        warn_of_look_alikes(tensor.group[0], tensor.group[2], notes)
-    return tensor
+        warn_of_absent_samples(tensor, rows.cells, notes)
+    if settings.depth not in (None, TOTAL):
+        column = str(settings.depth)
+        depths = _depths(tensor, _table_with(tables, "depth", column), column)
+        tensor = replace(tensor, depths=depths)
+    return replace(tensor, depth=settings.depth)
 
 
 def _source(data: Any) -> Any:
@@ -109,60 +145,11 @@ def _has(table: Columns, columns: Sequence[str]) -> bool:
     return True
 
 
-def _with_roles(tensor: CountTensor, settings: DataSettings) -> CountTensor:
-    names, sample = list(tensor.labels), tuple(settings.sample or ())
-    for mode in sample:
-        check_choice("A mode of data.sample", mode, names)
-    if not sample and (settings.absent_samples == "missing" or settings.depth):
-        raise UserError("Name the modes that identify a sample: 'data.sample=[subject,day]'.")
-    if settings.depth and len(sample) == len(names):
-        raise UserError("data.depth needs a mode, such as the taxon, that is not in data.sample.")
-    time = settings.time or next((mode for mode in names if mode.lower() in _TIME_NAMES), None)
-    if time is not None:
-        check_choice("data.time", time, names)
-    return replace(tensor, sample=sample, time=time)
-
-
-def _warn_of_absent_samples(tensor: CountTensor, present: np.ndarray, notes: Notes) -> None:
-    """Visits that never took place look like samples of zeros.
-
-    Without `data.sample`, a sample of a three-way table is a run along one mode: the counted one
-    if there is a time, or any along which the rows that exist come in full runs.
-    """
-    names, candidates = list(tensor.labels), [tensor.sample]
-    if not tensor.sample:
-        along = sorted(set(names) - {tensor.time}, key=lambda m: (m != tensor.counted_mode(), m))
-        candidates = [tuple(n for n in names if n != mode) for mode in along if len(names) == 3]
-    for sample in candidates:
-        taken = len(pd.DataFrame(present[:, tensor.places(sample)]).drop_duplicates())
-        possible = math.prod(len(tensor.labels[mode]) for mode in sample)
-        is_full = len(present) / taken > 0.9 * math.prod(tensor.shape) / possible > 1
-        is_visit = tensor.time is not None and sample == candidates[0]
-        if taken < possible and (tensor.sample or is_visit or is_full):
-            notes.warn(
-                f"{possible - taken:,} of the {possible:,} samples by {' and '.join(sample)} have "
-                "no row, and are fitted as all zero. If they were never taken, give "
-                f"'data.sample=[{','.join(sample)}]' data.absent_samples=missing; if they are "
-                "zero, data.absent_samples=zero."
-            )
-            return
-
-
-def _described(tensor: CountTensor, settings: DataSettings, tables: list[Columns]) -> CountTensor:
-    """With the groups and depths, each from the first of the tables that has its column."""
-
-    def table_with(key: str, column: str) -> Columns:
-        if not tables:
-            raise UserError(f"data.{key} names a column of the table, or else of data.metadata.")
-        return next((table for table in tables if _has(table, [column])), tables[0])
-
-    if settings.group is not None:
-        column = str(settings.group)
-        tensor = replace(tensor, group=_group(tensor, table_with("group", column), column))
-    if settings.depth not in (None, TOTAL):
-        column = str(settings.depth)
-        tensor = replace(tensor, depths=_depths(tensor, table_with("depth", column), column))
-    return replace(tensor, depth=settings.depth)
+def _table_with(tables: list[Columns], key: str, column: str) -> Columns:
+    """The first of the tables that has the column of the setting `key`."""
+    if not tables:
+        raise UserError(f"data.{key} names a column of the table, or else of data.metadata.")
+    return next((table for table in tables if _has(table, [column])), tables[0])
 
 
 def _depths(tensor: CountTensor, table: Columns, column: str) -> np.ndarray:
@@ -225,18 +212,25 @@ def _checked(rows: Rows, modes: tuple[str, ...], notes: Notes, events: bool) -> 
     return CountTensor(named, cells[sums > 0], sums[sums > 0].astype(np.int64), cells[missing])
 
 
-def _group(tensor: CountTensor, table: Columns, column: str) -> tuple[str, str, list[str]]:
+def _group(
+    tensor: CountTensor, table: Columns, column: str, na_is_name: bool, notes: Notes
+) -> tuple[str, str, list[str]]:
     """`column` as a property of the shortest mode whose every label has one value of it."""
+    marks = frozenset() if na_is_name else MISSING_MARKS
     for mode in sorted(tensor.labels, key=lambda mode: len(tensor.labels[mode])):
-        values: dict[str, str] = {}
+        labels = [str(label) for label in tensor.labels[mode]]
         try:
-            pairs = (row for _, row in table([mode, column]) if row[1] is not None)
-            consistent = all(values.setdefault(str(a), str(b)) == str(b) for a, b in pairs)
+            pairs = {(str(a), str(b)) for _, (a, b) in table([mode, column]) if b is not None}
         except UserError:
             next(table([column]), None)  # raises unless only `mode` is absent
             continue
-        labels = [str(label) for label in tensor.labels[mode]]
-        if consistent and values.keys() & labels:
+        known = set(labels)
+        named = [(label, value) for label, value in pairs if label in known and value not in marks]
+        if named and len(values := dict(named)) == len(named):
+            unknown = known - values.keys()
+            if lost := sorted(pair for pair in pairs if pair[0] in unknown):
+                effect = f"{len(dict(lost))} of the labels of {mode!r} are in no group"
+                notes.warn(missing_notice(column, lost[0][1], effect))
             return column, mode, [values.get(label, UNKNOWN_GROUP) for label in labels]
     raise UserError(
         f"data.group is {column!r}, but that column does not have one value for each label of any "

@@ -25,6 +25,7 @@ class Results:
 
     tensor: CountTensor  # with the held-out counts
     settings: FitSettings
+    likelihood: str  # which, and why
     factors: dict[str, dict[str, pd.DataFrame]]  # by statistic, and then by mode
     core: pd.DataFrame
     mixtures: pd.DataFrame | None  # of the mode that has groups
@@ -39,6 +40,7 @@ class Results:
         return cls(
             restored(fit.tensor, fit.heldout_cells, fit.heldout_counts),
             fit.settings,
+            fit.describe_likelihood(),
             factor_tables(fit),
             core_table(fit),
             mixture_table(fit, group[1]) if group else None,
@@ -95,7 +97,9 @@ def comparison(fit: Fit) -> Comparison | None:
     tensor = restored(fit.tensor, fit.heldout_cells, fit.heldout_counts)
     if (taxon := taxon_mode(tensor)) is None:
         return None
-    periods = periods_of(mixture_table(fit, tensor.time)) if tensor.time else [np.zeros(1, int)]
+    periods = [np.zeros(1, int)]
+    if tensor.time and tensor.times is not None:
+        periods = periods_of(mixture_table(fit, tensor.time), tensor.times)
     return compare_groups(derive(fit.settings.seed, "shuffle"), tensor, taxon, periods)
 
 

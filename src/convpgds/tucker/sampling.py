@@ -1,27 +1,15 @@
 """Running a fit's chains."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from convpgds.errors import UserError
 from convpgds.tucker.checkpoint import Fit
 from convpgds.tucker.observed import Observed
-from convpgds.tucker.start import check_size
 
 Callback = Callable[[Fit], None]
-
-
-def extend(fit: Fit, sweeps: int) -> None:
-    """Ask for `sweeps` after warm-up in all."""
-    settings = replace(fit.settings, sweeps=sweeps)
-    check_size(settings, fit.prior, fit.tensor.shape)
-    if settings.warmup + sweeps < fit.done:
-        raise UserError(f"sweeps is {sweeps}, but {fit.done - settings.warmup} are done already.")
-    fit.settings = settings
 
 
 def run_chains(fit: Fit, progress: bool, callback: Callback | None = None) -> None:

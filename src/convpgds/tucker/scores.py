@@ -1,17 +1,17 @@
 """A fit's metrics, and what they say in plain words about how far to trust it."""
 
 import numpy as np
-from scipy.special import logsumexp, pdtrc
+from scipy.special import logsumexp
 
 from convpgds.evaluation.diagnostics import effective_sample_size, r_hat
 from convpgds.tucker.checkpoint import Fit
+from convpgds.tucker.likelihood import MOST_OUTLIERS, poisson_misfit
 from convpgds.tucker.matching import AGREED
 from convpgds.tucker.posterior import deviance
 from convpgds.tucker.prediction import laws, predict
 
 WORST_R_HAT, FEWEST_EFFECTIVE, LOWEST_COVERAGE = 1.2, 20, 0.85
-RARE, MOST_OUTLIERS = 0.001, 0.01  # a count this improbable is an outlier; so many are too many
-_MOST_CHECKED = 100_000
+_FEW_DRAWS = 20
 
 
 def training_metrics(fit: Fit) -> dict[str, float]:
@@ -28,7 +28,7 @@ def training_metrics(fit: Fit) -> dict[str, float]:
         metrics["diagnostics/agreement"] = min(fit.matched().agreement)
         metrics["diagnostics/within_chain_r_hat"] = max(map(r_hat, fits))
     if fit.prior.dispersed is None:
-        metrics["diagnostics/outliers"] = _outliers(fit)
+        metrics["diagnostics/outliers"] = poisson_misfit(fit).outliers
     return _defined(metrics)
 
 
@@ -50,6 +50,7 @@ def heldout_metrics(fit: Fit) -> dict[str, float]:
         "deviance": deviance(counts, mean),
         "coverage": inside.mean(),
         "non_zero_coverage": inside[counts > 0].mean() if counts.any() else np.nan,
+        "expected_non_zero_coverage": _expected_coverage(fit, lower, upper),
         "r_hat": r_hat(by_chain),
         "effective_samples": effective_sample_size(by_chain),
         "cells": len(cells),
@@ -101,16 +102,16 @@ def cautions(metrics: dict[str, float]) -> list[str]:
     return found
 
 
-def _outliers(fit: Fit) -> float:
-    """The share of non-zero counts that Poisson puts in its top `RARE`, given that they are not 0.
-
-    One is forgiven, so that a small tensor raises no false alarm.
-    """
-    every = slice(None, None, -(-len(fit.tensor.counts) // _MOST_CHECKED))
-    counts, found = fit.tensor.counts[every], 0
-    for at, law in laws(fit, fit.chains[fit.best_chain()].draws[-1:], fit.tensor.cells[every]):
-        found += np.sum(pdtrc(counts[at] - 1, law.rates) < RARE * -np.expm1(-law.rates))
-    return max(found - 1, 0) / len(counts)
+def _expected_coverage(fit: Fit, lower: np.ndarray, upper: np.ndarray) -> float:
+    """The share of non-zero held-out counts that their intervals hold if the model is right."""
+    draws, inside, non_zero = fit.draws(), 0.0, 0.0
+    for at, law in laws(fit, draws[:: -(-len(draws) // _FEW_DRAWS)], fit.heldout_cells):
+        non_zero += np.sum(1 - law.chance_of_zero())
+        wide = law.of_cells(upper[at] > 0)
+        at = at[upper[at] > 0]
+        inside += np.sum(wide.chance_above(np.maximum(lower[at] - 1, 0)))
+        inside -= np.sum(wide.chance_above(upper[at]))
+    return inside / non_zero
 
 
 def _defined(metrics: dict[str, float]) -> dict[str, float]:

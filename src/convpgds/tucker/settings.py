@@ -20,12 +20,17 @@ class DataSettings:
     # columns of `metadata`. For .npy and .tns: optional names.
     modes: Sequence[str] | None = None
     count: str | None = "count"  # the column of counts, where blank is missing; null: a row is 1
-    sample: Sequence[str] | str | None = None  # the modes that identify one, such as [subject,day]
+    # The modes that identify one, such as [subject,day]; null: as the data shows them.
+    sample: Sequence[str] | str | None = None
     # A sample with no row is `zero` or `missing`; null: zero with a warning in a long table, and
     # missing in a taxon-by-sample table.
     absent_samples: str | None = None
     depth: str | None = None  # scale each sample by its `total` count, or by a column of depths
     time: str | None = None  # the mode that is time; null: one named day, month, date...
+    # Its labels from first to last, if they do not show it: [before,during,after].
+    time_order: Sequence[str | int | float] | None = None
+    date_order: str | None = None  # dmy, mdy or ymd, for times such as 3/10/2024
+    na_is_name: Sequence[str] | str = ()  # columns in which `NA` is a name, and not missing
     group: str | None = None  # a column, such as diet, whose groups are compared after the fit
     metadata: str | None = None  # a table of samples, or of labels, with columns not in `path`
     encoding: str = "utf-8"  # Excel's plain CSV is often cp1252
@@ -38,12 +43,14 @@ class DataSettings:
     def __post_init__(self) -> None:
         if self.absent_samples is not None:
             check_choice("data.absent_samples", self.absent_samples, ("zero", "missing"))
-        for key in ("modes", "sample"):
+        if self.date_order is not None:
+            check_choice("data.date_order", self.date_order, ("dmy", "mdy", "ymd"))
+        for key in ("modes", "sample", "time_order", "na_is_name"):
             given = getattr(self, key)
             if given is not None:
                 names = tuple(map(str, [given] if isinstance(given, str | int) else given))
                 if len(set(names)) < len(names):
-                    raise UserError(f"data.{key} names a mode twice: {list(names)}.")
+                    raise UserError(f"data.{key} has a name twice: {list(names)}.")
                 object.__setattr__(self, key, names)
 
 
@@ -51,7 +58,9 @@ class DataSettings:
 class FitSettings:
     # The most components in each mode: [15,3,3], or one number; null: up to 20.
     core: int | Sequence[int] | None = None
-    likelihood: str = "poisson"  # or `negative_binomial`, for counts that vary more, as reads do
+    # `poisson`; `negative_binomial`, for counts that vary more, as reads do; or `auto`: as a short
+    # Poisson fit shows.
+    likelihood: str = "auto"
     # Negative binomial: the mode whose every label has its own dispersion; null: the longest one
     # that is neither time nor in data.sample.
     dispersion: str | None = None
@@ -76,7 +85,7 @@ class FitSettings:
     heldout_max_cells: int = 100_000  # the share is lowered to hold out no more than this
 
     def __post_init__(self) -> None:
-        check_choice("likelihood", self.likelihood, ("poisson", "negative_binomial"))
+        check_choice("likelihood", self.likelihood, ("poisson", "negative_binomial", "auto"))
         check_choice("subject_effects", self.subject_effects, (True, False, None))
         if self.likelihood == "poisson" and (self.dispersion or self.subject_effects):
             raise UserError("dispersion and subject_effects need likelihood=negative_binomial.")
@@ -112,7 +121,7 @@ class _Run(Command):
 class TuckerCommand(FitSettings, _Run):
     """convpgds tucker out=runs/example
     convpgds tucker data.path=counts.csv 'data.modes=[taxon,subject,day]' data.group=diet
-        likelihood=negative_binomial 'core=[15,3,3]' chains=2 out=runs/gut
+        data.depth=total 'core=[15,3,3]' out=runs/gut
     """
 
     MULTIRUN = True

@@ -13,6 +13,7 @@ import pandas as pd
 from convpgds.errors import UserError
 from convpgds.tables import Dialect, MissingColumnError, Notes, read_rows
 from convpgds.tables.rows import as_cell, without_midnight
+from convpgds.tucker.labels import MISSING_MARKS, composed, missing_notice
 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "null"}
@@ -37,7 +38,7 @@ def records(
     """The named columns of a file, as text, or of a data frame, as plain values."""
     if isinstance(table, Path):
         for row in read_rows(table, columns, encoding=encoding, dialect=dialect, notes=notes):
-            yield row.number, [(row.text(column) or "").strip() or None for column in columns]
+            yield row.number, [composed(row.text(column) or "") or None for column in columns]
         return
     for column in columns:
         if column not in table:
@@ -79,12 +80,33 @@ def table_rows(
     )
 
 
+def without_missing_labels(
+    rows: Rows, modes: Sequence[str], names: Sequence[str], notes: Notes
+) -> Rows:
+    """Without the rows that have a mark such as `NA` for a label, except in the modes `names`."""
+    lost = np.zeros(len(rows.cells), bool)
+    for mode, labels, indices in zip(modes, rows.labels, rows.cells.T, strict=False):
+        for mark in sorted(MISSING_MARKS.intersection(labels)) if mode not in names else ():
+            lost |= (marked := indices == labels.index(mark))
+            counts = f"{np.nansum(rows.counts[marked]):,.0f} of the {np.nansum(rows.counts):,.0f}"
+            notes.warn(missing_notice(mode, mark, f"{counts} counts are left out"))
+    if not lost.any():
+        return rows
+    kept, cells, remaining = np.flatnonzero(~lost), rows.cells[~lost], []
+    for place, labels in enumerate(rows.labels):
+        gone = np.setdiff1d(rows.cells[lost, place], cells[:, place])
+        remaining.append([labels[i] for i in np.delete(np.arange(len(labels)), gone)])
+        cells[:, place] -= np.searchsorted(gone, cells[:, place])
+    return Rows(remaining, cells, rows.counts[kept], lambda i: rows.where(kept[i]))
+
+
 def plain(value: Any) -> Any:
     """A number or text that a checkpoint can hold, or None for a blank."""
     if pd.isna(value) is True:
         return None
     value = value.item() if isinstance(value, np.number) else without_midnight(value)
-    return value if type(value) in (int, float, bool) else str(as_cell(value) or "").strip() or None
+    is_number = type(value) in (int, float, bool)
+    return value if is_number else composed(str(as_cell(value) or "")) or None
 
 
 def parse_count(cell: Any, where: str) -> float:

@@ -13,8 +13,10 @@ from convpgds.tucker.chain import Chain
 from convpgds.tucker.checkpoint import Fit
 from convpgds.tucker.depth import with_depths
 from convpgds.tucker.dispersion import first_odds
+from convpgds.tucker.likelihood import TRIAL_SWEEPS, poisson_misfit
 from convpgds.tucker.model import Prior
 from convpgds.tucker.observed import Observed
+from convpgds.tucker.sampling import run_chains
 from convpgds.tucker.settings import MOST_LISTED, FitSettings
 from convpgds.tucker.tensor import CountTensor, hold_out
 from convpgds.tucker.warmup import initial_state
@@ -27,6 +29,37 @@ FEW_CELLS, CELLS_A_NON_ZERO = 1_000_000, 50
 
 
 def start_fit(tensor: CountTensor, settings: FitSettings) -> Fit:
+    """Its settings have the core's shape and the likelihood that were chosen."""
+    if settings.likelihood != "auto":
+        return _started(tensor, settings)
+    if settings.dispersion or settings.subject_effects:
+        return _started(tensor, replace(settings, likelihood="negative_binomial"))
+    poisson = _started(tensor, replace(settings, likelihood="poisson"))
+    misfit = poisson_misfit(_trial(poisson))
+    if not misfit.is_overdispersed:
+        return replace(poisson, reason=str(misfit))
+    fit = _started(tensor, replace(settings, likelihood="negative_binomial"))
+    return replace(fit, reason=str(misfit))
+
+
+def _trial(fit: Fit) -> Fit:
+    """A short run of one chain, which leaves `fit` as it was."""
+    settings = replace(fit.settings, warmup=TRIAL_SWEEPS, sweeps=1, chains=1)
+    trial = replace(fit, settings=settings, chains=[Chain(fit.chains[0].key, fit.chains[0].state)])
+    run_chains(trial, settings.progress)
+    return trial
+
+
+def extend(fit: Fit, sweeps: int) -> None:
+    """Ask for `sweeps` after warm-up in all."""
+    settings = replace(fit.settings, sweeps=sweeps)
+    _check_size(settings, fit.prior, fit.tensor.shape)
+    if settings.warmup + sweeps < fit.done:
+        raise UserError(f"sweeps is {sweeps}, but {fit.done - settings.warmup} are done already.")
+    fit.settings = settings
+
+
+def _started(tensor: CountTensor, settings: FitSettings) -> Fit:
     core, seed = _core_shape(settings.core, tensor), settings.seed
     heldout = settings.heldout, settings.heldout_unit, settings.heldout_max_cells
     training, cells, counts = hold_out(derive(seed, "heldout"), tensor, *heldout)
@@ -54,7 +87,7 @@ def start_fit(tensor: CountTensor, settings: FitSettings) -> Fit:
         dispersed=dispersed,
         subjects=subjects,
     )
-    check_size(settings, prior, tensor.shape)
+    _check_size(settings, prior, tensor.shape)
     effects = None if subjects is None else np.ones(prior.effect_lengths(tensor.shape))
     chains = []
     for key in (derive(seed, "chain", chain) for chain in range(settings.chains)):
@@ -63,7 +96,7 @@ def start_fit(tensor: CountTensor, settings: FitSettings) -> Fit:
     return Fit(replace(settings, core=core), training, cells, counts, prior, chains)
 
 
-def check_size(settings: FitSettings, prior: Prior, shape: tuple[int, ...]) -> None:
+def _check_size(settings: FitSettings, prior: Prior, shape: tuple[int, ...]) -> None:
     """Refuse, before the first sweep, a run that could not finish."""
     if prior.size > MOST_ENTRIES[settings.sampler]:
         raise UserError(

@@ -1,6 +1,7 @@
 """A labelled count tensor, stored by its non-zeros, in which missing is not zero."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,11 +10,16 @@ import numpy as np
 import pandas as pd
 
 from convpgds.errors import UserError, printable
+from convpgds.tucker.labels import places_of
 from convpgds.tucker.model import all_indices
 from convpgds.tucker.settings import MOST_LISTED
 
 EVERY = -1  # as an index: the whole mode
 UNKNOWN_GROUP = "(unknown)"
+
+_COUNTED_NAMES = {"taxon", "taxa", "otu", "asv", "species", "genus", "gene", "feature", "word"}
+_SUBJECT_NAMES = {"subject", "patient", "participant", "person", "individual", "host", "donor"}
+_SUBJECT_NAMES |= {"mouse", "animal", "sample", "site", "plot", "replicate"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class CountTensor:
     depths: np.ndarray | None = None  # [*sample_shape], NaN where unknown
     depth_unit: float = 1.0  # the depth of a usual sample
     warnings: Sequence[str] = ()  # from reading it
+    times: np.ndarray | None = None  # [labels of time]: where each lies, in any unit
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -52,12 +59,24 @@ class CountTensor:
         return lengths
 
     def counted_mode(self, besides: str | None = None) -> str:
-        """The mode of the things counted, such as taxa: the longest that is not a sample's."""
+        """The mode of the things counted, such as taxa. Of those that may be it, the longest."""
 
-        def rank(mode: str) -> tuple[bool, bool, int]:
-            return mode not in (besides, self.time), mode not in self.sample, len(self.labels[mode])
+        def rank(mode: str) -> tuple[int, ...]:
+            is_free = mode not in (besides, self.time), mode not in self.sample
+            return *is_free, *self.seems_counted(mode), len(self.labels[mode])
 
         return max(self.labels, key=rank)
+
+    def seems_counted(self, mode: str) -> tuple[int, bool]:
+        """Higher for a name like `taxon`; lower for one like `subject`, and for having groups."""
+        words = {*re.findall("[a-z]+", mode.lower())}
+        by_name = bool(words & _COUNTED_NAMES) - bool(words & _SUBJECT_NAMES)
+        return by_name, self.group is None or self.group[1] != mode
+
+    def ordered_times(self) -> pd.Series:
+        """Where each label of time lies, by label, from first to last."""
+        labels = pd.Index(self.labels[str(self.time)], dtype=object)
+        return pd.Series(self.times, labels).sort_values(kind="stable")
 
     def places(self, modes: Iterable[str]) -> list[int]:
         return [list(self.labels).index(mode) for mode in modes]
@@ -97,7 +116,7 @@ class CountTensor:
         for mode, labels in self.labels.items():
             if mode not in table:
                 raise UserError(f"The cells need a column for each mode; {mode!r} is absent.")
-            columns.append(pd.Index(map(str, labels)).get_indexer(table[mode].astype(str)))
+            columns.append(places_of(table[mode], labels))
             if len(unknown := table[mode][columns[-1] < 0]):
                 raise UserError(f"The tensor has no {mode} {str(unknown.iloc[0])!r}.")
         return np.stack(columns, axis=1)

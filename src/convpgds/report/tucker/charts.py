@@ -9,7 +9,6 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from convpgds.report.tucker.wording import figure, percent, short
-from convpgds.tucker.periods import time_positions
 
 LEFT, RIGHT, TOP, BOTTOM = 62, 306, 8, 150  # of the plot, in a view of 320 by 186
 MOST_MARKED = 40
@@ -32,10 +31,9 @@ class Chart(NamedTuple):
 
 
 def over_time(
-    name: str, times: Sequence[Any], curves: dict[int, pd.DataFrame], log: bool = False
+    name: str, places: pd.Series, curves: dict[int, pd.DataFrame], log: bool = False
 ) -> Chart:
     """For each style, a table by time of `share`, `lower` and `upper`."""
-    places = pd.Series(time_positions(times), times).sort_values(kind="stable")
     to_x = _scale(places.min(), places.max(), LEFT + 6, RIGHT - 6)
     shares = pd.concat(curves.values())
     if log:

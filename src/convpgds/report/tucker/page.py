@@ -86,7 +86,7 @@ def _curves(
     for label in list(labels)[:_MOST_CURVES]:
         groups = table[table["label"] == label].set_index("time").groupby("group")
         by_style = {styles[name]: rows for name, rows in groups}
-        curves[label] = charts.over_time(time, results.tensor.labels[time], by_style, log=True)
+        curves[label] = charts.over_time(time, results.tensor.ordered_times(), by_style, log=True)
     return curves
 
 
@@ -97,7 +97,7 @@ def _times(results: Results, shares: dict[str, pd.Series]) -> dict[int, charts.C
     for component in shares[time].index[:_MOST_CURVES]:
         curve = pd.DataFrame({name: f[time][component] for name, f in results.factors.items()})
         curves = {_STYLES - 1: curve.rename(columns={"mean": "share"})}
-        drawn[component] = charts.over_time(time, results.tensor.labels[time], curves)
+        drawn[component] = charts.over_time(time, results.tensor.ordered_times(), curves)
     return drawn
 
 

@@ -1,7 +1,6 @@
 """The comparison of groups in plain words, and users' labels as a page shows them."""
 
 import re
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,6 @@ import pandas as pd
 
 from convpgds.errors import printable
 from convpgds.tucker.comparison import taxon_mode
-from convpgds.tucker.periods import time_positions
 from convpgds.tucker.results import Results
 from convpgds.tucker.tensor import CountTensor
 
@@ -63,7 +61,7 @@ def _detail(tensor: CountTensor, taxon: str, rows: pd.DataFrame, findings: pd.Da
     number = rows["label"].nunique()
     text = f"They differ in {number} {plural(taxon) if number > 1 else short(taxon)}"
     if tensor.time:
-        times = _ordered_times(tensor)
+        times = list(tensor.ordered_times().index)
         periods = sorted(rows.groupby("first"), key=lambda each: times.index(each[0]))
         tallies = [f"{len(each)} at {when(tensor, each)}" for _, each in periods]
         text += f": {', '.join(tallies)}"
@@ -79,7 +77,7 @@ def when(tensor: CountTensor, periods: pd.DataFrame) -> str:
     """Rows with a `first` and a `last` time as "day 1 to 7 and 11 to 15". Neighbours are joined."""
     if tensor.time is None:
         return ""
-    times, spans = _ordered_times(tensor), list[list[int]]()
+    times, spans = list(tensor.ordered_times().index), list[list[int]]()
     ends = zip(map(times.index, periods["first"]), map(times.index, periods["last"]), strict=True)
     for first, last in sorted(set(ends)):
         if spans and first == spans[-1][1] + 1:
@@ -88,11 +86,6 @@ def when(tensor: CountTensor, periods: pd.DataFrame) -> str:
             spans.append([first, last])
     ranges = (" to ".join(short(times[i]) for i in sorted(set(span))) for span in spans)
     return f"{short(tensor.time)} {' and '.join(ranges)}"
-
-
-def _ordered_times(tensor: CountTensor) -> list[Any]:
-    labels: Sequence[Any] = tensor.labels[str(tensor.time)]
-    return [labels[i] for i in np.argsort(time_positions(labels), kind="stable")]
 
 
 def short(label: Any, length: int = 36) -> str:
