@@ -217,9 +217,9 @@ def test_a_poisson_fit_of_overdispersed_counts_names_the_setting(caplog):
     [(1.001, "poisson"), (1.6, "negative_binomial"), (500, "negative_binomial")],
 )
 def test_the_likelihood_follows_the_counts_and_its_intervals_hold_them(variance, chosen):
-    means = dense_rates(planted_state((12, 10, 10), total=100_000)) + 5
+    means = np.einsum("i,j,k", np.arange(1, 13), np.linspace(1, 3, 10), np.linspace(2, 4, 10))
     counts = np.random.default_rng(0).negative_binomial(means / (variance - 1), 1 / variance)
-    model = HurdleTucker(6, warmup=300, sweeps=40, thin=2, chains=1, heldout=0.2).fit(counts)
+    model = HurdleTucker(2, warmup=100, sweeps=40, thin=2, chains=1, heldout=0.2).fit(counts)
     assert model.likelihood_ == chosen
     assert ("vary no more" in model.fit_.describe_likelihood()) == (chosen == "poisson")
     assert model.metrics()["heldout/coverage"] > 0.9 - 3.1 * np.sqrt(0.09 / 240)
