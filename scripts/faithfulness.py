@@ -16,6 +16,7 @@ from convpgds.analysis.explanation import explain
 from convpgds.cli.inputs import open_corpus, open_predictor
 from convpgds.cli.settings import Evaluate
 from convpgds.config import load_settings
+from convpgds.evaluation.classification import to_probabilities
 from convpgds.predict.predictor import Predictor
 from convpgds.text import Corpus, Document, encode
 from convpgds.text.batches import sample_documents
@@ -42,7 +43,8 @@ def deletion_drops(
             shortened.append(Document(each.id, "\n\n".join(sentences["text"].drop(gone))))
         if sentences[ranking].notna().all():  # a probe has no attention
             rest = encode(shortened, codebook)
-            after = predictor.probabilities(rest, rest.test)[np.arange(len(rest)), classes]
+            logits = predictor.logits(rest, rest.test)  # the prior, where nothing is left
+            after = to_probabilities(logits, codebook.multilabel).numpy()[rest.test, classes]
             drops[ranking] = before - after
     return pd.DataFrame(drops)
 

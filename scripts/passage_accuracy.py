@@ -86,7 +86,7 @@ def with_ours(model: ConvPGDS, train: pd.DataFrame, glued: Glued) -> Iterator[tu
     with patch.object(passages, "theme_transitions", return_value=flat):
         yield "With flat transitions", *score(model.passages(glued.texts), classes, glued)
     yield "chains=false", *score(model.passages(glued.texts, chains=False), classes, glued)
-    told = glued.pieces.assign(theme=shares(glued.pieces["text"]).idxmax(axis=1))
+    told = glued.pieces.assign(theme=shares(glued.pieces["text"]).fillna(0).idxmax(axis=1))
     yield "Heaviest theme of each true piece", *score(told.drop(columns="label"), classes, glued)
 
 

@@ -121,9 +121,13 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, texts: Texts) -> Any:
-        """[n, filters] topic proportions. Rows sum to 1, and an empty text's is flat."""
+        """[n, filters] topic proportions. Rows sum to 1.
+
+        A text with no known word has a row of zeros, as from scikit-learn's own vectorisers, since
+        the next step of a pipeline may refuse NaN.
+        """
         chunks = self._chunks(texts)
-        rows = np.concatenate([self.predictor_.summarise(c, c.test)[0].numpy() for c in chunks])
+        rows = np.nan_to_num(np.vstack([self.predictor_.proportions(c, c.test) for c in chunks]))
         chosen = getattr(self, "_sklearn_output_config", {}).get("transform")
         if (
             isinstance(texts, pd.Series)
@@ -133,7 +137,10 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         return rows
 
     def transform_themes(self, texts: Texts) -> pd.DataFrame:
-        """A column `theme_<id>` of shares for each theme. Rows sum to 1; a Series' index stays."""
+        """A column `theme_<id>` of shares for each theme. A Series' index stays.
+
+        A row sums to 1, or is NaN if its text has no word of any theme.
+        """
         chunks, predictor = self._chunks(texts), self.predictor_
         shares = np.concatenate([predictor.theme_shares(chunk, chunk.test) for chunk in chunks])
         index = texts.index if isinstance(texts, pd.Series) else None
@@ -145,27 +152,39 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
 
     @_also_x_and_y
     def predict_proba(self, texts: Texts) -> np.ndarray:
-        """[n, classes] calibrated probabilities, in the order of `classes_`."""
+        """[n, classes] calibrated probabilities, in the order of `classes_`.
+
+        A text with no known word has a row of NaN.
+        """
         parts = [self.predictor_.probabilities(chunk, chunk.test) for chunk in self._chunks(texts)]
         return np.concatenate(parts)[:, self._order]
 
     @_also_x_and_y
     def predict(self, texts: Texts) -> Any:
-        """An array of labels; or, with several labels a document, a list of lists."""
+        """An array of labels; or, with several labels a document, a list of lists.
+
+        A text with no known word gets None, and an array that holds one is of objects.
+        """
         probabilities = self.predict_proba(texts)
+        blank = np.isnan(probabilities).any(1)
         if self.predictor_.codebook.multilabel:
-            return [self.classes_[row > 0.5].tolist() for row in probabilities]
-        return self.classes_[probabilities.argmax(1)]
+            rows = zip(probabilities, blank, strict=True)
+            return [None if none else self.classes_[row > 0.5].tolist() for row, none in rows]
+        labels = self.classes_[probabilities.argmax(1)]
+        return np.where(blank, np.array(None), labels) if blank.any() else labels
 
     @_also_x_and_y
     def score(self, texts: Texts, labels: Iterable[Any], sample_weight: Any = None) -> float:
-        """Accuracy on the texts that have a label. With several labels, all must be right."""
+        """Accuracy on the texts that have a label and get a class, as in `convpgds evaluate`.
+
+        With several labels, all must be right.
+        """
         pairs = zip(
             name_labels(labels).rows,
             name_labels(self.predict(texts), marks=False).rows,
             strict=True,
         )
-        hits = np.array([np.nan if a is None else set(a) == set(b or ()) for a, b in pairs], float)
+        hits = np.array([np.nan if None in (a, b) else a == b for a, b in pairs], float)
         weights = np.ones(len(hits)) if sample_weight is None else np.asarray(sample_weight)
         known = ~np.isnan(hits)
         return float(np.average(hits[known], weights=weights[known])) if known.any() else np.nan
@@ -182,7 +201,7 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
             target = self._values.index(label)
         values = dict(zip(self.predictor_.codebook.classes, self._values, strict=True))
         found = (each for c in chunks for each in explain(self.predictor_, c, c.test, target))
-        return [replace(each, label=values[each.label]) for each in found]
+        return [replace(each, label=values.get(each.label)) for each in found]
 
     def themes(self) -> pd.DataFrame:
         """A row for each theme, with the fields of `themes.json` as columns."""

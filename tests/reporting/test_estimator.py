@@ -75,7 +75,7 @@ def test_fitting_is_quiet_repeatable_and_leaves_no_file(table, tmp_path, monkeyp
     np.testing.assert_array_equal(first, clone(model).fit(table["text"]).transform(table["text"]))
     assert (capfd.readouterr(), list(tmp_path.iterdir())) == (("", ""), [])
     assert model.transform([]).shape == (0, 6)
-    np.testing.assert_allclose(model.transform([None, ""]), 1 / 6, rtol=1e-6)
+    np.testing.assert_array_equal(model.transform([None, ""]), 0)
     with pytest.raises(UserError, match="without labels"):
         model.predict(["oil"])
     with pytest.raises(UserError, match="no forward chain"):

@@ -35,6 +35,10 @@ def test_shares_add_up_to_the_logit_that_predicts(predictor, table, kind, target
         logits = logits - logits.mean(1, keepdims=True)
     probabilities = model.probabilities(corpus, corpus.test)
     for j, each in enumerate(explained(model, texts, target)):
+        if each.status in ("empty", "no_known_words"):
+            assert (each.label, len(each.words), len(each.topics)) == (None, 0, 0)
+            assert np.isnan([each.probability, each.logit, each.bias, *probabilities[j]]).all()
+            continue
         c = logits[j].argmax() if target is None else target
         assert each.label == model.codebook.classes[c]
         assert each.probability == pytest.approx(probabilities[j, c])
@@ -49,7 +53,7 @@ def test_a_document_is_explained_alone_as_in_a_batch(predictor, table, kind):
     (alone,) = explained(predictor(kind), [table["text"][2]])
     np.testing.assert_allclose(alone.words["share"], together.words["share"], atol=1e-4)
     (empty,) = explained(predictor(kind), [""])
-    assert (empty.status, len(empty.phrases), empty.bias) == ("empty", 0, empty.logit)
+    assert (empty.status, len(empty.phrases), empty.label) == ("empty", 0, None)
 
 
 def test_attention_sums_to_one_and_a_probe_has_none(predictor, table):

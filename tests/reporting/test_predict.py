@@ -12,6 +12,7 @@ from tests.reporting.conftest import CLASSIFIERS, FILTERS, KINDS, MARKUP, SMALL,
 
 TEXTS = ["Heat olive oil, gently.", "", "  ", "...", "zxqv blorp", "oil", "raise sails " * 5001]
 STATUSES = ["ok", "empty", "empty", "empty", "no_known_words", "ok", "truncated"]
+READABLE = np.isin(STATUSES, ["ok", "truncated"])
 IDS = ["007", "NA", "1.0", "same", "same", "-1", "é"]
 
 
@@ -41,6 +42,8 @@ def test_predict_writes_a_row_for_each_row(apply, predictor, kind):
     classes = predictor(kind).codebook.classes
     assert list(result) == ["id", "label", *(f"p_{name}" for name in classes), "status"]
     assert (result["id"].tolist(), result["status"].tolist()) == (IDS, STATUSES)
+    assert result[~READABLE].drop(columns=["id", "status"]).isna().all(axis=None)
+    result = result[READABLE]
     probabilities = result.filter(regex="^p_").to_numpy()
     assert ((probabilities >= 0) & (probabilities <= 1)).all()
     if kind == "multilabel":
@@ -56,7 +59,9 @@ def test_proportions_sum_to_one_at_any_length(apply, kind):
     result = apply("embed", kind, {"id": IDS, "text": TEXTS})
     assert list(result) == ["id", *(f"topic_{k}" for k in range(FILTERS)), "status"]
     assert (result["id"].tolist(), result["status"].tolist()) == (IDS, STATUSES)
-    np.testing.assert_allclose(result.filter(like="topic_").sum(axis=1), 1, atol=1e-5)
+    proportions = result.filter(like="topic_")
+    np.testing.assert_allclose(proportions[READABLE].astype(float).sum(axis=1), 1, atol=1e-5)
+    assert (proportions[~READABLE] == "").all(axis=None)
 
 
 @pytest.mark.parametrize("kind", ["head", "sampled"])

@@ -50,7 +50,8 @@ def test_every_row_has_shares_and_the_commands_repeat_them(explored, tmp_path):
     table = pd.read_csv(out / "documents.csv")
     assert list(table) == ["id", "theme", "theme_0", "theme_1", "theme_2", "status"]
     assert table["status"].tolist() == ["ok"] * 90 + ["empty"]
-    np.testing.assert_allclose(table.filter(like="theme_").sum(axis=1), 1, atol=1e-5)
+    np.testing.assert_allclose(table[:90].filter(like="theme_").sum(axis=1), 1, atol=1e-5)
+    assert table[90:].filter(like="theme").isna().all(axis=None)
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "again.csv"), table, atol=1e-5)
     assert themes_in(tmp_path) == themes_in(out)
 

@@ -39,7 +39,8 @@ def test_a_stored_checkpoint_opens_whole(method):
     assert found.pop("themes") == expected["themes"]
     tolerance = {"hybrid": 1e-4, "gibbs": 0.1}[method]  # a sampler's draws may change
     for name, values in found.items():
-        np.testing.assert_allclose(values, expected[name], atol=tolerance)
+        np.testing.assert_allclose(values[:-1], expected[name][:-1], atol=tolerance)
+        assert np.isnan(values[-1]).all()  # the empty text
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -33,7 +33,9 @@ def test_a_stored_classifier_keeps_its_answers_when_saved_again(version, toleran
     for path in stored(version), tmp_path / "again.ckpt":
         model = ConvPGDS.load(path)
         assert model.predictor_.probe_reads_words == (version == 3)
-        np.testing.assert_allclose(model.predict_proba(TEXTS), expected, atol=tolerance)
+        *found, of_the_empty_text = model.predict_proba(TEXTS)
+        np.testing.assert_allclose(found, expected[:-1], atol=tolerance)
+        assert np.isnan(of_the_empty_text).all()
 
 
 def test_asking_for_samples_keeps_the_probe_of_a_model_that_always_samples():

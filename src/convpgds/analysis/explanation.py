@@ -4,7 +4,7 @@ Head and probe are both linear in features that are sums over positions, so shar
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -29,6 +29,7 @@ class Explanation:
 
     A positive share is evidence for `label`. With one label a document, logits are centred across
     classes. `text[start:end]` is a row's wording. Attention is NaN where a probe classifies.
+    A document with no known word has the label None, NaN for the numbers, and empty tables.
     """
 
     id: str
@@ -71,7 +72,7 @@ def explain(
             text, own = corpus.texts[row], slice(positions[first], positions[last])
             located, cells = locate_sentences(text, codebook.tokenizer), shares.cells[own]
             words = _words(text, located, shares.word_attention[own], cells)
-            yield Explanation(
+            found = Explanation(
                 corpus.ids[row],
                 text,
                 status,
@@ -84,6 +85,13 @@ def explain(
                 _phrases(text, words, cells, width),
                 _best_first(pd.DataFrame({"topic": range(cells.shape[1]), "share": cells.sum(0)})),
             )
+            yield found if reading.readable[j] else _blank(found)
+
+
+def _blank(why: Explanation) -> Explanation:
+    numbers: dict[str, Any] = dict.fromkeys(["probability", "logit", "bias"], np.nan)
+    tables = {name: getattr(why, name)[:0] for name in ("sentences", "words", "phrases", "topics")}
+    return replace(why, label=None, **numbers, **tables)
 
 
 def evidence_weights(predictor: Predictor) -> tuple[Tensor, Tensor]:
@@ -108,12 +116,10 @@ def share_logits(
     probabilities, logits = (x.gather(1, classes[:, None])[:, 0] for x in (probabilities, logits))
 
     weights, bias = evidence_weights(predictor)
-    # An empty document has no position, so the whole of its logit is bias.
-    biases = bias[classes].where(batch.document_offsets.diff() > 0, logits)
     documents = batch.document_of_sentence[batch.sentence_of_position]
     features, attention = _features(predictor, batch, reading, documents)
     cells = features.double() * weights[classes[documents]]
-    values = classes, probabilities, logits, biases, cells, *attention
+    values = classes, probabilities, logits, bias[classes], cells, *attention
     return Shares(*(value.cpu().numpy() for value in values))
 
 

@@ -1,4 +1,7 @@
-"""A model's results as labelled tables. A topic has its filter's id in all of them."""
+"""A model's results as labelled tables. A topic has its filter's id in all of them.
+
+A document with no known word keeps its rows, with a blank for each result.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -12,9 +15,11 @@ from convpgds.analysis.wording import locate_sentences
 from convpgds.errors import UserError, check_choice
 from convpgds.kernels.batch import Batch
 from convpgds.predict.predictor import Predictor, Reading
+from convpgds.predict.themes import heaviest
 from convpgds.text import Codebook, Corpus, Document, encode
 
 DOCUMENTS_IN_A_CHUNK = 1_000
+NO_THEME = "no_theme"  # a status
 DIRECTIONS = {"forward": "next", "backward": "previous"}
 """Each chain, and the sentence that it leads to."""
 
@@ -36,14 +41,15 @@ def predictions(predictor: Predictor, corpus: Corpus) -> pd.DataFrame:
     probabilities = predictor.probabilities(corpus, np.arange(len(corpus)))
     table = pd.DataFrame(probabilities, columns=[f"p_{c}" for c in predictor.codebook.classes])
     separator = predictor.settings.data.label_separator or ";"
-    labels = [separator.join(names) for names in predictor.labels(probabilities)]
-    table.insert(0, "label", pd.Series(labels, dtype=str))
+    chosen = predictor.labels(probabilities)
+    labels = [None if names is None else separator.join(names) for names in chosen]
+    table.insert(0, "label", pd.Series(labels, dtype="string"))
     return _with_id_and_status(table, corpus)
 
 
 def embeddings(predictor: Predictor, corpus: Corpus) -> pd.DataFrame:
     """id, topic_<k>.., status. Each row's proportions sum to 1."""
-    proportions = predictor.summarise(corpus, np.arange(len(corpus)))[0].numpy()
+    proportions = predictor.proportions(corpus, np.arange(len(corpus)))
     return _with_id_and_status(pd.DataFrame(proportions, columns=topic_columns(predictor)), corpus)
 
 
@@ -54,11 +60,19 @@ def theme_columns(predictor: Predictor) -> list[str]:
 def theme_table(
     predictor: Predictor, corpus: Corpus, rows: np.ndarray | None = None
 ) -> pd.DataFrame:
-    """id, theme (the heaviest), theme_<id>.., status. Each row's shares sum to 1."""
+    """id, theme (the heaviest), theme_<id>.., status. Each row's shares sum to 1.
+
+    A document with only words of the background is blank too, with the status `no_theme`.
+    """
     shares = predictor.theme_shares(corpus, np.arange(len(corpus)) if rows is None else rows)
     table = pd.DataFrame(shares, columns=theme_columns(predictor))
-    table.insert(0, "theme", np.array([theme.id for theme in predictor.themes])[shares.argmax(1)])
-    return _with_id_and_status(table, corpus, rows)
+    ids = pd.array([theme.id for theme in predictor.themes], "Int64")
+    table.insert(0, "theme", ids.take(heaviest(shares), allow_fill=True))
+    table = _with_id_and_status(table, corpus, rows)
+    table.loc[table["theme"].isna() & table["status"].isin(["ok", "truncated"]), "status"] = (
+        NO_THEME
+    )
+    return table
 
 
 def _with_id_and_status(
@@ -115,11 +129,13 @@ def sentences(predictor: Predictor, corpus: Corpus, batch: Batch, reading: Readi
     if predictor.can_classify:
         shares, owners = share_logits(predictor, batch, reading), batch.sentence_of_position.cpu()
         classes = shares.classes[batch.document_of_sentence.cpu().numpy()]
-        table["predicted"] = pd.Series(np.array(predictor.codebook.classes)[classes], dtype=str)
+        table["predicted"] = pd.array(np.array(predictor.codebook.classes)[classes], "string")
         table["attention"] = shares.sentence_attention
         table["share"] = np.bincount(owners, shares.cells.sum(1), len(table)).astype(float)
     weights = reading.sentence_weights.cpu().numpy()
-    return table.join(pd.DataFrame(weights, columns=topic_columns(predictor, "weight")))
+    table = table.join(pd.DataFrame(weights, columns=topic_columns(predictor, "weight")))
+    readable = reading.readable[batch.document_of_sentence].cpu().numpy()
+    return table.iloc[:, :3].join(table.iloc[readable, 3:])
 
 
 def class_marks(corpus: Corpus, indices: np.ndarray) -> np.ndarray:
@@ -139,6 +155,7 @@ class PairCounter:
     """Counts adjacent sentences by the heaviest filter of each, and by their document's class.
 
     An unlabelled document counts under its predicted class. Without classes, all are `all`.
+    One with no known word does not count.
     """
 
     def __init__(self, corpus: Corpus) -> None:
@@ -151,9 +168,9 @@ class PairCounter:
         if reading.logits is not None:
             guesses = predicted_marks(reading.logits.cpu().numpy(), codebook.multilabel)
             marks = np.where(self._corpus.labelled[rows, None], marks, guesses)
-        heaviest, bounds = reading.sentence_weights.argmax(1).tolist(), batch.document_offsets
-        own = [heaviest[start:end] for start, end in pairwise(bounds.tolist())]
-        for j, number in np.argwhere(marks).tolist():
+        filters, bounds = reading.sentence_weights.argmax(1).tolist(), batch.document_offsets
+        own = [filters[start:end] for start, end in pairwise(bounds.tolist())]
+        for j, number in np.argwhere(marks * reading.readable.cpu().numpy()[:, None]).tolist():
             self._counts.update((*pair, number) for pair in pairwise(own[j]))
 
     def table(self) -> pd.DataFrame:

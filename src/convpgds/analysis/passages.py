@@ -35,11 +35,12 @@ def passages(
 ) -> pd.DataFrame:
     """id, start, end, theme, probability, text, theme_name; indexed by the document's row.
 
-    A hidden theme's stretches have no row, nor has a document with no known word. Without
+    A hidden theme's stretches have no row, nor has a document with no theme's word. Without
     `chains`, each sentence is judged apart from its neighbours.
     """
     predictor.require_themes()
-    rows = np.asarray(rows, np.int64)[np.isin(corpus.status(rows), ("ok", "truncated"))]
+    background = predictor.model.globals.background_words.cpu().numpy()
+    rows = np.asarray(rows, np.int64)[corpus.readable(rows, ignored=background)]
     found, owners = [], []
     for row, stretches in zip(rows, _stretches(predictor, corpus, rows, chains), strict=True):
         name, text = corpus.ids[row], corpus.texts[row]

@@ -25,6 +25,7 @@ from convpgds.storage import write_json
 from convpgds.text import Corpus
 from convpgds.text.batches import (
     labelled_part,
+    readable_part,
     sample_by_tokens,
     sample_documents,
     targets_of,
@@ -48,7 +49,7 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
     metrics |= perplexity_scores(predictor, corpus, part, settings.perplexity_tokens)
     metrics |= theme_scores(predictor, corpus, part)
 
-    labelled = labelled_part(corpus, indices)
+    labelled = readable_part(corpus, labelled_part(corpus, indices))
     if not len(labelled) or not predictor.can_classify:
         return metrics
     targets = targets_of(corpus, labelled)

@@ -43,7 +43,7 @@ def similar(predictor: Predictor, query: Corpus, chunks: Iterable[Corpus], n: in
     A similarity runs from 0 to 1. It weighs the overlap of themes, or of topics in a model with
     no themes, and the cosine of the words, among which rare ones count most.
     """
-    if query.status([0])[0] not in ("ok", "truncated"):
+    if not query.readable([0])[0]:
         raise UserError("The text has no word that the model knows, so nothing is like it.")
     mixture = _mixtures(predictor, query, query.test)[0]
     words = _words(predictor, query, query.test)
@@ -77,7 +77,7 @@ def _best(chunks: Iterable[Corpus], score: Scorer, n: int, by: str) -> pd.DataFr
     check_count("n", n)
     best, done = list[pd.DataFrame](), 0
     for corpus in chunks:
-        rows = np.flatnonzero(np.isin(corpus.status(corpus.test), ("ok", "truncated")))
+        rows = np.flatnonzero(corpus.readable(corpus.test))
         ids, texts = ([column[row] for row in rows] for column in (corpus.ids, corpus.texts))
         table = pd.DataFrame({"id": ids, **score(corpus, rows), "text": texts}, done + rows)
         table = pd.concat([*best, table.astype({"id": str, "text": str}).dropna(subset=by)])
@@ -87,8 +87,8 @@ def _best(chunks: Iterable[Corpus], score: Scorer, n: int, by: str) -> pd.DataFr
 
 def _mixtures(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> np.ndarray:
     if predictor.themes:
-        return predictor.theme_shares(corpus, rows)
-    return predictor.summarise(corpus, rows)[0].numpy()
+        return np.nan_to_num(predictor.theme_shares(corpus, rows))
+    return predictor.proportions(corpus, rows)
 
 
 def _words(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> sparse.csr_array:

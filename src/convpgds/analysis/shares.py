@@ -12,7 +12,7 @@ from convpgds.text import Corpus
 
 
 def document_shares(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> Shares:
-    """The means are those of `Predictor.theme_shares`, or NaN where no word is known."""
+    """The means are those of `Predictor.theme_shares`, NaN included."""
     return shares_from_tokens(predictor, corpus, rows, predictor.theme_tokens(corpus, rows))
 
 
@@ -21,8 +21,7 @@ def shares_from_tokens(
 ) -> Shares:
     """From `theme_tokens` [n, M]. The variances are those of a Dirichlet of that many tokens."""
     ids, prior = [theme.id for theme in predictor.themes], predictor.settings.model.theme_prior
-    known = np.isin(corpus.status(rows), ("ok", "truncated"))
-    means = np.where(known[:, None], to_shares(tokens).astype(float), np.nan)
+    means = to_shares(tokens).astype(float)
     variances = means * (1 - means) / (tokens.sum(1, keepdims=True) + prior * len(ids) + 1)
     densities = pd.Series(tokens.sum(1, float) / corpus.token_counts[rows].clip(1))
     return Shares(pd.DataFrame(means, columns=ids), pd.DataFrame(variances, columns=ids), densities)

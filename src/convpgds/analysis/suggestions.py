@@ -18,6 +18,7 @@ from convpgds.evaluation.tfidf import count_terms
 from convpgds.initialise.clusters import latent_vectors, weigh_terms
 from convpgds.initialise.guides import link_neighbours
 from convpgds.predict.predictor import Predictor
+from convpgds.predict.themes import heaviest
 from convpgds.text import Corpus, Document, encode
 from convpgds.text.document import PART_NAMES, TEST
 from convpgds.text.labels import in_one_cell
@@ -48,7 +49,7 @@ def suggest(predictor: Predictor, documents: Iterable[Document], n: int) -> Sugg
     check_count("n", n, most=MAX_SUGGESTIONS)
     candidates, notes = _candidates(documents)
     corpus = encode([document for _, document in candidates], predictor.codebook)
-    rows = np.flatnonzero(np.isin(corpus.status(corpus.test), ("ok", "truncated")))
+    rows = np.flatnonzero(corpus.readable(corpus.test))
     if not len(rows):
         raise UserError("No unlabelled document outside the test part has a word the model knows.")
     if len(rows) < n:
@@ -59,22 +60,24 @@ def suggest(predictor: Predictor, documents: Iterable[Document], n: int) -> Sugg
     if predictor.themes:
         mixtures = mixtures @ predictor.theme_members.cpu().numpy() + 1e-6
         mixtures /= mixtures.sum(1, keepdims=True)
-        guesses = [predictor.themes[m].name for m in mixtures.argmax(1)]
     if predictor.can_classify:
         multilabel = predictor.codebook.multilabel
         probabilities = to_probabilities(logits.double(), multilabel).numpy()
-        guesses = [
-            label_separator(predictor).join(names) for names in predictor.labels(probabilities)
-        ]
+        separator = label_separator(predictor)
+        guesses = [separator.join(names or ()) for names in predictor.labels(probabilities)]
         pool = np.argsort(_margins(probabilities, multilabel), kind="stable")
         pool = pool[: max(int(DOUBTFUL_SHARE * len(rows)), LEAST_CHOICE * n)]
     if len(pool) > n:
         vectors, links = _wording(corpus, rows)
         features = np.hstack([vectors, np.sqrt(mixtures)])
         pool = pool[_typical(features[pool], links[pool], n)]
+    guesses = [guesses[each] for each in pool]
+    if predictor.themes and not predictor.can_classify:
+        columns = heaviest(predictor.theme_shares(corpus, rows[pool]))
+        guesses = [predictor.themes[m].name if m >= 0 else "" for m in columns]
     chosen = [candidates[row] for row in rows[pool]]
     places, texts = [place for place, _ in chosen], [document for _, document in chosen]
-    return Suggestions(places, texts, [guesses[each] for each in pool], notes)
+    return Suggestions(places, texts, guesses, notes)
 
 
 def worksheet(

@@ -7,6 +7,7 @@ import numpy as np
 
 from convpgds.evaluation.coherence import TOP_WORDS, word_scores
 from convpgds.predict.predictor import Predictor
+from convpgds.predict.themes import heaviest
 from convpgds.text import Corpus
 from convpgds.text.batches import sample_by_tokens
 
@@ -36,10 +37,13 @@ def theme_scores(
 
 
 def agreement(labels: Sequence[object] | np.ndarray, shares: np.ndarray) -> float:
-    """Normalised mutual information between `labels` [n] and the heaviest of `shares` [n, M]."""
+    """Normalised mutual information between `labels` [n] and the heaviest of `shares` [n, M].
+
+    Documents with no theme are one more group.
+    """
     from sklearn.metrics import normalized_mutual_info_score
 
-    return float(normalized_mutual_info_score(labels, shares.argmax(1)))
+    return float(normalized_mutual_info_score(labels, heaviest(shares)))
 
 
 def stability(runs: Sequence[Predictor], corpus: Corpus) -> dict[str, float]:
@@ -49,6 +53,6 @@ def stability(runs: Sequence[Predictor], corpus: Corpus) -> dict[str, float]:
     if not runs[0].themes:
         return {}
     rows = sample_by_tokens(corpus, corpus.train, SAMPLE_TOKENS)
-    heaviest = [run.theme_shares(corpus, rows).argmax(1) for run in runs]
-    scores = [adjusted_mutual_info_score(*pair) for pair in combinations(heaviest, 2)]
+    groups = [heaviest(run.theme_shares(corpus, rows)) for run in runs]
+    scores = [adjusted_mutual_info_score(*pair) for pair in combinations(groups, 2)]
     return {"themes/stability": float(np.mean(scores))}

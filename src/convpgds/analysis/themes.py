@@ -62,13 +62,14 @@ def describe_themes(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> l
     """`predictor.themes`, with all but their ids and filters measured afresh on these rows."""
     vocabulary, pieces = corpus.codebook.words, cut_pieces(corpus, rows)
     rates, background = theme_rates(predictor)
-    shares = to_shares(tokens := predictor.theme_tokens(corpus, rows))
+    tokens = predictor.theme_tokens(corpus, rows)
+    shares = np.nan_to_num(to_shares(tokens))  # a document with no theme counts for none
     weights = relevance(rates, background, pieces, vocabulary)
     best = [_best(column, WORDS_KEPT) for column in weights.T]
     naming = np.array([not _GRAMMAR.fullmatch(word) for word in vocabulary])
     assigned = _token_themes(corpus, rows, tokens, rates * naming[:, None], background)
     phrases = find_phrases(corpus, rows, assigned, len(best))
-    mean_shares, typical = shares.mean(0, float), shares**2 * np.log1p(tokens.clip(max=50))
+    mean_shares, typical = shares.mean(0, float) + 1e-12, shares**2 * np.log1p(tokens.clip(max=50))
 
     themes: list[Theme] = []
     for m, theme in enumerate(predictor.themes):

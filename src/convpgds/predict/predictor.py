@@ -15,7 +15,7 @@ from convpgds.evaluation.linear import Linear
 from convpgds.evaluation.probe import probe_inputs
 from convpgds.inference.held import HeldSampler
 from convpgds.inference.themes import word_shares
-from convpgds.kernels.batch import Batch, group_sums
+from convpgds.kernels.batch import Batch, group_sums, offsets_of
 from convpgds.kernels.interface import Kernels
 from convpgds.networks.assembly import Model, mean_weights
 from convpgds.predict.memory import Memory
@@ -25,12 +25,16 @@ from convpgds.predict.topics import describe_topics
 from convpgds.settings import RunSettings
 from convpgds.text import Codebook, Corpus
 from convpgds.text.batches import in_blocks
+from convpgds.text.document import Labels
 
 LEAST_CELLS_A_TOKEN = 64  # the encoder's layers are wide, however few the filters
 
 
 class Reading(NamedTuple):
-    """What the model makes of a batch, on the model's device."""
+    """What the model makes of a batch, on the model's device.
+
+    For a document that is not `readable` it is only the prior, which no result may show.
+    """
 
     position_weights: Tensor | None  # [N, K] mean of w; None when it was sampled by sentence
     sentence_weights: Tensor  # [T, K] mean of w, summed over each sentence
@@ -38,6 +42,11 @@ class Reading(NamedTuple):
     logits: Tensor | None  # [J, classes], calibrated; None without a classifier
     sentence_tokens: Tensor  # [T, K] expected tokens that each filter explains
     probed: Tensor  # [J, K] the proportions that a probe reads
+    readable: Tensor  # bool [J] as `Corpus.readable`
+
+    def blanked(self, values: Tensor) -> Tensor:
+        """`values` [J, ..], with NaN for each document that has no known word."""
+        return values.where(self.readable[:, None], torch.nan)
 
 
 @dataclass
@@ -152,7 +161,8 @@ class Predictor:
             logits = model.head(batch, weights) / self.temperature
         elif self.probe is not None:
             logits = self.probe.scores(probe_inputs(probed).cpu().numpy()).to(self.device)
-        return Reading(weights, sums, proportions, logits, tokens, probed)
+        known_so_far = offsets_of(batch.words > 0)[batch.entry_offsets[batch.document_offsets]]
+        return Reading(weights, sums, proportions, logits, tokens, probed, known_so_far.diff() > 0)
 
     def word_proportions(self, batch: Batch) -> Tensor:
         """[J, K] the mean of `word_shares` over each document, with no sampling."""
@@ -179,6 +189,10 @@ class Predictor:
                 logits.append(reading.logits.cpu())
         return torch.cat(proportions), torch.cat(logits)
 
+    def proportions(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
+        """[n, K] rows that sum to 1, or NaN where no word is known."""
+        return _blanked(self.summarise(corpus, indices)[0], corpus, indices)
+
     def read_words(self, corpus: Corpus, indices: np.ndarray) -> Tensor:
         """[n, K] `word_proportions` on the CPU."""
         parts = [self.word_proportions(batch).cpu() for batch in self.batches(corpus, indices)]
@@ -192,8 +206,7 @@ class Predictor:
 
     def document_themes(self, batch: Batch, reading: Reading) -> Tensor:
         """[J, M] `theme_tokens` of one batch."""
-        by_sentence = reading.sentence_tokens @ self.theme_members
-        return group_sums(by_sentence, batch.document_of_sentence, batch.n_documents)
+        return _document_tokens(batch, reading) @ self.theme_members
 
     def theme_tokens(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
         """[n, M] how many of each document's tokens each theme is expected to explain."""
@@ -208,25 +221,37 @@ class Predictor:
 
     def _filter_tokens(self, corpus: Corpus, indices: np.ndarray) -> Iterator[np.ndarray]:
         for batch, reading in self.read_all(corpus, indices):
-            owners = batch.document_of_sentence
-            yield group_sums(reading.sentence_tokens, owners, batch.n_documents).cpu().numpy()
+            yield _document_tokens(batch, reading).cpu().numpy()
 
     def theme_shares(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
-        """[n, M] rows that sum to 1, without the background."""
+        """[n, M] rows that sum to 1, without the background; or NaN where no theme has a word."""
         return to_shares(self.theme_tokens(corpus, indices))
 
     def probabilities(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
-        """[n, classes]"""
+        """[n, classes], with NaN where no word is known."""
         self.require_classifier()
         logits = self.logits(corpus, indices).double()
-        return to_probabilities(logits, self.codebook.multilabel).numpy()
+        return _blanked(to_probabilities(logits, self.codebook.multilabel), corpus, indices)
 
-    def labels(self, probabilities: np.ndarray) -> list[tuple[str, ...]]:
-        """Each row's likeliest class; with several labels, those more likely than not."""
-        classes = self.codebook.classes
-        if self.codebook.multilabel:
-            return [tuple(classes[i] for i in np.flatnonzero(row > 0.5)) for row in probabilities]
-        return [(classes[i],) for i in probabilities.argmax(1)]
+    def labels(self, probabilities: np.ndarray) -> list[Labels]:
+        """Each row's likeliest class; with several labels, those more likely than not.
+
+        A row of NaN gets None.
+        """
+        classes, several = self.codebook.classes, self.codebook.multilabel
+        chosen = (np.flatnonzero(row > 0.5) if several else [row.argmax()] for row in probabilities)
+        pairs = zip(chosen, np.isnan(probabilities).any(1), strict=True)
+        return [None if blank else tuple(classes[i] for i in own) for own, blank in pairs]
+
+
+def _blanked(values: Tensor, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
+    return np.where(corpus.readable(indices)[:, None], values.numpy(), np.nan)
+
+
+def _document_tokens(batch: Batch, reading: Reading) -> Tensor:
+    """[J, K] the tokens that each filter explains: none, where no word is known."""
+    tokens = group_sums(reading.sentence_tokens, batch.document_of_sentence, batch.n_documents)
+    return tokens * reading.readable[:, None]
 
 
 def _proportions(totals: Tensor) -> Tensor:

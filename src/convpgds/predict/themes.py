@@ -32,6 +32,13 @@ class Theme:
 
 
 def to_shares(tokens: Array) -> Array:
-    """[n, M] expected tokens as shares. A row with no word of any theme is flat."""
+    """[n, M] expected tokens as shares. A row with no word of any theme is NaN."""
     padded = tokens + _LEAST_TOKENS
-    return padded / padded.sum(1)[:, None]
+    shares = padded / padded.sum(1)[:, None]
+    shares[tokens.sum(1) < _LEAST_TOKENS] = np.nan
+    return shares
+
+
+def heaviest(shares: np.ndarray) -> np.ndarray:
+    """[n] the column of each row's largest share, or -1 for a row of NaN."""
+    return np.where(np.isnan(shares).any(1), -1, shares.argmax(1))

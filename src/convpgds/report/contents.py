@@ -18,7 +18,7 @@ from convpgds.report.selection import MOST_DOCUMENTS, fill_room, in_turn, right_
 from convpgds.report.survey import Survey, survey, survey_without_data
 from convpgds.report.topics import Topic, describe_topics
 from convpgds.text import Corpus
-from convpgds.text.batches import labelled_part, sample_by_tokens, sample_documents
+from convpgds.text.batches import labelled_part, readable_part, sample_by_tokens, sample_documents
 
 _MOST_SAMPLED = 10_000  # documents
 _MOST_TOKENS, _MOST_CELLS = 600_000, 150_000_000  # in a sample; a cell is a token and a filter
@@ -100,8 +100,8 @@ def gather(
     """
     scores, found = _scores(predictor, corpus, stored), survey_without_data(predictor)
     if corpus is not None and (predictor.can_classify or not predictor.themes):
-        seen = np.flatnonzero(corpus.token_counts)
-        found = survey(predictor, corpus, _sample(predictor, corpus, seen))
+        readable = readable_part(corpus, np.arange(len(corpus)))
+        found = survey(predictor, corpus, _sample(predictor, corpus, readable))
     if not include_text:
         found = found._replace(examples={}, documents={})
     topics = describe_topics(predictor, found, chosen, include_text)
@@ -158,7 +158,7 @@ def _scores(predictor: Predictor, corpus: Corpus | None, stored: Metrics | None)
     as_trained = corpus.fingerprint == predictor.fingerprint
     choices = part if as_trained else "test", "test", "validation"
     own = next((name for name in choices if len(getattr(corpus, name))), "test")
-    labelled = labelled_part(corpus, getattr(corpus, own))
+    labelled = readable_part(corpus, labelled_part(corpus, getattr(corpus, own)))
     held_out = _sample(predictor, corpus, labelled if len(labelled) else getattr(corpus, own))
     if len(labelled) and predictor.can_classify:
         outcomes = outcomes_of(predictor, corpus, held_out)

@@ -4,13 +4,14 @@ Places in a text count UTF-16 units, as a browser does.
 """
 
 from collections.abc import Callable, Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from convpgds.analysis.explanation import Explanation, explain
-from convpgds.analysis.frames import class_marks, predicted_marks
+from convpgds.analysis.frames import NO_THEME, class_marks, predicted_marks
 from convpgds.kernels.records import FILTER
 from convpgds.networks.heads import MeanHead
 from convpgds.predict.predictor import Predictor
@@ -53,12 +54,16 @@ def describe_documents(
     for record, text in zip(records, texts, strict=True):
         record |= {"text": text[:longest], "cut": max(len(text) - longest, 0)}
 
-    if predictor.can_classify and len(rows):
-        _add_classes(records, predictor, corpus, rows, units, longest)
+    readable = corpus.readable(rows)
+    known = list(compress(records, readable)), rows[readable], list(compress(units, readable))
+    if predictor.can_classify and readable.any():
+        _add_classes(predictor, corpus, *known, longest)
     if shares is not None and passages is not None:
         _add_themes(records, shares.loc[rows], passages, units, longest)
     else:
-        _add_topics(records, predictor, corpus, rows, units, longest)
+        _add_topics(predictor, corpus, *known, longest)
+        for record in compress(records, ~readable):
+            record |= {"words": [], "topics": [], "filters": []}
     return records
 
 
@@ -76,12 +81,14 @@ def _add_themes(
         found = found[found[:, 0] < longest]
         columns = place(found[:, 0]), place(found[:, 1]), found[:, 2], 100 * found[:, 3]
         record |= {"passages": _whole(np.column_stack(columns)), "themes": _heaviest(share, ids)}
+        if np.isnan(share).any() and record["status"] in ("ok", "truncated"):
+            record["status"] = NO_THEME
 
 
 def _add_topics(
-    records: list[Record],
     predictor: Predictor,
     corpus: Corpus,
+    records: list[Record],
     rows: np.ndarray,
     units: list[_Units],
     longest: int,
@@ -98,9 +105,9 @@ def _add_topics(
 
 
 def _add_classes(
-    records: list[Record],
     predictor: Predictor,
     corpus: Corpus,
+    records: list[Record],
     rows: np.ndarray,
     units: list[_Units],
     longest: int,
@@ -170,9 +177,8 @@ def _heaviest(shares: np.ndarray, ids: Any = None) -> list[list[float]]:
 def _filters(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> Iterator[np.ndarray]:
     """For each document, a sample of the filter behind each token."""
     for block in in_blocks(corpus, rows, predictor.n_filters):
-        batch, filters = corpus.batch(block).to(predictor.device), np.zeros(0, int)
-        if batch.n_sentences:
-            filters = predictor.sampler.infer(batch).assignments[:, FILTER].cpu().numpy()
+        batch = corpus.batch(block).to(predictor.device)
+        filters = predictor.sampler.infer(batch).assignments[:, FILTER].cpu().numpy()
         yield from np.split(filters, np.cumsum(corpus.token_counts[block])[:-1])
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 
+import numpy as np
+
 from convpgds.report.contents import Contents
 from convpgds.report.page import TEMPLATES, render_page, save_page
 from convpgds.report.payload import to_json
@@ -45,4 +47,7 @@ def _facts(contents: Contents) -> list[str]:
     counts = {"word": predictor.word_counts.sum()}
     if corpus is not None:
         counts = {"document": len(corpus), "word": corpus.token_counts.sum()}
-    return [f"{n:,} {noun}{'s' * int(n != 1)}" for noun, n in counts.items()]
+    facts = [f"{n:,} {noun}{'s' * int(n != 1)}" for noun, n in counts.items()]
+    if corpus is not None and (n_blank := np.sum(~corpus.readable(np.arange(len(corpus))))):
+        facts[0] += f" ({n_blank:,} with no known word)"
+    return facts

@@ -35,5 +35,10 @@ def labelled_part(corpus: Corpus, indices: np.ndarray) -> np.ndarray:
     return indices[corpus.labelled[indices]]
 
 
+def readable_part(corpus: Corpus, indices: np.ndarray) -> np.ndarray:
+    """Those with a known word. Of any other, a model can say nothing."""
+    return indices[corpus.readable(indices)]
+
+
 def targets_of(corpus: Corpus, indices: np.ndarray) -> Tensor:
     return torch.from_numpy(corpus.targets(indices))

@@ -120,13 +120,23 @@ class Corpus:
 
     def status(self, indices: ArrayLike) -> list[str]:
         """For each document, the first that holds of: empty, no_known_words, truncated, ok."""
-        statuses: list[str] = []
+        rows = _as_indices(indices)
+        faults = [
+            self.token_counts[rows] == 0,
+            ~self.readable(rows),
+            self._store["truncated"][rows],
+        ]
+        return np.select(faults, ["empty", "no_known_words", "truncated"], "ok").tolist()
+
+    def readable(self, indices: ArrayLike, ignored: np.ndarray | None = None) -> np.ndarray:
+        """bool [n] whether a document has a known word, other than the `ignored` ones [V]."""
+        found = []
         for block in blocks(self._store.token_offsets, _as_indices(indices)):
             places, offsets = gather(self._store.token_offsets, block)
-            n_known = np.diff(offsets_of(self._words_at(places) > 0)[offsets])
-            faults = [np.diff(offsets) == 0, n_known == 0, self._store["truncated"][block]]
-            statuses += np.select(faults, ["empty", "no_known_words", "truncated"], "ok").tolist()
-        return statuses
+            words = self._words_at(places)
+            known = words > 0 if ignored is None else (words > 0) & ~ignored[words]
+            found.append(np.diff(offsets_of(known)[offsets]) > 0)
+        return np.concatenate(found)
 
     def account(self) -> Account:
         """What was read as counts, and the warnings of `summary`, for storing with a run."""

@@ -178,16 +178,19 @@ class Learner(pl.LightningModule):
             self.log_dict(evaluate(self.finished(), corpus), batch_size=1, sync_dist=True)
 
     def predict_step(self, batch: Batch, batch_idx: int = 0) -> dict[str, Tensor]:
-        """`rows` [J], `proportions` [J, K], and any `probabilities` [J, classes] and `themes`."""
+        """`rows` [J], `proportions` [J, K], and any `probabilities` [J, classes] and `themes`.
+
+        A document with no known word has NaN in each.
+        """
         with self.autocast(False):
             reading = self.finished().read(batch)
-        result = {"rows": batch.keys, "proportions": reading.proportions}
+        result = {"rows": batch.keys, "proportions": reading.blanked(reading.proportions)}
         if self.finished().themes:
             tokens = self.finished().document_themes(batch, reading)
             result["themes"] = to_shares(tokens)
         if reading.logits is not None:
             multilabel = self.corpus.codebook.multilabel
-            result["probabilities"] = to_probabilities(reading.logits, multilabel)
+            result["probabilities"] = reading.blanked(to_probabilities(reading.logits, multilabel))
         return result
 
     def on_save_checkpoint(self, checkpoint: Content) -> None:

@@ -61,7 +61,7 @@ function documentsView(_, options) {
     data.documents.length > 0 && h("section.card", null,
       h("div.form", null,
         hasThemes && choice("theme", "Theme", themes.map(({id, name}) => [id, name])),
-        data.documents[0].predicted && choice("class", "Class", [...wrong, ...data.classes.entries()]),
+        data.documents.some((record) => record.predicted) && choice("class", "Class", [...wrong, ...data.classes.entries()]),
         h("span.muted", {role: "status"}, count(records.length, "document"), theme && " with at least 10% of it")),
       documentPages(records, "documents", options, (record) => documentItem(record, {theme: theme?.id}))),
   ];
