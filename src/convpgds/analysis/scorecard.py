@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from convpgds.analysis.held_out import scorable, to_leave_out
 from convpgds.analysis.theme_scores import theme_scores
 from convpgds.analysis.themes import with_themes
 from convpgds.evaluation.baseline import baseline_scores
@@ -25,7 +26,6 @@ from convpgds.storage import write_json
 from convpgds.text import Corpus
 from convpgds.text.batches import (
     labelled_part,
-    readable_part,
     sample_by_tokens,
     sample_documents,
     targets_of,
@@ -38,7 +38,10 @@ Metrics = dict[str, float]
 
 
 def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
-    """Scores on the test part; or on the validation part, if `evaluation.part` says so."""
+    """Scores on the test part; or on the validation part, if `evaluation.part` says so.
+
+    In other data than training's, what the model has already seen is left out.
+    """
     settings, filters = predictor.settings.evaluation, predictor.model.globals.filters
     part = settings.part
     indices = getattr(corpus, part)
@@ -49,7 +52,7 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
     metrics |= perplexity_scores(predictor, corpus, part, settings.perplexity_tokens)
     metrics |= theme_scores(predictor, corpus, part)
 
-    labelled = readable_part(corpus, labelled_part(corpus, indices))
+    labelled = scorable(predictor, corpus, indices).rows
     if not len(labelled) or not predictor.can_classify:
         return metrics
     targets = targets_of(corpus, labelled)
@@ -99,7 +102,8 @@ def save_metrics(out: Path, metrics: Metrics, corpus: Corpus) -> None:
 
 
 def perplexity_scores(predictor: Predictor, corpus: Corpus, part: str, n_tokens: int) -> Metrics:
-    sample = sample_by_tokens(corpus, getattr(corpus, part), n_tokens)
+    rows = getattr(corpus, part)
+    sample = sample_by_tokens(corpus, rows[~to_leave_out(predictor, corpus, rows).texts], n_tokens)
     scores = masked_perplexity(predictor.sampler, corpus, sample, predictor.word_counts)
     named = (
         {f"{name}_perplexity": value for name, value in scores._asdict().items()} if scores else {}

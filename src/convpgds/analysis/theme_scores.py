@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from convpgds.analysis.held_out import to_leave_out
 from convpgds.evaluation.coherence import TOP_WORDS, word_scores
 from convpgds.predict.predictor import Predictor
 from convpgds.predict.themes import heaviest
@@ -31,6 +32,7 @@ def theme_scores(
     scores |= {"count": len(top), "flagged": sum(bool(theme.flags) for theme in predictor.themes)}
     rows = getattr(corpus, part) if len(getattr(corpus, part)) else corpus.train
     rows = sample_by_tokens(corpus, rows[corpus.written_labels[rows] >= 0], n_tokens)
+    rows = rows[~to_leave_out(predictor, corpus, rows).labelled]
     if len(set(labels := corpus.written_labels[rows])) > 1:
         scores["nmi"] = agreement(labels, predictor.theme_shares(corpus, rows))
     return {f"themes/{name}": float(value) for name, value in scores.items()}

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
 
+from convpgds.analysis.held_out import is_training_corpus
 from convpgds.cli.display import warn
 from convpgds.cli.settings import Evaluate, WithCheckpoint, WithData
 from convpgds.devices import choose_device
@@ -130,7 +131,7 @@ def with_own_probe(settings: WithData, predictor: Predictor, corpus: Corpus) -> 
     with suppress(UserError):
         if corpus.fingerprint != predictor.fingerprint:
             corpus = prepare(stored.data, stored.seed, predictor.codebook)
-        if corpus.fingerprint == predictor.fingerprint:
+        if is_training_corpus(predictor, corpus):
             return with_probe(predictor, corpus)
     warn(
         "The probe was fitted to training's features, and the training data is not at hand "

@@ -1,6 +1,6 @@
 """The checkpoint format: tensors and plain data, which suffice to predict and to resume.
 
-Version 3 is a dictionary of:
+Version 4 is a dictionary of:
 
 - `config`, `codebook`, `word_counts`: the settings, and how text becomes numbers
 - `fingerprint`: a hash of the training corpus and its split
@@ -8,6 +8,7 @@ Version 3 is a dictionary of:
 - `usage`, `temperature`, `probe`: the other fields of `predictor.Predictor`
 - `probe_reads_words`: one more of them; versions 1 and 2 lack it
 - `themes`: a record for each `themes.Theme`; version 1 has none
+- `seen`: a record for each `seen.Seen`, or None where that is unknown, as in versions 1 to 3
 - `progress`: the step, the current draw and all else that only resuming needs
 """
 
@@ -25,18 +26,19 @@ from convpgds.kernels import load_kernels
 from convpgds.networks.assembly import Model
 from convpgds.predict.phrases import Usage
 from convpgds.predict.predictor import Predictor
+from convpgds.predict.seen import Seen
 from convpgds.predict.themes import Theme
 from convpgds.schema import from_plain, to_plain
 from convpgds.settings import RunSettings
 from convpgds.storage import atomic, load_versioned, save_versioned
 from convpgds.text import Codebook, Corpus
 
-KIND, VERSION = "convpgds text checkpoint", 3
+KIND, VERSION = "convpgds text checkpoint", 4
 
 Content = dict[str, Any]
 
 _FIELDS = {"config", "codebook", "word_counts", "fingerprint", "model", "usage", "temperature"}
-_FIELDS |= {"probe", "probe_reads_words", "themes", "progress"}
+_FIELDS |= {"probe", "probe_reads_words", "themes", "seen", "progress"}
 # With its own mark, Lightning opens the file too.
 _MARKS = {"format": KIND, "format_version": VERSION, "pytorch-lightning_version": "2.6.0"}
 
@@ -59,6 +61,7 @@ def to_content(predictor: Predictor, progress: dict[str, Any] | None) -> Content
         "probe": predictor.probe and predictor.probe._asdict(),
         "probe_reads_words": predictor.probe_reads_words,
         "themes": [asdict(theme) for theme in predictor.all_themes],
+        "seen": predictor.seen and [each._asdict() for each in predictor.seen],
         "progress": progress,
     }
 
@@ -76,7 +79,7 @@ def read_checkpoint(path: Path | str) -> Content:
     if path.is_dir():
         raise UserError(f"{path} is a folder; give a file such as checkpoints/best.ckpt.")
     content = load_versioned(path, KIND, VERSION)
-    if missing := sorted(_FIELDS - content.keys() - {"themes", "probe_reads_words"}):
+    if missing := sorted(_FIELDS - content.keys() - {"themes", "probe_reads_words", "seen"}):
         raise UserError(f"{path} is damaged: it lacks {', '.join(missing)}.")
     return migrate(_MARKS | content)
 
@@ -88,6 +91,7 @@ def migrate(content: Content) -> Content:
     config["optimizer"].setdefault("output_rate", None)
     content.setdefault("themes", [])
     content.setdefault("probe_reads_words", False)
+    content.setdefault("seen", None)
     return content
 
 
@@ -146,4 +150,5 @@ def to_predictor(
         content["probe"] and Linear(**content["probe"]),
         [Theme(**record) for record in content["themes"]],
         probe_reads_words=content["probe_reads_words"],
+        seen=content["seen"] and [Seen(**record) for record in content["seen"]],
     )

@@ -20,6 +20,7 @@ from convpgds.kernels.interface import Kernels
 from convpgds.networks.assembly import Model, mean_weights
 from convpgds.predict.memory import Memory
 from convpgds.predict.phrases import Usage
+from convpgds.predict.seen import Seen
 from convpgds.predict.themes import Theme, to_shares
 from convpgds.predict.topics import describe_topics
 from convpgds.settings import RunSettings
@@ -65,6 +66,7 @@ class Predictor:
     all_themes: list[Theme] = field(default_factory=list)  # the hidden ones too
     memory: Memory | None = None  # see `remembering`
     probe_reads_words: bool = False  # `word_proportions`, and not those of w
+    seen: list[Seen] | None = None  # by training, and then by each update; None is unknown
 
     def __post_init__(self) -> None:
         if self.model.encoder is not None:

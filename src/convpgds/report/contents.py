@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from convpgds.analysis.held_out import count_seen, scorable, with_seen
 from convpgds.analysis.scorecard import Metrics
 from convpgds.analysis.trends import check_options
 from convpgds.errors import UserError, check_count
@@ -18,7 +19,7 @@ from convpgds.report.selection import MOST_DOCUMENTS, fill_room, in_turn, right_
 from convpgds.report.survey import Survey, survey, survey_without_data
 from convpgds.report.topics import Topic, describe_topics
 from convpgds.text import Corpus
-from convpgds.text.batches import labelled_part, readable_part, sample_by_tokens, sample_documents
+from convpgds.text.batches import readable_part, sample_by_tokens, sample_documents
 
 _MOST_SAMPLED = 10_000  # documents
 _MOST_TOKENS, _MOST_CELLS = 600_000, 150_000_000  # in a sample; a cell is a token and a filter
@@ -32,6 +33,8 @@ class Scores(NamedTuple):
     n_scored: int | None = None  # documents behind `metrics`; None if training measured them
     outcomes: Outcomes | None = None
     rows: np.ndarray | None = None  # of `outcomes`
+    n_learned: int | None = 0  # as in `Scorable`
+    n_unreadable: int = 0
 
 
 @dataclass
@@ -49,6 +52,7 @@ class Contents:
     columns: list[str] = field(default_factory=list)  # shown with each document
     n_measured: int = 0  # documents behind `comparisons`
     n_read: int = 0  # documents behind what follows what
+    n_seen: int | None = None  # documents that were in training; None is unknown
     picked: bool = False  # the user chose the documents
 
     @property
@@ -98,6 +102,7 @@ def gather(
     `time` and `group` name columns of the corpus, and default to training's. Of its other
     columns, only the `kept` ones reach the page.
     """
+    predictor = predictor if corpus is None else with_seen(predictor)
     scores, found = _scores(predictor, corpus, stored), survey_without_data(predictor)
     if corpus is not None and (predictor.can_classify or not predictor.themes):
         readable = readable_part(corpus, np.arange(len(corpus)))
@@ -110,6 +115,7 @@ def gather(
     if corpus is None:
         return contents
 
+    contents.n_seen = count_seen(predictor, corpus, np.arange(len(corpus)))
     data, measures, close = predictor.settings.data, None, None
     names = [
         None if name is None else str(name) for name in (time or data.time, group or data.group)
@@ -158,15 +164,15 @@ def _scores(predictor: Predictor, corpus: Corpus | None, stored: Metrics | None)
     as_trained = corpus.fingerprint == predictor.fingerprint
     choices = part if as_trained else "test", "test", "validation"
     own = next((name for name in choices if len(getattr(corpus, name))), "test")
-    labelled = readable_part(corpus, labelled_part(corpus, getattr(corpus, own)))
+    labelled, n_learned, n_unreadable = scorable(predictor, corpus, getattr(corpus, own))
     held_out = _sample(predictor, corpus, labelled if len(labelled) else getattr(corpus, own))
     if len(labelled) and predictor.can_classify:
         outcomes = outcomes_of(predictor, corpus, held_out)
     other_data = not as_trained or own != part
     if stored is not None and not (other_data and outcomes is not None):
-        return Scores(stored, part, None, outcomes, held_out)
+        return Scores(stored, part, None, outcomes, held_out, n_learned, n_unreadable)
     metrics = sample_metrics(predictor, corpus, own, held_out) if len(held_out) else {}
-    return Scores(metrics, own, len(held_out), outcomes, held_out)
+    return Scores(metrics, own, len(held_out), outcomes, held_out, n_learned, n_unreadable)
 
 
 def _sample(predictor: Predictor, corpus: Corpus, indices: np.ndarray) -> np.ndarray:

@@ -64,6 +64,7 @@ def _without_documents(contents: Contents) -> dict[str, Any]:
         and {
             "documents": len(corpus),
             "asTrained": corpus.fingerprint == predictor.fingerprint,
+            "seen": contents.n_seen,
             "columns": contents.columns,
             "measured": contents.n_measured,
             "read": contents.n_read,
@@ -104,11 +105,13 @@ def _transitions(contents: Contents) -> dict[str, Any]:
 
 
 def _scores(contents: Contents) -> dict[str, Any]:
-    metrics, part, n_scored, outcomes, _ = contents.scores
+    metrics, part, n_scored, outcomes, _, n_learned, n_unreadable = contents.scores
     scores: dict[str, Any] = {
         "metrics": {name: value for name, value in metrics.items() if math.isfinite(value)},
         "part": part,
         "scored": n_scored,
+        "learned": n_learned,
+        "unreadable": n_unreadable,
         "inPart": 0 if contents.corpus is None else len(getattr(contents.corpus, part)),
     }
     if outcomes:

@@ -25,6 +25,7 @@ from convpgds.predict.checkpoint import Content, check_resumable, migrate, to_co
 from convpgds.predict.finishing import with_phrases, with_probe
 from convpgds.predict.phrases import Usage
 from convpgds.predict.predictor import Predictor
+from convpgds.predict.seen import Seen
 from convpgds.predict.themes import to_shares
 from convpgds.schema import to_plain
 from convpgds.settings import RunSettings
@@ -59,6 +60,7 @@ class Learner(pl.LightningModule):
         self.automatic_optimization = False
         self.settings, self.inference = settings, settings.inference
         self.corpus, self.key, self.word_counts = corpus, key, corpus.word_counts(corpus.train)
+        self.seen = [Seen.of(corpus)]
         self.model, self.average = model, deepcopy(model).requires_grad_(False)
         self.steps_done, self.history, self.mixed = 0, History(), False
         self.terms: dict[str, Tensor] = {}  # the last step's loss terms
@@ -155,7 +157,9 @@ class Learner(pl.LightningModule):
             self._refuse_non_finite(self._totals | sums)
             parts = self.corpus.codebook, self.word_counts, self.corpus.fingerprint
             model, kernels = self.average.eval(), self.sampler.kernels
-            predictor = Predictor(self.settings, *parts, model, kernels, Usage([], []))
+            predictor = Predictor(
+                self.settings, *parts, model, kernels, Usage([], []), seen=self.seen
+            )
             with self.autocast(False):
                 predictor, metrics = validate(predictor, self.corpus)
             self._refuse_non_finite({k: torch.tensor(v) for k, v in metrics.items()})

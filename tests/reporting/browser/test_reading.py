@@ -16,6 +16,7 @@ from tests.reporting.pages import (
     MARKUP,
     MIXED,
     RIGHT_TO_LEFT,
+    Html,
     awkward_articles,
 )
 
@@ -190,6 +191,25 @@ def test_the_page_says_what_it_holds(visit, report, explored, tmp_path, setting,
     ):
         go(page, link)
         expect(page.locator("h2")).to_contain_text("Document")
+
+
+def test_the_page_says_what_training_saw_and_what_has_no_class(visit, checkpoint, table, tmp_path):
+    texts = ["zxqv", "Heat olive sails.", *table["text"][:40]]
+    labels = ["cooking", "cooking", *table["label"][:40]]
+    written = ConvPGDS.load(checkpoint("head")).report(texts, labels, out=tmp_path / "a.html")
+    data = Html(written.html).data
+    page = visit(tmp_path / "a.html", "#scores")
+    for words in (
+        f"Of the 42 documents here, {data['corpus']['seen']} were in its training.",
+        f"leave out {data['scores']['learned']} documents that the model saw with a label",
+        "1 labelled document with no known word",
+        "whose labels the model never saw",
+    ):
+        expect(page.locator("main")).to_contain_text(words)
+    go(page, "#documents")
+    go(page, "#document/0")
+    expect(page.locator("main")).to_contain_text("no known words")
+    expect(page.locator("main")).not_to_contain_text("Why")
 
 
 def test_inline_in_a_notebook(visit, explored, tmp_path):

@@ -8,6 +8,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from convpgds.analysis.held_out import with_seen
 from convpgds.analysis.themes import with_themes
 from convpgds.analysis.updating.changes import carried_over, describe_changes
 from convpgds.analysis.updating.growth import grown
@@ -20,6 +21,7 @@ from convpgds.kernels.keys import derive
 from convpgds.predict.finishing import with_phrases
 from convpgds.predict.phrases import Usage
 from convpgds.predict.predictor import Predictor
+from convpgds.predict.seen import Seen
 from convpgds.predict.themes import Theme
 from convpgds.text import Corpus, DataSettings, Tokenizer
 
@@ -68,6 +70,8 @@ def update(
     word_counts = added + np.pad(predictor.word_counts, (0, len(added) - n_words))
     usage = _usage(later, corpus, counts.sum((0, 1)) + tokens)
     later = replace(later, word_counts=word_counts, fingerprint=corpus.fingerprint, usage=usage)
+    if earlier := with_seen(predictor).seen:
+        later = replace(later, seen=[*earlier, Seen.of(corpus, uses_labels=False)])
     fresh = with_themes(replace(later, all_themes=_outlines(predictor, later)), corpus)
     weight = float(added.sum() / word_counts.sum())
     later = replace(later, all_themes=carried_over(predictor, fresh, corpus, weight))

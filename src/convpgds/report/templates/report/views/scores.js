@@ -18,6 +18,26 @@ const SCORES = [
   ["topics/diversity", "Diversity of the topics", share1, "The share of the phrase topics' top words that are distinct."],
 ];
 
+/** Whether the scores were measured on this page's documents, and those are not training's own. */
+const scoredElsewhere = () => data.scores.scored !== null && !data.corpus.asTrained;
+
+function scoredOn({part, learned}) {
+  if (data.scores.scored !== null && learned === null) return "On the labelled documents here. It is not known whether the model learned from any of them.";
+  if (scoredElsewhere()) return "On the documents here whose labels the model never saw.";
+  return part === "test" ? "On the test documents that training held out." : "On training's validation documents, which also served to tune the model.";
+}
+
+function leftOutNote({learned, unreadable}) {
+  const reasons = [learned > 0 && `${count(learned, "document")} that the model saw with a label in training`,
+    unreadable > 0 && `${count(unreadable, "labelled document")} with no known word, and so no class`].filter(Boolean);
+  return reasons.length > 0 && note(`The scores leave out ${reasons.join(", and ")}.`, !data.scores.byClass && " That leaves none here to score classes on.");
+}
+
+function overlapNote({seen, documents}) {
+  if (seen === null) return "Its checkpoint does not record its texts, so it is not known whether the documents here were among them.";
+  return `Of the ${count(documents, "document")} here, ${seen ? whole(seen) : "none"} ${seen > 1 ? "were" : "was"} in its training.`;
+}
+
 function classifierCard({metrics, part}) {
   const rows = [[`${part}/`, "This model"], ["baseline/tfidf_", "Baseline: TF-IDF and a linear SVM"]]
     .filter(([prefix]) => `${prefix}accuracy` in metrics).map(([prefix, name]) => {
@@ -26,10 +46,9 @@ function classifierCard({metrics, part}) {
     });
   return rows.length > 0 && card("How often the class is right",
     table("Accuracy", ["Classifier", data.multilabel ? "All labels right" : "Accuracy", "95% interval", "Macro-F1", "Micro-F1"], rows),
-    remark(data.corpus?.asTrained === false ? "On the labelled documents of this page's data. Any that the model learned from will flatter it."
-      : "On documents whose labels the model never saw.",
+    remark(scoredOn(data.scores),
       " F1 balances what is missed against what is wrongly chosen: macro counts each class alike, and micro each label. ",
-      rows.length > 1 ? "The baseline counts words, and learned from the same labels." : "There is no baseline: it needs training labels in the same data, and evaluation.baseline=true."));
+      rows.length > 1 ? `The baseline counts words, and learned from ${scoredElsewhere() ? "the train part of this page's data" : "the same labels"}.` : "There is no baseline: it needs training labels in the same data, and evaluation.baseline=true."));
 }
 
 function classCards({byClass, confusion, counted, nClasses}) {
@@ -53,7 +72,7 @@ function aboutCard() {
   const {model, corpus} = data;
   return card("About this page",
     h("p", null, `The model is ${model.name}, with ${count(model.filters, "phrase topic")} of up to ${count(model.width, "word")}. It learned from ${count(model.words, "word")}.`,
-      corpus && !corpus.asTrained && " The documents here are not those of its training. Words and phrases are training's; shares, examples and scores by class come from these."),
+      corpus && !corpus.asTrained && ` ${overlapNote(corpus)} Words and phrases are training's; shares and examples come from these documents.`),
     h("p", null, holdingNote(), corpus?.surveyed > 0 && ` Topics' examples and leanings come from ${count(corpus.surveyed, "document")} taken at random.`,
       corpus?.guessed > 0 && ` ${whole(corpus.guessed)} of those have no label, and count under their predicted class.`));
 }
@@ -62,10 +81,11 @@ function scoresView() {
   const {metrics, part, scored, inPart} = data.scores;
   const rows = SCORES.map(([key, ...rest]) => [metrics[key.replace("*", part)], ...rest]).filter(([value]) => value != null);
   const source = scored === null ? "Measured when the model was trained."
-    : `Measured for this page on ${scored < inPart ? `a sample of ${whole(scored)} of ` : ""}the ${count(inPart, data.corpus.asTrained ? `${part} document` : "document")}.`;
+    : `Measured for this page on ${scored < inPart ? `${whole(scored)} of ` : ""}the ${count(inPart, data.corpus.asTrained ? `${part} document` : "document")}.`;
   return [
     heading("How good is the model?"),
     h("p", null, Object.keys(metrics).length ? source : "There are no scores: the run's metrics.json was not beside the checkpoint, and no documents were held out."),
+    leftOutNote(data.scores),
     classifierCard(data.scores),
     classCards(data.scores),
     rows.length > 0 && h("section.card", null,
