@@ -65,10 +65,10 @@ def test_attention_sums_to_one_and_a_probe_has_none(predictor, table):
 
 
 def test_explanations_keep_the_wording_and_the_id(predictor):
-    (each,) = explained(predictor("head"), ["Didn't LOVE it.<br />Sent back."])
+    (each,) = explained(predictor("head"), ["Didn't LOVE it.<br />Sent oil."])
     assert each.id == "row 0"
-    assert each.sentences["text"].tolist() == ["Didn't LOVE it.", "Sent back."]
-    assert each.words["text"].tolist() == ["Didn't", "LOVE", "it", "Sent", "back"]
+    assert each.sentences["text"].tolist() == ["Didn't LOVE it.", "Sent oil."]
+    assert each.words["text"].tolist() == ["Didn't", "LOVE", "it", "Sent", "oil"]
 
 
 @pytest.mark.parametrize("kind", ["head", "sampled"])

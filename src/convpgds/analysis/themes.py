@@ -126,7 +126,7 @@ def _token_themes(
 ) -> np.ndarray:
     """[N] each token's likeliest theme, given its document's `tokens` [n, M]; -1 is background."""
     lengths, usual = corpus.token_counts[rows], rates.sum(0) / (rates.sum() + background.sum())
-    thetas = (tokens / lengths[:, None] / usual.clip(1e-12)).astype(np.float32)
+    thetas = (tokens / lengths[:, None].clip(1) / usual.clip(1e-12)).astype(np.float32)
     words, owners = corpus.batch(rows).words.numpy(), np.arange(len(rows)).repeat(lengths)
     themes, rates = np.full(len(words), -1), rates.astype(np.float32)
     free = np.flatnonzero(rates.sum(1)[words])

@@ -87,7 +87,7 @@ def _write_parquet(path: Path, frames: Iterable["DataFrame"]) -> None:
                 schema = pyarrow.schema(
                     field.with_type(pyarrow.string()) if field.type == pyarrow.null() else field
                     for field in table.schema
-                )
+                ).with_metadata(table.schema.metadata)  # or pandas reads 2 beside a blank as 2.0
                 writer = stack.enter_context(parquet.ParquetWriter(path, schema))
             writer.write_table(table.cast(writer.schema))
         if writer is None:
