@@ -36,6 +36,7 @@ def test_the_guide_runs(table, tmp_path, monkeypatch):
     )
     ids = [f"r{number + 1}" for number in table.index]
     reviews = pd.DataFrame({"review_id": ids, "review": table["text"], "sentiment": table["label"]})
+    reviews.loc[:9, "review"] += " Sent back."  # or the guide's own text has no known word
     reviews.to_csv("reviews.csv", index=False)
     reviews[["review_id", "review"]][:20].to_csv("new.csv", index=False)
 
