@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 _SAFE_PATH = "PYTHONSAFEPATH"
 
@@ -17,10 +17,9 @@ def without_working_folder() -> Iterator[None]:
     package is installed in it.
     """
     path, safe = sys.path, os.environ.get(_SAFE_PATH)
-    meant = [*filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)), f"{__file__}/../.."]
-    working = os.path.realpath(os.curdir)  # pathlib's own imports would be searched for too early
-    if working not in map(os.path.realpath, meant):
-        sys.path = [entry for entry in path if os.path.realpath(entry) != working]
+    named = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    if not any(map(_is_working_folder, [*named, f"{__file__}/../.."])):
+        sys.path = [entry for entry in path if not _is_working_folder(entry)]
     os.environ[_SAFE_PATH] = "1"
     try:
         yield
@@ -30,3 +29,10 @@ def without_working_folder() -> Iterator[None]:
             os.environ.pop(_SAFE_PATH, None)
         else:
             os.environ[_SAFE_PATH] = safe
+
+
+def _is_working_folder(entry: str) -> bool:
+    """Not by pathlib, whose own imports would be searched for too early."""
+    with suppress(OSError):  # it may have been deleted
+        return os.path.realpath(entry) == os.path.realpath(os.curdir)
+    return False
