@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt --editable
 REQUIREMENTS := pyproject.toml constraints.txt
 
-.PHONY: demo test test-slow test-all lint bench gpu-check
+.PHONY: demo test test-slow test-all lint bench gpu-check lowest
 
 demo: .venv/.demo
 	$(BIN)/convpgds train data=demo model.filters=100 trainer.max_steps=700 \
@@ -31,6 +31,13 @@ bench: .venv/.demo .venv/.peers
 
 gpu-check:
 	$(PYTHON) scripts/gpu_check.py $(ARGS)
+
+# The main job, with each dependency at its lower bound. On Linux, that torch takes about 3 GB.
+lowest: $(BIN)/python
+	$(BIN)/python -m pip install --disable-pip-version-check uv
+	$(BIN)/uv venv --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --python .venv/lowest --resolution lowest-direct -r pyproject.toml
+	PYTHONPATH=$(CURDIR)/src .venv/lowest/bin/python scripts/main_job.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,18 @@
+"""Dates as people write them. Unit, order, language and century are settled once for a column."""
+
+from convpgds.analysis.dates.column import Dates, count_rows, read_dates
+from convpgds.analysis.dates.written import DAY, DECADE, HOUR, MONTH, ORDERS, QUARTER, WEEK, YEAR
+
+__all__ = [
+    "DAY",
+    "DECADE",
+    "HOUR",
+    "MONTH",
+    "ORDERS",
+    "QUARTER",
+    "WEEK",
+    "YEAR",
+    "Dates",
+    "count_rows",
+    "read_dates",
+]

@@ -1,0 +1,72 @@
+"""A column's dates, with a count of the rows that have none, or a refusal that says why."""
+
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from convpgds.analysis.dates.numbers import spell_numbers
+from convpgds.analysis.dates.written import ADVICE, LONGEST, YEARS_AHEAD, read_written
+from convpgds.errors import UserError
+
+_BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "unknown", "n.d."}
+
+
+class Dates(NamedTuple):
+    starts: np.ndarray  # datetime64[h] [n]; NaT where there is no date
+    precisions: np.ndarray  # [n]
+    notes: list[str]  # what the user should know of how they were read
+
+
+def read_dates(values: pd.Series, order: str | None = None) -> Dates:
+    """`order` says how to read 03/04/2024. Without it, the other rows must leave no doubt."""
+    written = values.astype("string").fillna("").str.strip().reset_index(drop=True)
+    texts, this_year = written.str.lower(), date.today().year
+    blank = texts.isin(_BLANKS).to_numpy()
+    spelled, unit = spell_numbers(texts[~blank])
+    starts, precisions = np.full(len(texts), "NaT", "datetime64[h]"), np.zeros(len(texts), int)
+    starts[~blank], precisions[~blank], guessed_century = read_written(spelled, order, this_year)
+
+    def example(rows: np.ndarray) -> str:
+        return repr(written[rows.argmax()][:LONGEST])
+
+    unread = np.isnat(starts) & ~blank
+    if 2 * unread.sum() > (~blank).sum():
+        raise UserError(
+            f"data.time has {example(unread)}, and {unread.sum():,} rows in all that are not "
+            "dates. Write them as 2024, 2024-03 or 2024-03-15, or compare the values with "
+            "data.group."
+        )
+    future = starts >= np.datetime64(str(this_year + YEARS_AHEAD + 1))
+    if _are_many(future, starts):
+        year = starts[future][0].astype("datetime64[Y]")
+        raise UserError(
+            f"data.time has {example(future)}, which{f' as {unit}' if unit else ''} is in the year "
+            f"{year}, and {count_rows(future.sum())} in all far in the future. Another calendar "
+            f"or unit would do that, such as SAS's seconds since 1960. {ADVICE}"
+        )
+    starts[future] = np.datetime64("NaT")
+
+    notes = [f"Left out for having no date: {count_rows(blank.sum())}."] if blank.any() else []
+    for fault, rows in (("an unreadable date", unread), ("a date far in the future", future)):
+        if rows.any():
+            count = count_rows(rows.sum())
+            notes += [f"Left out for having {fault}, such as {example(rows)}: {count}."]
+    choices = {f"Numbers were read as {unit}": unit, "Years have two digits": guessed_century}
+    if len(days := starts[~np.isnat(starts)].astype("datetime64[D]")):
+        span = f"the dates run from {days.min()} to {days.max()}"
+        notes += [f"{choice}; {span}." for choice, made in choices.items() if made]
+    return Dates(starts, precisions, notes)
+
+
+def count_rows(n: int) -> str:
+    return "1 row" if n == 1 else f"{n:,} rows"
+
+
+def _are_many(rows: np.ndarray, starts: np.ndarray) -> bool:
+    """More than slips of the hand, or one placeholder such as 9999-12-31, would explain."""
+    dated = starts[~np.isnat(starts)]
+    if 2 * rows.sum() > len(dated):
+        return True
+    return rows.any() and len(np.unique(starts[rows])) > max(1, len(np.unique(dated)) / 10)
