@@ -82,9 +82,15 @@ class Analyses:
         return _with_own_ids(search.similar(self.predictor_, query, self._chunks(texts), n), texts)
 
     def best_documents(self, theme: int | str, texts: Texts, n: int = 10) -> pd.DataFrame:
-        """id, share, text: the `n` of `texts` that best show a theme: an id, a name or a word."""
-        chunks = self._chunks(texts)
-        return _with_own_ids(search.best_documents(self.predictor_, theme, chunks, n), texts)
+        """id, share, text: the `n` of `texts` that best show a theme: an id, a name or a word.
+
+        Where several themes match, their shares are added, and a warning names them.
+        """
+        check_is_fitted(self)
+        themes, chunks = search.matching_themes(self.predictor_, theme), self._chunks(texts)
+        if len(themes) > 1:
+            warnings.warn(f"{search.describe_match(theme, themes)} All count.", stacklevel=2)
+        return _with_own_ids(search.best_documents(self.predictor_, themes, chunks, n), texts)
 
     def suggest(
         self, texts: Texts, n: int = 40, labels: Iterable[Any] | None = None

@@ -72,6 +72,14 @@ def test_chosen_themes_keep_their_shares_of_the_whole():
     assert table["share"].max() < 0.4
 
 
+def test_every_theme_that_matches_is_kept_and_named(capsys):
+    Path("twins.yaml").write_text("names: {0: War, 2: War}")
+    run("edit", MODEL, "edits=twins.yaml", "out=twins.ckpt")
+    run("trends", "ckpt=twins.ckpt", NEWS, "data.time=year", "themes=[war]", "out=t.csv")
+    assert "'war' matches themes 0 (War); 2 (War)." in capsys.readouterr().out
+    assert set(pd.read_csv("t.csv")["theme"]) == {0, 2}
+
+
 def test_a_shuffled_date_shows_no_trend(capsys):
     shuffled = np.random.default_rng(0).permutation(TABLE["year"])
     TABLE.assign(year=shuffled).to_csv("news.csv", index=False)

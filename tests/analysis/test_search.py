@@ -1,9 +1,12 @@
 """Documents like a given one, and a theme's best documents."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
 from convpgds.analysis import frames
+from convpgds.analysis.search import matching_themes
 from convpgds.errors import UserError
 from tests.analysis.subjects import articles, model, theme_of
 
@@ -27,6 +30,35 @@ def test_a_themes_best_documents_are_of_its_subject_and_not_mere_scraps():
     assert TABLE["subject"][found["id"]].eq("law").all()
     assert found["text"].tolist() == texts[found["id"]].tolist()
     assert fitted.best_documents("Lawbe", texts, n=5).equals(found)
+
+
+def test_a_word_or_a_name_takes_every_theme_that_has_it():
+    fitted, ids = model(), theme_of(model())
+    both = sorted([ids["sea"], ids["art"]])
+    war = [{"word": "war", "weight": 0.01}]
+    themes = [
+        replace(theme, name="Twin", words=theme.words + war) if theme.id in both else theme
+        for theme in fitted.predictor_.all_themes
+    ]
+    fitted.predictor_ = replace(fitted.predictor_, all_themes=themes)
+    for given in ("War", "twin"):
+        with pytest.warns(UserWarning, match=rf"themes {both[0]} \(Twin\); {both[1]} \(Twin\)"):
+            found = fitted.best_documents(given, TABLE["text"], n=20)
+        assert TABLE["subject"][found["id"]].value_counts().to_dict() == {"sea": 10, "art": 10}
+    with pytest.raises(UserError, match=f"several themes. The ids are {both[0]}, {both[1]}\\.$"):
+        fitted.edit(hide=["twin"])
+    shown = matching_themes(fitted.edit(hide=both[:1]).predictor_, "war")
+    assert [theme.id for theme in shown] == both[1:]
+
+
+def test_a_word_that_no_theme_lists_finds_the_theme_that_uses_it_and_never_a_stand_in():
+    predictor, sea = model().predictor_, theme_of(model())["sea"]
+    themes = [replace(theme, words=[]) for theme in predictor.all_themes]
+    assert matching_themes(replace(predictor, all_themes=themes), "seaba") == [themes[sea]]
+    for each in (themes, predictor.all_themes):
+        hiding = [replace(theme, hidden=theme.id == sea) for theme in each]
+        with pytest.raises(UserError, match=f"Theme {sea} is hidden"):
+            matching_themes(replace(predictor, all_themes=hiding), "seaba")
 
 
 def test_chunks_change_nothing(monkeypatch):

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import kruskal
 from trend_coverage import coverage
 
 from convpgds.analysis import trends as module
@@ -52,6 +53,39 @@ def test_a_trend_is_found_and_a_shuffled_date_shows_none():
     overall = shares.means.mean()[table["theme"]].to_numpy()
     assert ((overall < table["low"]) | (table["high"] < overall)).mean() < 0.05
     assert sum(result.tests["time"].min() < 0.05 for result in results) <= 5  # of 1.5 expected
+
+
+def test_with_one_column_the_test_is_kruskal_and_walliss():
+    means, groups = draw(90, np.ones(3)).clip(0.02), np.arange(90) ** 2 % 7
+    means[groups == 0] += 0.2
+    plain = kruskal(*(means[groups == each] for each in set(groups))).pvalue
+    tests = trends(shares_of(means), groups=groups).tests
+    assert tests["group"].tolist() == pytest.approx((3 * plain).clip(max=1))
+    assert plain.min() < 0.1
+    assert tests["time"].eq(1).all()
+
+
+def test_a_group_does_not_differ_through_its_era_alone():
+    years, rng, alarms = np.arange(2000, 2006).repeat(50), np.random.default_rng(0), 0
+    for seed in range(40):
+        means = np.vstack([draw(150, seed=seed), draw(150, SKEWED[::-1], seed=100 + seed)])
+        groups = rng.random(300) < np.where(years < 2003, 0.15, 0.85)
+        tests = trends(shares_of(means), times=years, groups=groups).tests
+        assert tests["time"].min() < 0.05
+        alarms += tests["group"].min() < 0.05
+    assert alarms <= 6  # of 2 expected
+    assert trends(shares_of(means), groups=groups).tests["group"].min() < 0.05
+    means[groups, 2] += 0.2
+    assert trends(shares_of(means), times=years, groups=groups).tests["group"][4] < 0.05
+    apart = trends(shares_of(means), times=years, groups=years // 3).tests
+    assert apart["group"].eq(1).all()  # no year holds two groups
+
+
+def test_dates_in_one_bin_are_said_to_show_no_trend():
+    shares = shares_of(draw(2))
+    (note,) = trends(shares, times=["2023-01", "2023-05"], period="year").notes
+    assert "falls in 2023," in note
+    assert "falls in 2023," in trends(shares, times=[2023] * 2, groups=["a", "b"]).notes[0]
 
 
 def test_a_lone_document_and_a_doubtful_model_widen_the_interval():
@@ -117,6 +151,7 @@ def test_many_groups_are_each_compared_with_the_rest():
         ({"groups": "party"}, "one value for each"),
         ({"times": [None] * 3}, "No document is left.*no date: 3 rows"),
         ({"times": [2020] * 3, "period": "month"}, "too rough"),
+        ({"times": [1710527400] * 3}, "one instant.*2024-03-15 18:00"),
         ({"period": "fortnight"}, "period is 'fortnight'"),
         ({"date_order": "us"}, "date_order is 'us'"),
         ({"groups": list("abc")}, "over the limit"),

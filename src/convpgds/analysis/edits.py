@@ -52,9 +52,9 @@ def parse_edits(given: Any, themes: Sequence[Theme]) -> Edits:
     return edits
 
 
-def find_theme(given: int | str, themes: Sequence[Theme]) -> int:
-    """The id of the theme with this id or name."""
-    return _Finder(themes).one(given, "theme")
+def find_themes(given: int | str, themes: Sequence[Theme]) -> list[int]:
+    """The id of the theme with this id, or else of each with this name."""
+    return _Finder(themes).every(given)
 
 
 def _is_given(value: Any) -> bool:
@@ -72,15 +72,18 @@ class _Finder:
         for theme in themes:
             self._named.setdefault(theme.name.casefold(), []).append(theme.id)
 
-    def one(self, value: Any, key: str) -> int:
+    def every(self, value: Any) -> list[int]:
         text = str(value).strip()
         if (match := _ID.fullmatch(text)) and int(match[1]) in self._ids:
-            return int(match[1])
-        if len(found := self._named.get(text.casefold(), [])) == 1:
+            return [int(match[1])]
+        return self._named.get(text.casefold(), [])
+
+    def one(self, value: Any, key: str) -> int:
+        if len(found := self.every(value)) == 1:
             return found[0]
         fault = "the name of several themes" if found else "no theme's id or name"
-        ids = ", ".join(map(str, self._ids))
-        raise UserError(f"{key} has {text[:MAX_NAME]!r}, which is {fault}. The ids are {ids}.")
+        text, ids = str(value).strip()[:MAX_NAME], ", ".join(map(str, found or self._ids))
+        raise UserError(f"{key} has {text!r}, which is {fault}. The ids are {ids}.")
 
     def several(self, value: Any, key: str) -> list[int]:
         """A list; one theme; or ids with commas, spaces or plus signs between."""

@@ -1,40 +1,60 @@
-"""Finding a theme by a word, its best documents, and documents like a given one."""
+"""Finding themes by a word, their best documents, and documents like a given one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from convpgds.analysis.edits import find_theme
+from convpgds.analysis.edits import MAX_NAME, find_themes
 from convpgds.analysis.themes import theme_rates
 from convpgds.errors import UserError, check_count
 from convpgds.predict.predictor import Predictor
-from convpgds.predict.themes import to_shares
+from convpgds.predict.themes import Theme, to_shares
 from convpgds.text import Corpus
 
 THEME_WEIGHT = 0.2  # in a similarity; the rest is the words', which rank within a theme
 ENOUGH_TOKENS = 50  # of a theme: more make a document no better an example
+NEARLY_AS_OFTEN = 0.5  # of the uses of a word by the theme that has most
 
 Scorer = Callable[[Corpus, np.ndarray], dict[str, np.ndarray]]
 
 
-def choose_theme(predictor: Predictor, given: int | str) -> int:
-    """The id of the shown theme with this id or name, or else the one that uses this word most."""
+def matching_themes(predictor: Predictor, given: int | str) -> list[Theme]:
+    """Every shown theme with this id or name; or else that lists this word; or else that uses it.
+
+    Where several match, the caller says which, with `describe_match`.
+    """
     predictor.require_themes()
-    ids, words = [theme.id for theme in predictor.themes], predictor.codebook.words
-    try:
-        number = find_theme(given, predictor.all_themes)
-    except UserError:
-        word = str(given).lower() if predictor.codebook.tokenizer.lowercase else str(given)
-        if word.isdecimal() or word not in words:
-            raise
-        if not (rates := theme_rates(predictor)[0][words.index(word)]).any():
-            raise UserError(f"{word!r} is a word of the background, and of no theme.") from None
-        return ids[rates.argmax()]
-    if number not in ids:
-        raise UserError(f"Theme {number} is hidden. Show it first, with an edit.")
-    return number
+    themes, word = predictor.all_themes, str(given).strip()
+    word = word.lower() if predictor.codebook.tokenizer.lowercase else word
+    ids = find_themes(given, themes)
+    if not ids and not word.isdecimal():
+        ids = [theme.id for theme in themes if any(each["word"] == word for each in theme.words)]
+        ids = ids or _using(predictor, word)
+    if not ids:
+        known = ", ".join(str(theme.id) for theme in themes)
+        raise UserError(f"{word[:MAX_NAME]!r} is no theme's id, name or word. The ids are {known}.")
+    if not (shown := [theme for theme in predictor.themes if theme.id in ids]):
+        raise UserError(f"Theme {ids[0]} is hidden. Show it first, with an edit.")
+    return shown
+
+
+def describe_match(given: int | str, themes: Sequence[Theme]) -> str:
+    listed = "; ".join(f"{theme.id} ({theme.name})" for theme in themes)
+    return f"{given!r} matches {'themes' if len(themes) > 1 else 'theme'} {listed}."
+
+
+def _using(predictor: Predictor, word: str) -> list[int]:
+    """The themes, hidden or not, that use a word most or nearly as often."""
+    if word not in predictor.codebook.words:
+        return []
+    themes = [replace(theme, hidden=False) for theme in predictor.all_themes]
+    rates = theme_rates(replace(predictor, all_themes=themes))[0]
+    if not (own := rates[predictor.codebook.words.index(word)]).any():
+        raise UserError(f"{word!r} is a word of the background, and of no theme.")
+    return [themes[m].id for m in np.flatnonzero(own >= NEARLY_AS_OFTEN * own.max())]
 
 
 def similar(predictor: Predictor, query: Corpus, chunks: Iterable[Corpus], n: int) -> pd.DataFrame:
@@ -59,15 +79,15 @@ def similar(predictor: Predictor, query: Corpus, chunks: Iterable[Corpus], n: in
 
 
 def best_documents(
-    predictor: Predictor, theme: int | str, chunks: Iterable[Corpus], n: int
+    predictor: Predictor, themes: Sequence[Theme], chunks: Iterable[Corpus], n: int
 ) -> pd.DataFrame:
-    """id, share, text: the `n` that have most of the theme, and are not too short."""
-    m = [each.id for each in predictor.themes].index(choose_theme(predictor, theme))
+    """id, share, text: the `n` that have most of these themes together, and are not too short."""
+    chosen = [theme in themes for theme in predictor.themes]
 
     def score(corpus: Corpus, rows: np.ndarray) -> dict[str, np.ndarray]:
         tokens = predictor.theme_tokens(corpus, rows)
-        share = to_shares(tokens)[:, m].astype(float)
-        return {"share": share, "rank": share**2 * np.log1p(tokens[:, m].clip(max=ENOUGH_TOKENS))}
+        share, own = to_shares(tokens)[:, chosen].sum(1, float), tokens[:, chosen].sum(1)
+        return {"share": share, "rank": share**2 * np.log1p(own.clip(max=ENOUGH_TOKENS))}
 
     return _best(chunks, score, n, "rank").drop(columns="rank")
 

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2, rankdata
 
 from convpgds.analysis.dates import ORDERS, count_rows, read_dates
 from convpgds.analysis.intervals import (
@@ -13,17 +12,15 @@ from convpgds.analysis.intervals import (
     ceilings,
     difference,
     mean_interval,
-    sum_by_bin,
 )
-from convpgds.analysis.periods import choose_period, named_period
+from convpgds.analysis.periods import Period, choose_period, named_period
+from convpgds.analysis.rank_test import rank_test
 from convpgds.errors import UserError, check_choice
 
 MAX_ROWS = 1_000_000  # themes times bins that hold a document
 MOST_PAIRED_GROUPS = 10
 THE_REST = "(the rest)"
 COLUMNS = ["theme", "time", "group", "share", "low", "high", "documents"]
-
-_DUST = 0.02
 
 
 class Shares(NamedTuple):
@@ -78,7 +75,8 @@ def trends(
     ceiling = ceilings(means)
     cells["documents"] = sums.documents[:, 0].astype(int)
     table = _for_each_theme(cells, themes, "share", mean_interval(sums, ceiling))
-    tests = {by: _rank_test(means, bins[by].iloc[rows]) for by in ("time", "group")}
+    when, who = (pd.factorize(bins[by].iloc[rows])[0] for by in ("time", "group"))
+    tests = {"time": rank_test(means, when, who), "group": rank_test(means, who, when)}
     return Trends(
         table[[*COLUMNS, "start", "end"]],
         _differences(cells, themes, sums, ceiling),
@@ -111,6 +109,8 @@ def place_in_bins(
             notes += _left_out(f"a date too rough for period={name}", rough)
             bins["placed"] = placed = dated & ~rough
             distinct, places = np.unique(chosen.starts(starts[placed]), return_inverse=True)
+            if len(distinct) == 1 and placed.sum() > 1:
+                notes += _on_one_bin(starts[placed], chosen, groups is not None)
             bins.loc[placed, "time"] = np.array([*map(chosen.label, distinct)], object)[places]
             for column, edges in (("start", distinct), ("end", distinct + chosen.length)):
                 bins.loc[placed, column] = edges.astype("datetime64[s]")[places]
@@ -119,6 +119,19 @@ def place_in_bins(
         notes += _left_out("no group", blank := bins["group"].eq("").to_numpy())
         bins["placed"] &= ~blank
     return bins, name, notes
+
+
+def _on_one_bin(starts: np.ndarray, period: Period, grouped: bool) -> list[str]:
+    """Dates that are all the same are refused, unless there are groups to compare."""
+    label = period.label(period.starts(starts[:1])[0])
+    fact = f"Every date falls in {label}, so nothing can differ by time."
+    if starts.min() < starts.max():
+        return [f"{fact} Give a shorter period."]
+    if grouped:
+        return [fact]
+    raise UserError(
+        f"data.time holds one instant only. {fact} Check the column, or give data.time=null."
+    )
 
 
 def as_text(role: str, values: Any, n: int) -> pd.Series:
@@ -156,16 +169,3 @@ def _differences(
         other = Sums(*(total - part for total, part in zip(totals, own, strict=True)))
     gaps = difference(own, other, ceiling)
     return _for_each_theme(pairs[["time", "group", "other"]], themes, "difference", gaps)
-
-
-def _rank_test(means: np.ndarray, labels: pd.Series) -> np.ndarray:
-    """[M] Kruskal and Wallis's p-values, with Bonferroni's allowance for testing every theme."""
-    bins = pd.factorize(labels)[0]
-    if not bins.any():
-        return np.ones(means.shape[1])
-    # The least shares tie, since they say only how long a document is.
-    dust = min(_DUST, 0.5 / means.shape[1])
-    ranks = rankdata(means.clip(dust), axis=0) - (len(means) + 1) / 2
-    between = (1 / np.bincount(bins)) @ sum_by_bin(ranks, bins) ** 2
-    statistic = (len(means) - 1) * between / (ranks**2).sum(0).clip(1e-9)
-    return (chi2.sf(statistic, bins.max()) * means.shape[1]).clip(max=1)

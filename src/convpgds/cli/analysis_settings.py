@@ -37,7 +37,7 @@ class Trends(WithEvaluation):
     out: Path  # .csv, .tsv, .parquet or .jsonl
     differences: Path | None = None  # also a table of the differences between groups
     figure: Path | None = None  # also a figure: .svg or .png
-    themes: tuple[str, ...] = ()  # only these, each by its id, its name or one of its words
+    themes: tuple[str, ...] = ()  # only those with these ids or names, or that list these words
     period: str | int = "auto"  # hour, day, week, month, quarter, year, decade or a number of years
     date_order: str | None = None  # dmy, mdy or ymd, for dates such as 03/04/2024
 

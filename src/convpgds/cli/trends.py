@@ -6,7 +6,7 @@ import pandas as pd
 
 from convpgds.analysis import trends
 from convpgds.analysis.passages import note_on_truncation, with_names
-from convpgds.analysis.search import choose_theme
+from convpgds.analysis.search import describe_match, matching_themes
 from convpgds.analysis.shares import document_shares, joined
 from convpgds.cli.analysis_settings import Trends
 from convpgds.cli.display import warn
@@ -24,7 +24,7 @@ def run(settings: Trends) -> None:
     predictor = open_predictor(settings, filter(None, [settings.differences, settings.figure]))
     predictor.require_themes()
     settings = _with_columns(settings, predictor)
-    chosen = [choose_theme(predictor, given) for given in settings.themes]
+    chosen = _chosen_themes(settings, predictor)
     result = _measure(settings, predictor)
     result = result.only(chosen) if chosen else result
     for note in result.notes:
@@ -60,6 +60,13 @@ def _with_columns(settings: Trends, predictor: Predictor) -> Trends:
     if data.time is None and (settings.period != "auto" or settings.date_order):
         raise UserError("period and date_order need the column of dates; give data.time=COLUMN.")
     return replace(settings, data=data)
+
+
+def _chosen_themes(settings: Trends, predictor: Predictor) -> list[int]:
+    matches = {given: matching_themes(predictor, given) for given in settings.themes}
+    for given, themes in matches.items():
+        print(printable(describe_match(given, themes)))
+    return [theme.id for themes in matches.values() for theme in themes]
 
 
 def _measure(settings: Trends, predictor: Predictor) -> trends.Trends:
