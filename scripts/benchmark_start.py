@@ -34,6 +34,7 @@ def main(checkpoint: str) -> None:
             "".join(f"{review.text}\n" for review in reviews), "utf-8"
         )
         files = f"ckpt={checkpoint}", f"data.path={data}", f"out={scratch}/classes.csv"
+        files += ("overwrite=true",)
         for name, arguments in {
             "convpgds --help": ("-m", "convpgds", "--help"),
             "convpgds train --help": ("-m", "convpgds", "train", "--help"),

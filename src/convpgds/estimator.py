@@ -24,6 +24,7 @@ from convpgds.estimator_analyses import Analyses, Texts
 from convpgds.initialise.seeds import parse_seeds
 from convpgds.predict.checkpoint import migrate, read_checkpoint, save_checkpoint, to_predictor
 from convpgds.predict.predictor import Predictor
+from convpgds.runs import claim_path
 from convpgds.settings import RunSettings
 from convpgds.text import prepare_documents
 from convpgds.text.objects import as_documents, name_labels
@@ -223,13 +224,14 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return np.array(frames.topic_columns(self.predictor_), object)
 
-    def save(self, path: Path | str) -> None:
+    def save(self, path: Path | str, *, overwrite: bool = False) -> None:
         """Write a checkpoint that `load` and the commands open. It cannot be resumed."""
         check_is_fitted(self)
         settings = self.predictor_.settings
         if all(type(value) in (bool, int, float, str) for value in self._values):
             settings = replace(settings, extra=settings.extra | {"class_values": self._values})
-        save_checkpoint(Path(path).expanduser(), replace(self.predictor_, settings=settings), None)
+        with claim_path(path, overwrite, settings.files) as claimed:
+            save_checkpoint(claimed, replace(self.predictor_, settings=settings), None)
 
     @classmethod
     def load(cls, checkpoint: Path | str, backend: str = "auto") -> Self:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -21,6 +22,7 @@ from convpgds.handwritten import read_yaml
 from convpgds.predict.predictor import Predictor
 from convpgds.report.contents import check_page, gather
 from convpgds.report.objects import corpus_of
+from convpgds.report.page import claim_page, save_page
 from convpgds.report.writing import Page, to_page
 from convpgds.text import Corpus, prepare_documents
 from convpgds.text.objects import as_documents, name_labels
@@ -133,6 +135,7 @@ class Analyses:
         group: Any = None,
         keep: pd.DataFrame | None = None,
         out: Path | str | None = None,
+        overwrite: bool = False,
         title: str | None = None,
         include_text: bool = True,
         documents: int | None = None,
@@ -156,18 +159,22 @@ class Analyses:
             if values is not None:
                 options[role] = name = str(getattr(values, "name", None) or role)
                 columns[name] = values
-        corpus = None
-        if texts is not None:
-            columns = {name: _in_step(values, texts) for name, values in columns.items()}
-            corpus = corpus_of(self.predictor_, texts, _in_step(labels, texts), columns)
-        elif columns or labels is not None:
-            raise UserError("labels, time, group and keep describe texts, so give the texts too.")
-        contents = gather(
-            self.predictor_, corpus, None, documents, include_text=include_text, **options
-        )
-        page = to_page(contents, title)
-        if out is not None:
-            page.save(out)
+        inputs = self.predictor_.settings.files
+        with nullcontext() if out is None else claim_page(out, overwrite, inputs) as path:
+            corpus = None
+            if texts is not None:
+                columns = {name: _in_step(values, texts) for name, values in columns.items()}
+                corpus = corpus_of(self.predictor_, texts, _in_step(labels, texts), columns)
+            elif columns or labels is not None:
+                raise UserError(
+                    "labels, time, group and keep describe texts, so give the texts too."
+                )
+            contents = gather(
+                self.predictor_, corpus, None, documents, include_text=include_text, **options
+            )
+            page = to_page(contents, title)
+            if path is not None:
+                save_page(path, page.html)
         return page
 
     def _update(self, texts: Texts, labels: Any, progress: bool, **most: int) -> None:

@@ -6,7 +6,8 @@ import signal
 import threading
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,9 @@ from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from convpgds.errors import Interrupted, UserError
+
+# The files that this thread has reserved, each with the refusal to replace it, if it must not be.
+_RESERVED: ContextVar[dict[Path, str | None]] = ContextVar("reserved")
 
 
 def cache_folder() -> Path:
@@ -42,15 +46,29 @@ def tidy_on_termination() -> Iterator[None]:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """A full disk, or a lack of rights, becomes one line."""
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def leftovers_of(path: Path) -> tuple[Path, Path]:
+    """The partial file and the lock that stand beside a file while it is written."""
+    return path.with_name(f".partial-{path.name}"), path.with_name(f".lock-{path.name}")
+
+
+@contextmanager
 def exclusive(path: Path) -> Iterator[None]:
     """Be the only writer of a file or folder, or be refused. A killed holder blocks nobody."""
-    file = path / ".lock" if path.is_dir() else path.with_name(f".lock-{path.name}")
+    file = path / ".lock" if path.is_dir() else leftovers_of(path)[1]
     lock = FileLock(file, blocking=False)
-    try:
-        with suppress(NotImplementedError):  # some network drives have no locks
+    with writing(path), suppress(NotImplementedError):  # some network drives have no locks
+        try:
             lock.acquire()
-    except Timeout:
-        raise UserError(f"Another run is writing {path}. Wait, or give another out=.") from None
+        except Timeout:
+            raise UserError(f"Another run is writing {path}. Wait, or give another out=.") from None
     try:
         with tidy_on_termination():
             yield
@@ -61,23 +79,43 @@ def exclusive(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary file that replaces `path` only once it is completely on disk."""
+def reserved(path: Path, refusal: str | None = None) -> Iterator[None]:
+    """Keep a file for this thread's `atomic`. With a `refusal`, it must not exist, now or then."""
+    with _lock_file(path):
+        token = _RESERVED.set(_RESERVED.get({}) | {path: refusal})
+        try:
+            _check_free(path)
+            yield
+        finally:
+            _RESERVED.reset(token)
+
+
+def _lock_file(path: Path) -> AbstractContextManager[None]:
     if path.is_dir():
         raise UserError(f"Cannot write {path}: it is a folder.")
-    partial = path.with_name(f".partial-{path.name}")
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with exclusive(path):
-            try:
-                yield partial
-                with partial.open("rb+") as written:
-                    os.fsync(written.fileno())
-                partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
+    return exclusive(path)
+
+
+def _check_free(path: Path) -> None:
+    if (refusal := _RESERVED.get({}).get(path)) and os.path.lexists(path):
+        raise UserError(refusal)
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a temporary file that replaces `path` only once it is completely on disk."""
+    with writing(path), nullcontext() if path in _RESERVED.get({}) else _lock_file(path):
+        partial = leftovers_of(path)[0]
+        try:
+            yield partial
+            with partial.open("rb+") as written:
+                os.fsync(written.fileno())
+            _check_free(path)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def write_json(path: Path, value: Any) -> None:

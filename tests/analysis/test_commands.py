@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from convpgds import ConvPGDS
+from convpgds import ConvPGDS, UserError
 from tests.analysis.subjects import SUBJECTS, articles, model, theme_of
 from tests.reporting.conftest import refusal, run
 
@@ -173,6 +173,45 @@ def test_a_refusal_names_its_cause_and_touches_no_file(command, message, capsys)
     before, data = contents(), [] if command.startswith("edit") else [NEWS]
     assert message in refusal(capsys, *command.split(), MODEL, *data)
     assert contents() == before
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("themes out=a.json", "a.json"),
+        ("topics out=a.json", "a.json"),
+        ("edit edits=edits.yaml out=a.ckpt", "a.ckpt"),
+        (f"embed {NEWS} out=a.csv", "a.csv"),
+        (f"suggest {NEWS} n=2 out=a.csv", "a.csv"),
+        (f"evaluate {NEWS} out=.", "metrics.json"),
+        (f"passages {NEWS} out=a.csv successions=b.csv", "b.csv"),
+        (f"trends {NEWS} data.group=desk out=a.csv differences=b.csv", "b.csv"),
+        (f"trends {NEWS} data.time=year out=a.csv figure=b.svg", "b.svg"),
+        ("report out=a.html", "a.html"),
+        ("export documents=0 out=.", "words.csv"),
+        (f"update {NEWS} out=.", "documents.csv"),
+    ],
+)
+def test_no_command_replaces_a_file_unless_asked(command, name, capsys):
+    Path(name).write_text("mine")
+    before = contents()
+    assert f"{name} exists" in refusal(capsys, *command.split(), MODEL)
+    assert contents() == before
+    run(*command.split(), MODEL, "overwrite=true")
+    assert Path(name).read_bytes() != b"mine"
+
+
+def test_no_method_replaces_a_file_unless_asked():
+    fitted = model()
+    for write in (fitted.save, fitted.report().save, lambda p, **k: fitted.report(out=p, **k)):
+        Path("a").write_text("mine")
+        with pytest.raises(UserError, match="overwrite=True"):
+            write("a")
+        assert Path("a").read_text() == "mine"
+        write("a", overwrite=True)
+        assert Path("a").read_bytes() != b"mine"
+    with pytest.raises(UserError, match="is a checkpoint"):
+        fitted.report(out="model.ckpt", overwrite=True)
 
 
 def test_a_file_with_no_usable_row_gives_a_table_with_only_its_header(capsys):

@@ -28,4 +28,11 @@ def test_a_sweep_is_summarised_over_seeds(data, tmp_path, capsys):
 )
 def test_a_bad_sweep_runs_nothing(sweep, cause, data, tmp_path, capsys):
     assert cause in refusal(capsys, *train_arguments(data, tmp_path, sweep, "--multirun"))
-    assert {path.name for path in tmp_path.iterdir()} <= {"multirun.yaml"}
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["summary.json", "multirun.yaml"])
+def test_a_sweep_replaces_no_file(name, data, tmp_path, capsys):
+    (tmp_path / name).write_text("mine")
+    assert f"{name} exists" in refusal(capsys, *train_arguments(data, tmp_path, "seed=0,1", "-m"))
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "mine")]

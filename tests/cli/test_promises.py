@@ -1,7 +1,9 @@
 """Every command for themes spares its inputs, has one writer, and says what it doubts."""
 
+import errno
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -58,6 +60,30 @@ def test_a_second_writer_is_refused(name, capsys):
         assert main(COMMANDS[name].split()) == 2
     assert "Another run is writing" in capsys.readouterr().err
     assert not [path for path in contents() if "new" in (path.stem, path.parent.name)]
+
+
+def test_an_explored_folder_is_replaced_whole_or_not_at_all(capsys, monkeypatch):
+    def shown():
+        return {path: data for path, data in contents().items() if ".unfinished" not in path.parts}
+
+    explore = COMMANDS["explore"].split()
+    Path("new").mkdir()
+    Path("new/report.html").write_text("mine")
+    assert "report.html exists" in refusal(capsys, *explore)
+    assert main([*explore, "overwrite=true"]) == 0
+    before = shown()
+    with monkeypatch.context() as patch:
+        full = Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
+        patch.setattr("convpgds.cli.explore.write_report", full)
+        assert main([*explore, "seed=1", "overwrite=true"]) == 2
+    assert shown() == before
+    assert main(["explore", "resume=new/.unfinished/checkpoints/last.ckpt"]) == 0
+    assert contents().keys() == before.keys()
+    assert "\nseed: 1\n" in Path("new/config.yaml").read_text()
+
+    assert main([*COMMANDS["update"].split(), "overwrite=true"]) == 0
+    names = {path.name for path in Path("new").rglob("[!.]*") if path.is_file()}
+    assert names == {"best.ckpt", "changes.csv", "documents.csv", "metrics.json", "themes.json"}
 
 
 @pytest.mark.parametrize("name", ["explore", "update"])

@@ -83,7 +83,9 @@ def explored(tmp_path_factory):
 @pytest.fixture
 def report(tmp_path):
     def report(ckpt, *settings):
-        run("report", f"ckpt={ckpt}", f"out={tmp_path / 'report.html'}", *settings)
+        run(
+            "report", f"ckpt={ckpt}", f"out={tmp_path / 'report.html'}", "overwrite=true", *settings
+        )
         return Html((tmp_path / "report.html").read_text("utf-8"))
 
     return report

@@ -64,5 +64,8 @@ def test_an_export_is_replaced_only_when_asked(checkpoint, tmp_path, capsys):
     run(*command, "documents=3")
     assert pd.read_parquet(tmp_path / "sentences.parquet")["id"].nunique() == 3
     assert "overwrite=true" in refusal(capsys, *command)
-    run(*command, "documents=0", "overwrite=true")
-    assert "earlier export: filter_pairs.csv, sentences.parquet" in capsys.readouterr().out
+    (tmp_path / "words.jsonl").write_text("mine")
+    run(*command, "documents=0", "format=parquet", "overwrite=true")
+    assert not [*tmp_path.glob("*.csv"), *tmp_path.glob("sentences.*")]
+    assert (tmp_path / "words.parquet").exists()
+    assert (tmp_path / "words.jsonl").read_text() == "mine"

@@ -28,6 +28,7 @@ def apply(checkpoint, tmp_path):
         path = tmp_path / "new.csv"
         text = content if isinstance(content, str) else pd.DataFrame(content).to_csv(index=False)
         path.write_bytes(text.encode())
+        more += ("overwrite=true",)
         run(
             command, f"ckpt={checkpoint(kind)}", f"data.path={path}", f"out={tmp_path / out}", *more
         )
@@ -119,11 +120,14 @@ def test_mistakes_are_named_and_lose_nothing(checkpoint, tmp_path, capsys):
     data, out = tmp_path / "new.csv", tmp_path / "out.csv"
     data.write_text("id,text\n" + "a,oil\n" * 1500 + 'b,"never closed\n')
     out.write_text("earlier")
-    head, given = f"ckpt={checkpoint('head')}", (f"data.path={data}", f"out={out}")
+    head, given = (
+        f"ckpt={checkpoint('head')}",
+        (f"data.path={data}", f"out={out}", "overwrite=true"),
+    )
     assert "1502" in refusal(capsys, "predict", head, *given).replace(",", "")
     assert out.read_text() == "earlier"
     assert "is the input" in refusal(capsys, "embed", head, given[0], f"out={data}")
-    assert "data.path" in refusal(capsys, "predict", head, given[1])
+    assert "data.path" in refusal(capsys, "predict", head, *given[1:])
     assert ".parquet" in refusal(capsys, "embed", head, given[0], f"out={tmp_path / 'a.xls'}")
     unlabelled = f"ckpt={checkpoint('unlabelled')}"
     assert "without labels" in refusal(capsys, "predict", unlabelled, *given)

@@ -138,7 +138,7 @@ def test_resuming_refuses_another_model_or_other_data(unbroken, tmp_path, capsys
     resume = "train", f"resume={last_of(out)}", "trainer.max_steps=9"
     assert "model.filters=7: the checkpoint has 6" in refusal(capsys, *resume, "model.filters=7")
     assert "data or its split differs" in refusal(capsys, *resume, f"data.path={other}")
-    assert "already holds a run" in refusal(capsys, "train", f"resume={best_of(out)}")
+    assert "is the input file" in refusal(capsys, "train", f"resume={best_of(out)}")
     assert_same_runs(unbroken, out)
 
 

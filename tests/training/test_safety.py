@@ -2,7 +2,9 @@
 
 import errno
 import resource
+import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from unittest.mock import patch
@@ -11,9 +13,12 @@ import pytest
 import torch
 from pytorch_lightning.loggers import TensorBoardLogger
 
+from convpgds import ConvPGDS
+from convpgds.cli.main import main
 from convpgds.predict.checkpoint import read_checkpoint
 from tests.training.tiny import (
     after_step,
+    assert_same_runs,
     best_of,
     last_of,
     refusal,
@@ -39,8 +44,10 @@ def test_a_nan_stops_the_run_and_is_named(method, tensor, named, data, tmp_path,
     assert named in message
     assert "step 4" in message
     for path in (last_of(tmp_path), best_of(tmp_path)):
-        assert step_of(path) == 2
         assert all(value.isfinite().all() for value in read_checkpoint(path)["model"].values())
+    assert step_of(last_of(tmp_path)) == 2
+    models = (read_checkpoint(path(tmp_path))["model"] for path in (last_of, best_of))
+    torch.testing.assert_close(*models, rtol=0, atol=0)
 
 
 def test_a_wild_learning_rate_gets_advice(data, tmp_path, capsys):
@@ -71,7 +78,7 @@ def test_a_full_disk_spares_the_checkpoints(copy, capsys):
             message = refusal(capsys, "train", f"resume={last_of(copy)}", "trainer.max_steps=7")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert f"Cannot write {last_of(copy)}" in message
+    assert f"Cannot write {last_of(copy / '.resumed')}" in message
     assert contents(copy / "checkpoints") == before
 
 
@@ -92,6 +99,41 @@ def test_a_finished_run_is_replaced_only_when_asked(copy, data, capsys):
     assert run_train(data, copy, "overwrite=true")["train/steps"] == step_of(best_of(copy)) == 2
     (events,) = copy.glob("tensorboard/events.*")
     assert events not in before
+
+
+@pytest.mark.parametrize("resuming", [False, True], ids=["overwrite", "extension"])
+def test_a_stopped_run_leaves_the_old_one_whole_and_goes_on(resuming, data, tmp_path, capsys):
+    out, whole, settings = tmp_path / "run", tmp_path / "whole", ["inference=gibbs"]
+    run_train(data, whole, *settings, "trainer.max_steps=5")
+    run_train(data, out, *settings, f"seed={int(not resuming)}")
+    before = contents(out)
+    how = f"resume={last_of(out)}" if resuming else "overwrite=true"
+    with after_step(4, lambda _: signal.raise_signal(signal.SIGTERM)):
+        assert main(train_arguments(data, out, *settings, "trainer.max_steps=5", how)) == 143
+    stage = out / (".resumed" if resuming else ".unfinished")
+    assert contents(out) == before | contents(stage)
+    assert read_checkpoint(best_of(stage))["progress"] is None
+    assert main(shlex.split(capsys.readouterr().err.partition("with: convpgds")[2])) == 0
+    assert_same_runs(whole, out)
+    assert not stage.exists()
+
+
+def test_only_the_file_for_resuming_holds_a_gibbs_fits_tokens(data, tmp_path, capsys):
+    def chunks(path):
+        return (read_checkpoint(path)["progress"] or {}).get("chunks")
+
+    out = tmp_path / "run"
+    run_train(data, out, "inference=gibbs", "inference.chains=2")
+    for chain in (out, out / "chains/1"):
+        assert chunks(last_of(chain))
+        assert not chunks(best_of(chain))
+    elsewhere = f"resume={best_of(out)}", f"out={tmp_path / 'other'}"
+    assert "last.ckpt" in refusal(capsys, "train", *elsewhere)
+
+    shutil.copy(last_of(out), best_of(out))  # as release 0.1 left it
+    ConvPGDS.load(best_of(out)).save(tmp_path / "saved.ckpt")
+    assert main(["train", f"resume={last_of(out)}"]) == 0
+    assert not any(map(chunks, [tmp_path / "saved.ckpt", *out.rglob("best.ckpt")]))
 
 
 @pytest.mark.slow

@@ -75,7 +75,7 @@ def test_the_file_is_safe_to_open_and_never_replaces_work(ckpt, tmp_path, capsys
     assert list(table) == ["id", "text", "label", "guess", "by"]
     assert table["text"].tolist() == [f"'={TEXTS[int(name)]}" for name in table["id"]]
     assert (len(table), table["label"].count()) == (5, 0)
-    assert "may hold labels" in refusal(capsys, *command, f"out={out}")
+    assert "overwrite=true" in refusal(capsys, *command, f"out={out}")
     assert str(data) in refusal(capsys, *command, f"out={data}", "overwrite=true")
 
 

@@ -55,7 +55,7 @@ def test_an_estimator_pickled_with_version_2_opens(monkeypatch):
 if __name__ == "__main__":
     texts, truth, _ = newsroom(90, seed=0)
     stored(VERSION).parent.mkdir(exist_ok=True)
-    ConvPGDS().fit(texts, keep_labels(truth, 2)).save(stored(VERSION))
+    ConvPGDS().fit(texts, keep_labels(truth, 2)).save(stored(VERSION), overwrite=True)
     content = torch.load(stored(VERSION), weights_only=True)
     content["config"]["out"] = "run"
     torch.save(content, stored(VERSION))

@@ -1,7 +1,9 @@
 import json
 import re
 import resource
+import shutil
 import signal
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -12,9 +14,10 @@ from convpgds import HurdleTucker
 from convpgds.cli import tucker
 from convpgds.cli.main import main
 from convpgds.config import load_settings
-from convpgds.errors import Interrupted
+from convpgds.errors import Interrupted, UserError
 from convpgds.runs import claim_folder
 from convpgds.tucker.chain import Chain
+from convpgds.tucker.checkpoint import load_fit
 from convpgds.tucker.example import example_table
 from convpgds.tucker.settings import DataSettings, TuckerCommand
 from tests.tucker.test_sources import CASES
@@ -164,8 +167,33 @@ def test_a_doubt_about_the_data_stays_with_the_results(tmp_path):
     assert "data.absent_samples=missing" in (tmp_path / "later" / "report.html").read_text("utf-8")
 
 
+def test_a_stopped_extension_leaves_the_finished_run_whole(example, tmp_path, monkeypatch):
+    def files():
+        return {path: path.read_bytes() for path in out.glob("[!.]*") if path.is_file()}
+
+    out = shutil.copytree(example[0], tmp_path / "run")
+    before, last = files(), out / "checkpoints" / "last.ckpt"
+    with monkeypatch.context() as patch:
+        patch.setattr(tucker, "write_report", Mock(side_effect=KeyboardInterrupt))
+        assert main(["tucker", f"out={out}", f"resume={last}", "sweeps=60"]) == 130
+    assert (files(), load_fit(last).done) == (before, 40)
+    run(out, f"resume={last}")
+    assert load_fit(last).settings.sweeps == 60
+    assert files()[out / "core.csv"] != before[out / "core.csv"]
+
+
+def test_the_estimator_replaces_no_file_unless_asked(example, tmp_path):
+    model, path = HurdleTucker.load(example[0] / "checkpoints" / "last.ckpt"), tmp_path / "a"
+    for write in (model.report, model.save):
+        path.write_text("mine")
+        with pytest.raises(UserError, match="overwrite=True"):
+            write(path)
+        write(path, overwrite=True)
+        assert path.read_bytes() != b"mine"
+
+
 def test_a_second_run_to_the_same_folder_is_refused(tmp_path, capsys):
-    with claim_folder(tmp_path, overwrite=False, resuming=False):
+    with claim_folder(tmp_path, [], overwrite=False):
         assert main(["tucker", f"out={tmp_path}", *QUICK]) == 2
     assert "nother" in capsys.readouterr().err
     assert not (tmp_path / "checkpoints").exists()

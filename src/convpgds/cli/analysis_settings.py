@@ -21,6 +21,10 @@ class Passages(WithData):
     successions: Path | None = None  # also a table of which theme tends to follow which
     chains: bool = True  # false judges each sentence apart from its neighbours
 
+    @property
+    def outputs(self) -> list[Path]:
+        return list(filter(None, [self.out, self.successions]))
+
     def __post_init__(self) -> None:
         _check_tables(out=self.out, successions=self.successions)
 
@@ -41,6 +45,10 @@ class Trends(WithEvaluation):
     period: str | int = "auto"  # hour, day, week, month, quarter, year, decade or a number of years
     date_order: str | None = None  # dmy, mdy or ymd, for dates such as 03/04/2024
 
+    @property
+    def outputs(self) -> list[Path]:
+        return list(filter(None, [self.out, self.differences, self.figure]))
+
     def __post_init__(self) -> None:
         _check_tables(out=self.out, differences=self.differences)
         if self.figure is not None and self.figure.suffix not in (".svg", ".png"):
@@ -57,7 +65,6 @@ class Update(WithData):
     """
 
     out: Path  # a folder
-    overwrite: bool = False  # replace a run that is already in `out`
     new_themes: int = 5  # at most; 0 keeps to the old ones
     new_words: int = 10_000  # at most
 
@@ -76,7 +83,6 @@ class Edit(WithCheckpoint):
 
     edits: Path  # a YAML file
     out: Path  # a .ckpt file
-    overwrite: bool = False  # replace another checkpoint at `out`; never the one that is read
 
     def __post_init__(self) -> None:
         check_suffix(self.out, ".ckpt")
@@ -93,7 +99,6 @@ class Suggest(WithData):
     out: Path  # .csv, .tsv, .parquet or .jsonl
     n: int = 40  # up to 1,000
     rest: bool = False  # all other rows follow, with their labels, so the file serves to train on
-    overwrite: bool = False  # replace `out`, and any labels typed into it
 
     def __post_init__(self) -> None:
         check_count("n", self.n)

@@ -1,6 +1,5 @@
 """`convpgds evaluate`"""
 
-from contextlib import nullcontext
 from textwrap import shorten
 
 import numpy as np
@@ -8,33 +7,31 @@ import numpy as np
 from convpgds.analysis.held_out import count_seen, is_training_corpus, scorable, with_seen
 from convpgds.analysis.scorecard import Metrics, evaluate, save_metrics
 from convpgds.cli.display import format_metrics
-from convpgds.cli.inputs import open_corpus, open_predictor, with_own_probe
+from convpgds.cli.inputs import open_corpus, with_own_probe, with_predictor
 from convpgds.cli.settings import Evaluate
 from convpgds.errors import UserError, printable
 from convpgds.predict.predictor import Predictor
-from convpgds.runs import claim_folder
 from convpgds.text import Corpus
 
 
-def run(settings: Evaluate) -> None:
+@with_predictor
+def run(settings: Evaluate, predictor: Predictor) -> None:
     out = settings.out
-    predictor = open_predictor(settings, [out / "metrics.json"] if out else [])
-    with claim_folder(out, overwrite=settings.overwrite, resuming=False) if out else nullcontext():
-        corpus, part = open_corpus(settings, predictor), predictor.settings.evaluation.part
-        if not len(indices := getattr(corpus, part)):
-            raise UserError(
-                f"The data has no {part} part. To score every row of a file, give data.path=FILE, "
-                "and data.split=null if it has a split column."
-            )
-        predictor = with_seen(predictor)
-        counts, description = _describe(predictor, corpus, indices, part)
-        print(description)
-        for warning in corpus.account().warnings:
-            print(f"Warning: {warning}")
-        metrics = evaluate(with_own_probe(settings, predictor, corpus), corpus)
-        print(format_metrics(metrics))
-        if out is not None:
-            save_metrics(out, metrics | counts, corpus)
+    corpus, part = open_corpus(settings, predictor), predictor.settings.evaluation.part
+    if not len(indices := getattr(corpus, part)):
+        raise UserError(
+            f"The data has no {part} part. To score every row of a file, give data.path=FILE, "
+            "and data.split=null if it has a split column."
+        )
+    predictor = with_seen(predictor)
+    counts, description = _describe(predictor, corpus, indices, part)
+    print(description)
+    for warning in corpus.account().warnings:
+        print(f"Warning: {warning}")
+    metrics = evaluate(with_own_probe(settings, predictor, corpus), corpus)
+    print(format_metrics(metrics))
+    if out is not None:
+        save_metrics(out, metrics | counts, corpus)
 
 
 def _describe(

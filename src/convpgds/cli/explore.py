@@ -1,6 +1,7 @@
 """`convpgds explore`"""
 
 from functools import partial
+from pathlib import Path
 
 from convpgds import progress
 from convpgds.analysis.scorecard import Metrics
@@ -11,7 +12,7 @@ from convpgds.cli.train import check_launch
 from convpgds.predict.predictor import Predictor
 from convpgds.report.contents import check_page, gather
 from convpgds.report.writing import write_report
-from convpgds.runs import keep_out_of, protect_inputs
+from convpgds.runs import keep_out_of
 from convpgds.text import Corpus
 from convpgds.training.run import train
 
@@ -23,13 +24,16 @@ def run(settings: Explore) -> Metrics:
     check_launch(settings)
     check_page(**settings.page)
     keep_out_of(settings.data.path, settings.out)
-    protect_inputs([settings.out / name for name in FILES], settings.files)
-    result = train(settings, then=partial(_show, settings))
-    return result[1] if result else {}
+    result = train(settings, then=partial(_show, settings), results=FILES)
+    if result is None:
+        return {}
+    print(f"Saved in {settings.out}. Open {settings.out / REPORT}")
+    return result[1]
 
 
-def _show(settings: Explore, predictor: Predictor, metrics: Metrics, corpus: Corpus) -> None:
-    out = settings.out
+def _show(
+    settings: Explore, out: Path, predictor: Predictor, metrics: Metrics, corpus: Corpus
+) -> None:
     scores = {name: value for name, value in metrics.items() if name.startswith("themes/")}
     print(f"\n{format_themes(predictor.themes)}\n\n{format_metrics(scores)}\n")
 
@@ -39,4 +43,3 @@ def _show(settings: Explore, predictor: Predictor, metrics: Metrics, corpus: Cor
         write_report(out / REPORT, contents, settings.title)
     for note in contents.notes:
         warn(note)
-    print(f"Saved in {out}. Open {out / REPORT}")

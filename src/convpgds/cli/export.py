@@ -9,42 +9,36 @@ import pandas as pd
 from tqdm import tqdm
 
 from convpgds.analysis import frames
-from convpgds.cli.inputs import corpus_if_any, open_predictor, with_own_probe
-from convpgds.cli.settings import FORMATS, Export
-from convpgds.errors import UserError
+from convpgds.cli.inputs import corpus_if_any, inputs_of, open_predictor, with_own_probe
+from convpgds.cli.settings import Export
 from convpgds.predict.predictor import Predictor
+from convpgds.runs import claim_folder
+from convpgds.staging import EXPORTING
 from convpgds.storage import atomic, write_json
 from convpgds.tables import write_table
 from convpgds.text import Corpus
 from convpgds.text.batches import sample_documents
 
 _TABLES = ("words", "factor_weights", "transitions_forward", "transitions_backward")
-_FILES = (
-    *("filters.npy", "topics.json", "sentences.parquet"),
-    *(f"{name}.{suffix}" for name in (*_TABLES, "filter_pairs") for suffix in FORMATS),
-)
+_FILES = ("filters.npy", "topics.json", "sentences.parquet")
 
 
 def run(settings: Export) -> None:
-    out, suffix = settings.out, settings.format
-    old = {out / name for name in _FILES if (out / name).is_file()}
-    if old and not settings.overwrite:
-        raise UserError(f"{min(old)} exists. Give another out=, or overwrite=true to replace it.")
-    predictor = open_predictor(settings, old)
-    corpus = None if settings.documents == 0 else corpus_if_any(settings, predictor)
-
-    written = _export_model(predictor, out, suffix)
-    if corpus is not None:
-        rows = sample_documents(np.arange(len(corpus)), settings.documents or len(corpus))
-        predictor = with_own_probe(settings, predictor, corpus)
-        written += _export_documents(predictor, corpus, rows, settings)
+    out, suffix, predictor = settings.out, settings.format, open_predictor(settings)
+    names = *_FILES, *(f"{name}.{suffix}" for name in (*_TABLES, "filter_pairs"))
+    inputs = inputs_of(settings, predictor)
+    with claim_folder(out, names, settings.overwrite, inputs, stage_name=EXPORTING) as (_, folder):
+        corpus = None if settings.documents == 0 else corpus_if_any(settings, predictor)
+        written = _export_model(predictor, folder, suffix)
+        if corpus is not None:
+            rows = sample_documents(np.arange(len(corpus)), settings.documents or len(corpus))
+            predictor = with_own_probe(settings, predictor, corpus)
+            written += _export_documents(predictor, corpus, rows, settings, folder)
     print(f"Wrote to {out}: {', '.join(path.name for path in written)}.")
-    if stale := old - set(written):
-        print(f"Left from an earlier export: {', '.join(sorted(path.name for path in stale))}.")
     if corpus is not None:
         print(
             "To decompose the counts:\n"
-            f"  convpgds tucker data.path={shlex.quote(str(written[-1]))} "
+            f"  convpgds tucker data.path={shlex.quote(str(out / written[-1].name))} "
             f"'data.modes=[filter,next_filter,class]' out={shlex.quote(str(out / 'tucker'))}"
         )
 
@@ -69,9 +63,9 @@ def _export_model(predictor: Predictor, out: Path, suffix: str) -> list[Path]:
 
 
 def _export_documents(
-    predictor: Predictor, corpus: Corpus, rows: np.ndarray, settings: Export
+    predictor: Predictor, corpus: Corpus, rows: np.ndarray, settings: Export, out: Path
 ) -> list[Path]:
-    out, suffix, pairs = settings.out, settings.format, frames.PairCounter(corpus)
+    suffix, pairs = settings.format, frames.PairCounter(corpus)
     kept = [str(column) for column in settings.data.keep]
 
     def sentences() -> Iterator[pd.DataFrame]:

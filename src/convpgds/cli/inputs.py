@@ -1,9 +1,10 @@
 """What commands that take a checkpoint share: opening it, and choosing the data to go with it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import TypeVar
 
 from convpgds.analysis.held_out import is_training_corpus
 from convpgds.cli.display import warn
@@ -14,7 +15,7 @@ from convpgds.networks.assembly import import_modules
 from convpgds.predict.checkpoint import read_checkpoint, to_predictor
 from convpgds.predict.finishing import with_probe
 from convpgds.predict.predictor import Predictor
-from convpgds.runs import protect_inputs
+from convpgds.runs import claim_files
 from convpgds.schema import Config
 from convpgds.tables import MissingColumnError
 from convpgds.text import Corpus, DataSettings, Tokenizer, prepare, read_documents
@@ -23,18 +24,32 @@ from convpgds.text.settings import FILE_FORMAT, FILE_LAYOUT
 _OF_TRAINING = (*(f.name for f in fields(Tokenizer)), "vocabulary_size", "min_count", "batch_size")
 _OF_SCORING = ("part", "perplexity_tokens", "baseline")
 
+Settings = TypeVar("Settings", bound=WithCheckpoint)
 
-def open_predictor(settings: WithCheckpoint, outputs: Iterable[Path] = ()) -> Predictor:
-    """The checkpoint, with the evaluation settings that the user gave.
 
-    Neither `settings.out` nor any of `outputs` may replace it, its training data or the new data.
-    """
+def with_predictor(run: Callable[[Settings, Predictor], None]) -> Callable[[Settings], None]:
+    """Give a command its checkpoint, and hold the claim on `settings.outputs` while it runs."""
+
+    def claimed(settings: Settings) -> None:
+        predictor = open_predictor(settings)
+        with claim_files(settings.outputs, settings.overwrite, inputs_of(settings, predictor)):
+            run(settings, predictor)
+
+    return claimed
+
+
+def inputs_of(settings: WithCheckpoint, predictor: Predictor) -> list[Path | str | None]:
+    """What no output may replace: the checkpoint, its training data, and what else is read."""
+    given = settings.named("data").get("path"), getattr(settings, "edits", None)
+    return [settings.ckpt, *predictor.settings.files, *given]
+
+
+def open_predictor(settings: WithCheckpoint) -> Predictor:
+    """The checkpoint, with the evaluation settings that the user gave."""
     backend = getattr(settings, "backend", "cpu")
     device = choose_device(backend)
     import_modules(settings.imports)
     predictor = to_predictor(read_checkpoint(settings.ckpt), None, backend, device)
-    data = *predictor.settings.files, settings.named("data").get("path")
-    protect_inputs(filter(None, [getattr(settings, "out", None), *outputs]), [settings.ckpt, *data])
     refuse_unused(settings, predictor, "data", _OF_TRAINING, "the checkpoint decides the tokens")
     if not isinstance(settings, Evaluate):
         refuse_unused(settings, predictor, "evaluation", _OF_SCORING, "nothing is scored")

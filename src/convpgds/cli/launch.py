@@ -75,7 +75,7 @@ def _through_hydra(
     sys.argv, full_error = [f"convpgds {command}", *typed, *flags], os.environ.get(_RAISE, "")
     os.environ[_RAISE] = "1"
     try:
-        with explained():
+        with explained(), sweep.CLAIM:
             hydra.main(str(CONFIG_FOLDER), name, version_base="1.3")(job)()
     except SystemExit as stop:
         if stop.code:

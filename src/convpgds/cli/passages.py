@@ -9,16 +9,17 @@ from convpgds.analysis.frames import with_kept
 from convpgds.analysis.passages import passages, with_names
 from convpgds.analysis.successions import Pairs, count_pairs, lifts
 from convpgds.cli.analysis_settings import Passages
-from convpgds.cli.inputs import open_predictor, refuse_unused
+from convpgds.cli.inputs import refuse_unused, with_predictor
 from convpgds.cli.outputs import read_chunks, remark_on
 from convpgds.errors import printable
+from convpgds.predict.predictor import Predictor
 from convpgds.tables import write_table
 
 _SHOWN, _LEAST_COUNT = 8, 5  # of the successions that are printed
 
 
-def run(settings: Passages) -> None:
-    predictor = open_predictor(settings, filter(None, [settings.successions]))
+@with_predictor
+def run(settings: Passages, predictor: Predictor) -> None:
     predictor.require_themes()
     refuse_unused(settings, predictor, "data", ("time", "group"), "data.keep copies a column")
     kept = [str(column) for column in settings.data.keep]

@@ -6,24 +6,23 @@ from typing import Any
 import numpy as np
 
 from convpgds.cli.display import warn
-from convpgds.cli.inputs import corpus_if_any, lacks_a_column, new_data, open_predictor
+from convpgds.cli.inputs import corpus_if_any, lacks_a_column, new_data, with_predictor
 from convpgds.cli.settings import Report
 from convpgds.errors import UserError, check_count
 from convpgds.predict.predictor import Predictor
 from convpgds.report.contents import check_page, gather
 from convpgds.report.drawing import save_figures
-from convpgds.report.figures import NAMES, draw_all
+from convpgds.report.figures import draw_all
 from convpgds.report.scores import stored_metrics
 from convpgds.report.selection import MOST_DOCUMENTS, rows_named
 from convpgds.report.writing import write_report
 from convpgds.text import Corpus
 
 
-def run(settings: Report) -> None:
+@with_predictor
+def run(settings: Report, predictor: Predictor) -> None:
     check_page(**settings.page)
-    names = NAMES if (folder := settings.figures) else ()
-    paths = {name: folder / f"{name}.{settings.figure_format}" for name in names if folder}
-    predictor, topic = open_predictor(settings, paths.values()), settings.topic
+    paths, topic = settings.figure_paths, settings.topic
     if topic is not None and (type(topic) is not int or not 0 <= topic < predictor.n_filters):
         raise UserError(f"topic is {topic!r}; the ids run from 0 to {predictor.n_filters - 1}.")
     if {"time", "group"} & settings.named("data").keys():

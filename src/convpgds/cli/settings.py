@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from convpgds.errors import UserError, check_choice, check_count
+from convpgds.runs import newest
 from convpgds.schema import Command, Config, inherit, to_plain
 from convpgds.settings import EvaluationSettings, RunSettings
+from convpgds.staging import folder_of
 from convpgds.text.settings import DataSettings
 
 FORMATS = ("csv", "parquet", "jsonl")
@@ -33,10 +35,11 @@ class Train(RunSettings):
             return super().from_config(config, given)
         from convpgds.predict.checkpoint import read_checkpoint, settings_of
 
-        path = Path(os.path.expanduser(config["resume"]))  # noqa: PTH111
+        path = newest(Path(os.path.expanduser(config["resume"])))  # noqa: PTH111
+        config["resume"] = str(path)
         stored = to_plain(settings_of(read_checkpoint(path)))
         if "out" not in given and path.parent.name == "checkpoints":
-            config["out"] = str(path.parent.parent)
+            config["out"] = str(folder_of(path))
         keys = [key for key in given if key != "trainer"]  # trainer=gpu must not reset the length
         if {"trainer.max_steps", "trainer.max_epochs"} & set(keys):  # either replaces the old end
             keys += ["trainer.max_steps", "trainer.max_epochs"]
@@ -94,6 +97,12 @@ class Explore(WithPage, Train):
 class WithCheckpoint(Command):
     ckpt: Path
     imports: tuple[str, ...] = ()  # modules that hold your own encoder or head
+    overwrite: bool = False  # replace files that exist; never an input
+
+    @property
+    def outputs(self) -> list[Path]:
+        """The single files that the command writes."""
+        return list(filter(None, [getattr(self, "out", None)]))
 
     def named(self, group: str) -> dict[str, Any]:
         """What the user gave in `group`. The checkpoint knows the rest."""
@@ -127,7 +136,10 @@ class Evaluate(WithEvaluation):
     """
 
     out: Path | None = None  # a folder for metrics.json
-    overwrite: bool = False
+
+    @property
+    def outputs(self) -> list[Path]:
+        return [self.out / "metrics.json"] if self.out else []
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -194,6 +206,18 @@ class Report(WithPage, WithData):
     figures: Path | None = None  # a folder in which to save the figures too
     figure_format: str = "svg"  # or png, whose font lacks Chinese, Japanese and Korean
 
+    @property
+    def outputs(self) -> list[Path]:
+        return [self.out, *self.figure_paths.values()]
+
+    @property
+    def figure_paths(self) -> dict[str, Path]:
+        if self.figures is None:
+            return {}
+        from convpgds.report.figures import NAMES  # Matplotlib is slow to import
+
+        return {name: self.figures / f"{name}.{self.figure_format}" for name in NAMES}
+
     def __post_init__(self) -> None:
         check_suffix(self.out, ".html", ".htm")
         check_choice("figure_format", self.figure_format, ("svg", "png"))
@@ -210,7 +234,6 @@ class Export(WithEvaluation):
     """
 
     out: Path  # a folder
-    overwrite: bool = False  # replace an export that is already in `out`
     format: str = "csv"  # or parquet or jsonl; the large table of sentences is always Parquet
     documents: int | None = None  # a fixed random sample of at most this many; null is all
 

@@ -10,17 +10,16 @@ from convpgds.analysis.frames import DOCUMENTS_IN_A_CHUNK
 from convpgds.analysis.suggestions import label_separator, suggest, worksheet
 from convpgds.cli.analysis_settings import Suggest
 from convpgds.cli.display import warn
-from convpgds.cli.inputs import new_data, open_predictor, refuse_unused
+from convpgds.cli.inputs import new_data, refuse_unused, with_predictor
 from convpgds.cli.outputs import OF_THE_PARTS
-from convpgds.errors import UserError
+from convpgds.predict.predictor import Predictor
 from convpgds.tables import Notes, write_table
 from convpgds.text import Document, read_documents
 
 
-def run(settings: Suggest) -> None:
-    out, predictor = settings.out, open_predictor(settings)
-    if out.exists() and not settings.overwrite:
-        raise UserError(f"{out} exists, and may hold labels. Give another out=, or overwrite=true.")
+@with_predictor
+def run(settings: Suggest, predictor: Predictor) -> None:
+    out = settings.out
     refuse_unused(settings, predictor, "data", OF_THE_PARTS, "every row is used")
     refuse_unused(settings, predictor, "data", ("time", "group"), "data.keep copies a column")
     data = new_data(settings, predictor, ("label", "id", "split"))

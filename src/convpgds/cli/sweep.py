@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -12,10 +12,14 @@ from hydra.experimental.callback import Callback
 
 from convpgds.cli.main import run
 from convpgds.errors import UserError, check_choice
+from convpgds.runs import claim_files
 from convpgds.storage import write_json
 
 _RECORD = ".sweep-job.json"  # on disk, since a launcher may run the job on another machine
+_SUMMARY, _HYDRAS = "summary.json", "multirun.yaml"
 _NO_DDP = "--multirun cannot use trainer=ddp; launch each run on its own."
+
+CLAIM = ExitStack()  # the launch closes it, since Hydra calls no callback after a failure
 
 
 def run_job(state: Any, command: str, settings: Any) -> float | None:
@@ -25,6 +29,7 @@ def run_job(state: Any, command: str, settings: Any) -> float | None:
     overrides = list(state.overrides.task)
     print(f"Run {state.job.num}: {' '.join(overrides)}")
     metrics = run(command, settings)
+    Path(state.sweep.dir, _SUMMARY).unlink(missing_ok=True)  # an earlier sweep's is now untrue
     write_json(settings.out / _RECORD, [state.job.num, overrides, metrics])
     if (name := settings.extra.get("optimized_metric")) is not None:
         check_choice("optimized_metric", name, metrics)
@@ -54,10 +59,17 @@ class Summary(Callback):
             raise UserError(_NO_DDP)
         self.out = Path(config.hydra.sweep.dir).expanduser()
         config.hydra.sweep.dir = str(self.out).replace("${", "\\${")
-        if not config.overwrite and (self.out / "summary.json").exists():
-            raise UserError(f"{self.out} already holds runs. Give another out=, or overwrite=true.")
+        files = [self.out / _SUMMARY, self.out / _HYDRAS]
+        CLAIM.enter_context(claim_files(files, config.overwrite))
+        if not files[1].exists():
+            CLAIM.callback(self._tidy)
         for record in self.out.rglob(_RECORD):
             record.unlink()
+
+    def _tidy(self) -> None:
+        """A sweep that ran nothing does not stand in the way of the next."""
+        if not any(self.out.rglob(_RECORD)):
+            (self.out / _HYDRAS).unlink(missing_ok=True)
 
     @fatal()
     def on_multirun_end(self, config: Any, **_: Any) -> None:
@@ -67,7 +79,7 @@ class Summary(Callback):
             varied = (item for item in overrides if not all(item in job[1] for job in jobs))
             groups[" ".join(o for o in varied if not o.startswith("seed="))][number] = metrics
         summary = [_summarise(settings, runs) for settings, runs in groups.items()]
-        write_json(self.out / "summary.json", summary)
+        write_json(self.out / _SUMMARY, summary)
         for group in summary:
             print(f"\n{group['settings'] or 'All runs'}: mean and standard deviation")
             for name, mean in group["mean"].items():

@@ -1,13 +1,14 @@
 """`convpgds themes`"""
 
 from convpgds.cli.display import format_themes
-from convpgds.cli.inputs import open_predictor
+from convpgds.cli.inputs import with_predictor
 from convpgds.cli.settings import Themes
+from convpgds.predict.predictor import Predictor
 from convpgds.storage import write_json
 
 
-def run(settings: Themes) -> None:
-    predictor = open_predictor(settings)
+@with_predictor
+def run(settings: Themes, predictor: Predictor) -> None:
     predictor.require_themes()
     if settings.out is None:
         print(format_themes(predictor.themes))

@@ -1,13 +1,14 @@
 """`convpgds topics`"""
 
 from convpgds.cli.display import format_topics
-from convpgds.cli.inputs import open_predictor
+from convpgds.cli.inputs import with_predictor
 from convpgds.cli.settings import Topics
+from convpgds.predict.predictor import Predictor
 from convpgds.storage import write_json
 
 
-def run(settings: Topics) -> None:
-    predictor = open_predictor(settings)
+@with_predictor
+def run(settings: Topics, predictor: Predictor) -> None:
     if settings.out is None:
         print(format_topics(predictor.usage, settings.top))
     else:

@@ -10,7 +10,7 @@ from convpgds.analysis.search import describe_match, matching_themes
 from convpgds.analysis.shares import document_shares, joined
 from convpgds.cli.analysis_settings import Trends
 from convpgds.cli.display import warn
-from convpgds.cli.inputs import open_predictor
+from convpgds.cli.inputs import with_predictor
 from convpgds.cli.outputs import read_chunks
 from convpgds.errors import UserError, printable
 from convpgds.predict.predictor import Predictor
@@ -19,9 +19,9 @@ from convpgds.tables import write_table
 LEVEL = 0.05
 
 
-def run(settings: Trends) -> None:
+@with_predictor
+def run(settings: Trends, predictor: Predictor) -> None:
     trends.check_options(settings.period, settings.date_order)
-    predictor = open_predictor(settings, filter(None, [settings.differences, settings.figure]))
     predictor.require_themes()
     settings = _with_columns(settings, predictor)
     chosen = _chosen_themes(settings, predictor)

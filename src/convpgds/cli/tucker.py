@@ -11,9 +11,10 @@ from convpgds.config import save_config
 from convpgds.errors import Interrupted, UserError, printable
 from convpgds.report.tucker.page import write_report
 from convpgds.report.tucker.wording import answers, short
-from convpgds.runs import claim_folder, protect_inputs
+from convpgds.runs import claim_folder, newest
 from convpgds.schema import Config, to_plain
 from convpgds.signals import deferred_signals
+from convpgds.staging import LAST, METRICS, PROGRESS
 from convpgds.storage import write_json
 from convpgds.tables import write_table
 from convpgds.tucker import export
@@ -29,29 +30,29 @@ from convpgds.tucker.settings import FitSettings, TuckerCommand
 from convpgds.tucker.start import extend, start_fit
 
 SECONDS_BETWEEN_SAVES = 60
-_CHECKPOINT = "checkpoints/last.ckpt"
-_WRITTEN = (*export.TABLES, "projected.csv", "report.html", "metrics.json", "config.yaml")
+_WRITTEN = (*PROGRESS, *export.TABLES, "projected.csv", "report.html", METRICS)
 
 
 def run(settings: TuckerCommand) -> dict[str, float]:
     """Fit, write the results to `settings.out` and return the metrics."""
-    out, resume = settings.out, settings.resume
-    in_place = resume is not None and out.resolve() in resume.resolve().parents[:2]
-    with claim_folder(out, overwrite=settings.overwrite, resuming=in_place):
-        fit = _new_fit(settings) if resume is None else _resumed_fit(settings, resume)
-        inputs = fit.source.path, fit.source.metadata, settings.project, settings.project_metadata
-        protect_inputs([out / name for name in (*_WRITTEN, _CHECKPOINT)], inputs)
-        _sample(fit, out, settings.progress)
+    out, resume = settings.out, settings.resume and newest(settings.resume)
+    resumed = _resumed_fit(settings, resume) if resume else None
+    source = resumed.source if resumed else settings.data
+    inputs = source.path, source.metadata, settings.project, settings.project_metadata
+    with claim_folder(out, _WRITTEN, settings.overwrite, inputs, resume) as (progress, folder):
+        fit = resumed or _new_fit(settings)
+        _sample(fit, progress, settings)
 
         results = Results.of(fit, training_metrics(fit) | heldout_metrics(fit))
-        export.write_tables(out, fit, results)
-        write_report(out / "report.html", results)
+        export.write_tables(folder, fit, results)
+        write_report(folder / "report.html", results)
         doubts = [*fit.tensor.warnings, *results.cautions]
         stored = results.metrics | results.tensor.sizes() | ({"warnings": doubts} if doubts else {})
-        write_json(out / "metrics.json", stored)
+        write_json(folder / METRICS, stored)
         if settings.project:
             sheet = settings.project_metadata or fit.source.metadata
-            write_table(out / "projected.csv", [project(fit, fit.source, settings.project, sheet)])
+            projected = project(fit, fit.source, settings.project, sheet)
+            write_table(folder / "projected.csv", [projected])
 
     for name, value in results.metrics.items():
         print(f"{name:<32}{value:>12,.6g}")
@@ -117,15 +118,13 @@ def _resumed_fit(settings: TuckerCommand, path: Path) -> Fit:
     return fit
 
 
-def _sample(fit: Fit, out: Path, progress: bool) -> None:
+def _sample(fit: Fit, out: Path, settings: TuckerCommand) -> None:
     """Run the chains, saving now and then, when told to stop, and at the end."""
-    checkpoint, saved_at, logged = out / _CHECKPOINT, monotonic(), fit.done
+    checkpoint, saved_at, logged = out / LAST, monotonic(), fit.done
 
     def save() -> None:
         nonlocal saved_at, logged
         save_fit(checkpoint, fit)
-        for stale in ("metrics.json", "projected.csv"):  # they describe an earlier checkpoint
-            (out / stale).unlink(missing_ok=True)
         save_config(out / "config.yaml", _resolved(fit))
         log_traces(out / "tensorboard", fit, since=logged)
         saved_at, logged = monotonic(), fit.done
@@ -134,13 +133,14 @@ def _sample(fit: Fit, out: Path, progress: bool) -> None:
         if signals or monotonic() - saved_at > SECONDS_BETWEEN_SAVES:
             save()
         if signals:
-            carry_on = f"convpgds tucker resume={checkpoint} out={out}"
+            carry_on = f"convpgds tucker resume={checkpoint} out={settings.out}"
+            carry_on += " overwrite=true" * settings.overwrite
             raise Interrupted(
                 f"Stopped at sweep {fit.done}. Continue with `{carry_on}`.", signals[0]
             )
 
     with deferred_signals() as signals:
-        run_chains(fit, progress, after_sweep)
+        run_chains(fit, settings.progress, after_sweep)
         save()
 
 

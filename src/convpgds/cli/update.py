@@ -9,7 +9,7 @@ from convpgds.analysis.updating.changes import format_changes
 from convpgds.analysis.updating.update import UNUSED_LABELS, update, with_trained_tokens
 from convpgds.cli.analysis_settings import Update
 from convpgds.cli.display import warn
-from convpgds.cli.inputs import lacks_a_column, new_data, open_predictor
+from convpgds.cli.inputs import inputs_of, lacks_a_column, new_data, open_predictor
 from convpgds.cli.outputs import THEME_FILES, write_themes
 from convpgds.errors import UserError
 from convpgds.predict.checkpoint import save_checkpoint
@@ -24,23 +24,24 @@ FILES = (CHECKPOINT, CHANGES, "metrics.json", *THEME_FILES)
 
 def run(settings: Update) -> None:
     out = settings.out
-    predictor = open_predictor(settings, [out / name for name in FILES])
+    predictor = open_predictor(settings)
     if out.resolve() / "checkpoints" == settings.ckpt.resolve().parent:
         raise UserError(f"{out} holds the run to go on from; give another out=.")
     data = _new_data(settings, predictor)
     keep_out_of(data.path, out)
-    with claim_folder(out, overwrite=settings.overwrite, resuming=False):
+    inputs = inputs_of(settings, predictor)
+    with claim_folder(out, FILES, settings.overwrite, inputs) as (_, folder):
         corpus = prepare(data, predictor.settings.seed, predictor.codebook)
         result = update(predictor, corpus, settings.new_themes, settings.new_words, progress=True)
         stored = replace(result.predictor.settings, data=data, out=out)
         later = replace(result.predictor, settings=stored)
         print(result.corpus.summary())
         if later.themes:
-            write_themes(out, later, result.corpus)
-            write_table(out / CHANGES, [result.changes])
+            write_themes(folder, later, result.corpus)
+            write_table(folder / CHANGES, [result.changes])
             print(f"\n{format_changes(result.changes)}\n")
-        save_checkpoint(out / CHECKPOINT, later, None)
-        save_metrics(out, result.counts, result.corpus)
+        save_checkpoint(folder / CHECKPOINT, later, None)
+        save_metrics(folder, result.counts, result.corpus)
     words, themes = result.counts["update/new_words"], result.counts["update/new_themes"]
     print(f"New words: {words:,}. New themes: {themes}.")
     if result.corpus.labelled.any():

@@ -9,10 +9,9 @@ Version 4 is a dictionary of:
 - `probe_reads_words`: one more of them; versions 1 and 2 lack it
 - `themes`: a record for each `themes.Theme`; version 1 has none
 - `seen`: a record for each `seen.Seen`, or None where that is unknown, as in versions 1 to 3
-- `progress`: the step, the current draw and all else that only resuming needs
+- `progress`: the step, the current draw and all else that only resuming needs; or None
 """
 
-import shutil
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -30,7 +29,8 @@ from convpgds.predict.seen import Seen
 from convpgds.predict.themes import Theme
 from convpgds.schema import from_plain, to_plain
 from convpgds.settings import RunSettings
-from convpgds.storage import atomic, load_versioned, save_versioned
+from convpgds.staging import complete_around
+from convpgds.storage import load_versioned, save_versioned
 from convpgds.text import Codebook, Corpus
 
 KIND, VERSION = "convpgds text checkpoint", 4
@@ -76,6 +76,7 @@ def write_checkpoint(path: Path, content: Content) -> None:
 
 def read_checkpoint(path: Path | str) -> Content:
     path = Path(str(path)).expanduser()
+    complete_around(path)
     if path.is_dir():
         raise UserError(f"{path} is a folder; give a file such as checkpoints/best.ckpt.")
     content = load_versioned(path, KIND, VERSION)
@@ -95,9 +96,9 @@ def migrate(content: Content) -> Content:
     return content
 
 
-def copy_checkpoint(source: Path, target: Path) -> None:
-    with atomic(target) as partial:
-        shutil.copyfile(source, partial)
+def without_tokens(content: Content) -> Content:
+    """For any file but the one to resume: a Gibbs sampler's state is the training text itself."""
+    return content | {"progress": None} if "chunks" in (content["progress"] or {}) else content
 
 
 def settings_of(content: Content) -> RunSettings:

@@ -2,13 +2,17 @@
 
 from base64 import b64encode
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from convpgds import __version__
+from convpgds.errors import UserError
+from convpgds.runs import Inputs, claim_path
 from convpgds.storage import atomic
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -33,6 +37,15 @@ def render_page(template: str, scripts: Sequence[str] = (), **values: Any) -> st
 
 def write_page(path: Path, template: str, **values: Any) -> None:
     save_page(path, render_page(template, **values))
+
+
+def claim_page(
+    path: Path | str, overwrite: bool, inputs: Inputs = ()
+) -> AbstractContextManager[Path]:
+    """Python takes any name for a page, so a model's own file is easily given by mistake."""
+    if Path(path).expanduser().is_file() and is_zipfile(Path(path).expanduser()):
+        raise UserError(f"{path} is a checkpoint or an archive, which a page never replaces.")
+    return claim_path(path, overwrite, inputs)
 
 
 def save_page(path: Path, page: str) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from convpgds.report.contents import Contents
-from convpgds.report.page import TEMPLATES, render_page, save_page
+from convpgds.report.page import TEMPLATES, claim_page, render_page, save_page
 from convpgds.report.payload import to_json
 
 _FOLDERS = "state", "parts", "charts", "views"  # of scripts, in the order in which they run
@@ -19,8 +19,9 @@ class Page:
 
     html: str = field(repr=False)
 
-    def save(self, path: Path | str) -> None:
-        save_page(Path(path).expanduser(), self.html)
+    def save(self, path: Path | str, *, overwrite: bool = False) -> None:
+        with claim_page(path, overwrite) as claimed:
+            save_page(claimed, self.html)
 
     def _repr_html_(self) -> str:
         return (
@@ -39,7 +40,7 @@ def to_page(contents: Contents, title: str | None = None) -> Page:
 
 
 def write_report(path: Path, contents: Contents, title: str | None = None) -> None:
-    to_page(contents, title).save(path)
+    save_page(path, to_page(contents, title).html)
 
 
 def _facts(contents: Contents) -> list[str]:

@@ -14,7 +14,7 @@ from tqdm.auto import tqdm
 
 from convpgds import progress
 from convpgds.inference.themes import theme_movement, word_rates
-from convpgds.predict.checkpoint import copy_checkpoint
+from convpgds.predict.checkpoint import Content, without_tokens, write_checkpoint
 from convpgds.signals import deferred_signals
 from convpgds.training.board import show_topics
 from convpgds.training.learner import Learner
@@ -64,7 +64,7 @@ class Settler(pl.Callback):
 
 
 class Keeper(ModelCheckpoint):
-    """Saves last.ckpt at each check, copies it to best.ckpt, and stops early.
+    """Saves last.ckpt at each check, copies it less any tokens to best.ckpt, and stops early.
 
     The best is the last check within a standard error of the lowest validation loss: phrases keep
     improving after that loss levels off, so noise must not decide. A stock `monitor` has no such
@@ -76,6 +76,10 @@ class Keeper(ModelCheckpoint):
             folder, "last", save_on_train_epoch_end=False, enable_version_counter=False
         )
         self.last, self.best, self.stopper = folder / "last.ckpt", folder / "best.ckpt", stopper
+        self._saved: Content = {}
+
+    def on_save_checkpoint(self, trainer: pl.Trainer, learner: Any, checkpoint: Content) -> None:
+        self._saved = checkpoint  # which the learner goes on to fill
 
     def on_validation_end(self, trainer: pl.Trainer, learner: Any) -> None:
         if self._should_skip_saving_checkpoint(trainer):
@@ -84,7 +88,8 @@ class Keeper(ModelCheckpoint):
         learner.history = history = trainer.strategy.broadcast(learner.history)
         super().on_validation_end(trainer, learner)
         if history.best_step == learner.steps_done and trainer.is_global_zero:
-            copy_checkpoint(self.last, self.best)
+            write_checkpoint(self.best, without_tokens(self._saved))
+        self._saved = {}
         trainer.should_stop |= history.stale_checks >= (learner.settings.patience or math.inf)
 
     def on_train_end(self, trainer: pl.Trainer, learner: Any) -> None:

@@ -19,10 +19,11 @@ from convpgds.networks.assembly import Model
 from convpgds.predict.checkpoint import (
     Content,
     check_resumable,
-    copy_checkpoint,
     read_checkpoint,
-    save_checkpoint,
+    to_content,
     to_predictor,
+    without_tokens,
+    write_checkpoint,
 )
 from convpgds.predict.finishing import with_phrases, with_probe
 from convpgds.predict.predictor import Predictor
@@ -36,11 +37,6 @@ from convpgds.training.learner import History
 from convpgds.training.preparation import build
 from convpgds.training.trainer import build_trainer, explained, quiet_lightning
 
-_OF_AN_EARLIER_RUN = (
-    "tensorboard/events.*",
-    "chains/*/tensorboard/events.*",
-    "chains/*/checkpoints/*.ckpt",
-)
 # A Trainer saves and restores what all threads share: torch's generator, and the warning filters.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -58,9 +54,11 @@ def fit(
     model: Model | None = None,
     chain: int = 0,
     resumed: Content | None = None,
+    *,
+    out: Path,
 ) -> Fit | None:
-    """Write checkpoints and TensorBoard events to `settings.out`. Only rank 0 gets a result."""
-    out, device = settings.out, choose_device(settings.backend, settings.trainer.accelerator)
+    """Write the settings, checkpoints and curves to `out`. Only rank 0 gets a result."""
+    device = choose_device(settings.backend, settings.trainer.accelerator)
     compiled = device == "cuda" or settings.backend == "reference" or is_compiled()
     progress.expect(usual_seconds(settings, int(corpus.token_counts[corpus.train].sum()), compiled))
     with progress.stage("starting"):
@@ -75,7 +73,9 @@ def fit(
         step, n_steps = resumed["progress"]["step"] if resumed else 0, trainer.max_steps
         if trainer.is_global_zero:
             say(_describe(data, trainer.world_size, step, n_steps, device))
-            _take_over(settings, keeper, resumed)
+            save_config(out / "config.yaml", to_plain(settings))
+            if resumed is not None and settings.resume is not None:
+                _carry_over(keeper, resumed, settings.resume)
         history = History(**resumed["progress"]["supervisor"]) if resumed else History()
         over = history.stale_checks >= patience or history.has_settled(settings.tolerance)
         if step < n_steps and (not over or step < (trainer.min_steps or 0)):
@@ -95,27 +95,14 @@ def fit(
     metrics = reporter.speed() | {"train/steps": step, "train/best_step": history.best_step}
 
     del learner, trainer, data
-    predictor = _finish(keeper.best, settings, corpus, device, probe=True)
-    if history.best_step == step:
-        copy_checkpoint(keeper.best, keeper.last)
-    else:  # only a run with a head can differ, and its head classifies
-        _finish(keeper.last, settings, corpus, device, probe=False)
+    best_is_last = history.best_step == step
+    source = keeper.last if best_is_last else keeper.best
+    predictor, content = _finish(source, settings, corpus, device, probe=True)
+    write_checkpoint(keeper.best, without_tokens(content))
+    if not best_is_last:  # only a run with a head can differ, and its head classifies
+        content = _finish(keeper.last, settings, corpus, device, probe=False)[1]
+    write_checkpoint(keeper.last, content)
     return Fit(predictor, metrics, history.traces)
-
-
-def continues_in_place(settings: RunSettings) -> bool:
-    last = settings.out / "checkpoints" / "last.ckpt"
-    return settings.resume is not None and settings.resume.resolve() == last.resolve()
-
-
-def _take_over(settings: RunSettings, keeper: Keeper, resumed: Content | None) -> None:
-    """Now that nothing is left to refuse, clear what would be mistaken for this run's results."""
-    save_config(settings.out / "config.yaml", to_plain(settings))
-    if resumed is not None and settings.resume is not None:
-        _carry_over(keeper, resumed, settings.resume)
-    for pattern in ("metrics.json", *(() if continues_in_place(settings) else _OF_AN_EARLIER_RUN)):
-        for path in settings.out.glob(pattern):
-            path.unlink()
 
 
 def _carry_over(keeper: Keeper, resumed: Content, path: Path) -> None:
@@ -126,9 +113,11 @@ def _carry_over(keeper: Keeper, resumed: Content, path: Path) -> None:
         best = path
     elif not _is_step_of(best, resumed, history["best_step"]):
         best, history["best_step"], history["best_loss"] = path, step, math.inf
-    for source, target in ((path, keeper.last), (best, keeper.best)):
-        if source.resolve() != target.resolve():
-            copy_checkpoint(source, target)
+    write_checkpoint(
+        keeper.best, without_tokens(resumed if best == path else read_checkpoint(best))
+    )
+    if path.resolve() != keeper.last.resolve():
+        write_checkpoint(keeper.last, resumed)
 
 
 def _is_step_of(path: Path, run: Content, step: int) -> bool:
@@ -141,14 +130,13 @@ def _is_step_of(path: Path, run: Content, step: int) -> bool:
 
 def _finish(
     path: Path, settings: RunSettings, corpus: Corpus, device: str, probe: bool
-) -> Predictor:
+) -> tuple[Predictor, Content]:
     content = read_checkpoint(path)
     predictor = to_predictor(content, settings, settings.backend, device)
     with progress.stage("describing"):
         predictor = with_themes(with_phrases(predictor.remembering(corpus), corpus), corpus)
     predictor = with_probe(predictor, corpus) if probe else predictor
-    save_checkpoint(path, predictor, content["progress"])
-    return predictor
+    return predictor, to_content(predictor, content["progress"])
 
 
 def _describe(data: TextDataModule, world_size: int, step: int, n_steps: int, device: str) -> str:

@@ -50,7 +50,8 @@ class Gibbs(Learner):
 
     def on_save_checkpoint(self, checkpoint: Content) -> None:
         super().on_save_checkpoint(checkpoint)
-        checkpoint["progress"]["chunks"] = [list(chunk) for chunk in self.chunks]
+        chunks = self.chunks if "optimizer_states" in checkpoint else []  # not with weights only
+        checkpoint["progress"]["chunks"] = [list(chunk) for chunk in chunks]
 
     def on_load_checkpoint(self, checkpoint: Content) -> None:
         super().on_load_checkpoint(checkpoint)

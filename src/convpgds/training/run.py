@@ -3,7 +3,7 @@
 import math
 import os
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -19,12 +19,13 @@ from convpgds.evaluation.diagnostics import effective_sample_size, r_hat
 from convpgds.networks.assembly import Model, import_modules
 from convpgds.predict.checkpoint import Content, read_checkpoint
 from convpgds.predict.predictor import Predictor
-from convpgds.runs import claim_folder, protect_inputs
+from convpgds.runs import Places, claim_folder, newest
 from convpgds.settings import RunSettings
+from convpgds.staging import LAST, METRICS, PROGRESS
 from convpgds.text import Corpus
 from convpgds.training.board import show_result
 from convpgds.training.distributed import is_first_process
-from convpgds.training.fitting import Fit, continues_in_place, fit
+from convpgds.training.fitting import Fit, fit
 from convpgds.training.graphed import check_graphable
 from convpgds.training.guidance import with_seeds
 from convpgds.training.planning import plan
@@ -41,57 +42,66 @@ def train(
     corpus: Corpus | None = None,
     say: Say = print,
     model: Model | None = None,
-    then: Callable[[Predictor, Metrics, Corpus], None] | None = None,
+    then: Callable[[Path, Predictor, Metrics, Corpus], None] | None = None,
+    results: Collection[str] = (),
 ) -> tuple[Predictor, Metrics] | None:
     """Write a run to `settings.out`, from the data and the start that they name, unless given.
 
-    `then` adds to the folder while it is still ours. Of several processes, the first gets a result.
+    `then` writes the files `results` to the folder that it is given. Of several processes, the
+    first gets a result.
     """
     device = choose_device(settings.backend, settings.trainer.accelerator)
     check_graphable(settings, device)  # refusals before slow work
     import_modules(settings.imports)
+    settings = replace(settings, resume=settings.resume and newest(settings.resume))
     out, resumed = settings.out, _resumable(settings.resume)
     inputs = filter(os.path.isfile, settings.files)  # a run may stand in a folder of documents
-    protect_inputs([out / "metrics.json", out / "config.yaml"], inputs)
     first = settings.trainer.strategy != "ddp" or is_first_process()
-    rights = {"overwrite": settings.overwrite, "resuming": continues_in_place(settings)}
-    claimed = claim_folder(out, **rights) if first else nullcontext()
-    with claimed, progress.counting_down(settings.counts_down):
+    names = *PROGRESS, METRICS, *results
+    claim = claim_folder(out, names, settings.overwrite, inputs, settings.resume)
+    claimed = claim if first else nullcontext(Places(out, out))  # the others write nothing
+    with claimed as places, progress.counting_down(settings.counts_down):
+        folder = places.progress
         corpus = read_corpus(settings) if corpus is None else corpus
         settings, corpus = with_seeds(settings, corpus)
         say = say if first else lambda _: None
         say(corpus.summary())
         settings = plan(settings, corpus, say) if model is None else settings
         try:
-            result = fit(settings, corpus, say, model, resumed=resumed)
+            result = fit(settings, corpus, say, model, resumed=resumed, out=folder)
             if result is None:
                 return None
             metrics = result.metrics | evaluate(result.predictor, corpus)
             others = range(1, settings.inference.chains)
-            chains = [result, *(_other_chain(settings, corpus, say, chain) for chain in others)]
+            chains = [result, *(_other_chain(settings, corpus, say, n, folder) for n in others)]
         except Interrupted as interruption:
-            interruption.args = (f"{interruption} Continue with: {_resume_command(settings)}",)
+            command = _resume_command(settings, folder / LAST)
+            interruption.args = (f"{interruption} Continue with: {command}",)
             raise
         if len(chains) > 1:
             if not settings.tolerance:  # chains that stop once settled are too short for these
                 metrics |= _diagnostics([chain.traces for chain in chains], say)
             metrics |= stability([chain.predictor for chain in chains], corpus)
-        show_result(settings, result.predictor, metrics)
-        save_metrics(out, metrics, corpus)
+        show_result(replace(settings, out=folder), result.predictor, metrics)
+        save_metrics(places.results, metrics, corpus)
         if then is not None:
-            then(result.predictor, metrics, corpus)
+            then(places.results, result.predictor, metrics, corpus)
     return replace(result.predictor, memory=None), metrics
 
 
 def _resumable(path: Path | None) -> Content | None:
     content = read_checkpoint(path) if path else None
     if content is not None and content["progress"] is None:
-        raise UserError(f"{path} was saved for prediction only, and cannot be resumed.")
+        raise UserError(
+            f"{path} was saved for prediction only, and cannot be resumed; give a run's last.ckpt."
+        )
     return content
 
 
-def _resume_command(settings: RunSettings) -> str:
-    words = ["convpgds", settings.COMMAND, f"resume={settings.out / 'checkpoints' / 'last.ckpt'}"]
+def _resume_command(settings: RunSettings, last: Path) -> str:
+    words = ["convpgds", settings.COMMAND, f"resume={last}"]
+    if settings.overwrite:
+        words.append("overwrite=true")
     if settings.imports:
         words.append(f"imports=[{','.join(settings.imports)}]")
     if (trainer := settings.trainer).strategy == "ddp":
@@ -100,13 +110,14 @@ def _resume_command(settings: RunSettings) -> str:
     return shlex.join(words)
 
 
-def _other_chain(settings: RunSettings, corpus: Corpus, say: Say, chain: int) -> Fit:
+def _other_chain(settings: RunSettings, corpus: Corpus, say: Say, chain: int, run: Path) -> Fit:
     """Run a further chain, from its checkpoint if this run has already made one."""
-    folder = settings.out / "chains" / str(chain)
-    last = folder / "checkpoints" / "last.ckpt"
-    settings = replace(settings, out=folder, resume=last if last.is_file() else None)
+    own = Path("chains", str(chain))
+    last = run / own / LAST
+    settings = replace(settings, out=settings.out / own, resume=last if last.is_file() else None)
     say(f"Chain {chain + 1} of {settings.inference.chains}:")
-    result = fit(settings, corpus, say, chain=chain, resumed=_resumable(settings.resume))
+    resumed = _resumable(settings.resume)
+    result = fit(settings, corpus, say, chain=chain, resumed=resumed, out=run / own)
     assert result is not None
     return result
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from convpgds.errors import UserError
+from convpgds.staging import complete_around
 from convpgds.storage import load_versioned, save_versioned
 from convpgds.tucker.chain import Chain
 from convpgds.tucker.matching import Matched, match_chains
@@ -89,6 +90,7 @@ def save_fit(path: Path, fit: Fit) -> None:
 def load_fit(path: Path) -> Fit:
     import torch
 
+    complete_around(path)
     content = load_versioned(path, _FORMAT, _VERSION)["fit"]
     content = _converted(content, torch.Tensor, torch.Tensor.numpy)
     content["tensor"], content["prior"] = (

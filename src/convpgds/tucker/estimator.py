@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from convpgds.errors import UserError, check_choice, check_positive
+from convpgds.runs import claim_path
 from convpgds.tucker import projection, results, sampling, scores
 from convpgds.tucker.checkpoint import Fit, load_fit, save_fit
 from convpgds.tucker.comparison import Comparison
@@ -182,15 +183,22 @@ class HurdleTucker(BaseEstimator):
         """Doubts about the data, and reasons not to trust the fit, in plain words."""
         return [*self._fitted().tensor.warnings, *scores.cautions(self.metrics())]
 
-    def report(self, path: str | Path, metrics: dict[str, float] | None = None) -> None:
+    def report(
+        self, path: str | Path, metrics: dict[str, float] | None = None, *, overwrite: bool = False
+    ) -> None:
         """Write a self-contained HTML report. Give `metrics` to spare computing them again."""
+        from convpgds.report.page import claim_page
         from convpgds.report.tucker.page import write_report
 
-        write_report(Path(path), results.Results.of(self._fitted(), metrics or self.metrics()))
+        fit = self._fitted()
+        with claim_page(path, overwrite, (fit.source.path, fit.source.metadata)) as claimed:
+            write_report(claimed, results.Results.of(fit, metrics or self.metrics()))
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Save the settings, the data and the chains."""
-        save_fit(Path(path), self._fitted())
+        fit = self._fitted()
+        with claim_path(path, overwrite, (fit.source.path, fit.source.metadata)) as claimed:
+            save_fit(claimed, fit)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

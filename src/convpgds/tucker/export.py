@@ -18,7 +18,7 @@ TABLES = ("factors.csv", "core.csv", "imputed.csv", "subjects.csv", *_COMPARED)
 
 
 def write_tables(out: Path, fit: Fit, results: Results) -> None:
-    """Write each of `TABLES`, or remove an earlier run's if this fit has no such table."""
+    """Write those of `TABLES` that this fit has."""
     tensor = results.tensor
     tables = {"factors.csv": list(_factors(results)), "core.csv": [results.core]}
     if (missing := tensor.size_of(tensor.missing)) > MOST_IMPUTED:
@@ -33,11 +33,8 @@ def write_tables(out: Path, fit: Fit, results: Results) -> None:
         tables["subjects.csv"] = [shares.reset_index()]
     if results.comparison:
         tables |= {name: [each] for name, each in zip(_COMPARED, results.comparison, strict=True)}
-    for name in TABLES:
-        if name in tables:
-            write_table(out / name, tables[name])
-        else:
-            (out / name).unlink(missing_ok=True)
+    for name, frames in tables.items():
+        write_table(out / name, frames)
 
 
 def _factors(results: Results) -> Iterator[pd.DataFrame]:

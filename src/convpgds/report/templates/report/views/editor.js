@@ -44,7 +44,7 @@ function savingForm() {
       h("button.primary", {type: "button", id: "save-edits", onclick: () => download("edits.yaml", "application/yaml", editsAsYaml())}, "Save edits.yaml"),
       h("button", {type: "button", onclick: () => edit(() => { edits = noEdits(); })}, "Undo all"))),
     h("p", null, "Then apply it to the model, and write the report again from the result:"),
-    h("pre", null, "convpgds edit ckpt=CKPT edits=edits.yaml out=edited.ckpt\nconvpgds report ckpt=edited.ckpt out=report.html"),
+    h("pre", null, "convpgds edit ckpt=CKPT edits=edits.yaml out=edited.ckpt\nconvpgds report ckpt=edited.ckpt out=edited.html"),
   ] : [h("p", null, "There are none yet.")];
 }
 
