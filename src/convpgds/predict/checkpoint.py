@@ -61,7 +61,7 @@ def to_content(predictor: Predictor, progress: dict[str, Any] | None) -> Content
         "probe": predictor.probe and predictor.probe._asdict(),
         "probe_reads_words": predictor.probe_reads_words,
         "themes": [asdict(theme) for theme in predictor.all_themes],
-        "seen": predictor.seen and [each._asdict() for each in predictor.seen],
+        "seen": [each._asdict() for each in predictor.seen or ()] or None,
         "progress": progress,
     }
 
