@@ -62,6 +62,7 @@ def test_other_rows_or_the_user_settle_the_order_of_day_and_month():
         (["Republican", "Whig", "2024"], "'Republican'.*data.group"),
         (["March"], "not dates"),
         (["Apr 23", "23-Apr", "Wave 2020", "2 days ago"], "4 rows in all that are not dates"),
+        ([1710527400, 1710527401, 10**18], "not dates"),
         (["15032024", "16032024"], "not dates"),
         (["2023.1", "2023.2", "2023.3"], "ambiguous"),
         ([2023.1, 2023.2, 2023.11], "ambiguous"),  # January or October

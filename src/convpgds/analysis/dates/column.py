@@ -69,4 +69,4 @@ def _are_many(rows: np.ndarray, starts: np.ndarray) -> bool:
     dated = starts[~np.isnat(starts)]
     if 2 * rows.sum() > len(dated):
         return True
-    return rows.any() and len(np.unique(starts[rows])) > max(1, len(np.unique(dated)) / 10)
+    return bool(rows.any()) and len(np.unique(starts[rows])) > max(1, len(np.unique(dated)) / 10)

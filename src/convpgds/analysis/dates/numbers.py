@@ -117,6 +117,8 @@ def _find_unit(numbers: np.ndarray) -> Unit | None:
     if high < 1e14:
         _refuse_seconds_among(numbers)
         return MILLISECONDS
+    if np.quantile(sizes, 0.5, method="lower") < 1e14:  # a few huge numbers settle nothing
+        return None
     return MICROSECONDS if high < 1e17 else NANOSECONDS
 
 
