@@ -27,7 +27,7 @@ _RECORDS = {UNFINISHED: _RUN, RESUMED: _RUN, EXPORTING: _EXPORT}  # a folder can
 
 # Release 0.1 kept no record. Where all of a key's files are found, the value's are ours too.
 _TABLES = "words factor_weights transitions_forward transitions_backward filter_pairs".split()  # noqa: SIM905
-_UNRECORDED = {
+_UNRECORDED: dict[str, dict[tuple[str, ...], tuple[str, ...]]] = {
     _RUN: {
         (LAST,): (*PROGRESS, METRICS),
         (BEST,): (METRICS,),
