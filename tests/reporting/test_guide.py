@@ -23,6 +23,7 @@ def run_shell(code, monkeypatch):
         program, command, *settings = shlex.split(line)
         if program == "export":
             monkeypatch.syspath_prepend(Path(command.removeprefix("PYTHONPATH=")).resolve())
+            monkeypatch.setenv(*command.split("="))
         else:
             assert program == "convpgds"
             run(command, *settings, *SHORT.get(command, []))
