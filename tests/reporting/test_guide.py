@@ -14,7 +14,7 @@ from tests.reporting.conftest import run
 GUIDE = Path(__file__).parents[2] / "docs" / "guide.md"
 README = GUIDE.parents[1] / "README.md"
 STEPS = ["trainer.max_steps=10", "trainer.val_check_interval=10"]
-SHORT = {"train": ["model.filters=12", *STEPS], "tucker": ["warmup=20", "sweeps=20"]}
+SHORT = {"train": ["model.filters=12", *STEPS], "tucker": ["warmup=20", "sweeps=20", "chains=1"]}
 
 
 def run_shell(code, monkeypatch):

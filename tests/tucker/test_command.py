@@ -44,6 +44,9 @@ def test_the_example_writes_everything(example):
     assert HurdleTucker.load(out / "checkpoints" / "last.ckpt").metrics() == metrics
 
     factors, core = pd.read_csv(out / "factors.csv"), pd.read_csv(out / "core.csv")
+    named = ["mode", "component"]
+    components = pd.read_csv(out / "components.csv")[named]
+    assert factors[named].drop_duplicates().values.tolist() == components.values.tolist()
     for mode, rows in factors.groupby("mode"):
         assert set(rows["component"]) == set(core[mode])
         assert rows.groupby("component")["mean"].sum().to_numpy() == pytest.approx(1)

@@ -17,8 +17,8 @@ from convpgds.tucker.levels import GivenLevels
 from convpgds.tucker.model import Prior, all_indices, dense_rates, draw_from_prior
 from convpgds.tucker.observed import Observed
 from convpgds.tucker.reading import read_tensor
-from convpgds.tucker.scores import FEWEST_EFFECTIVE
 from convpgds.tucker.tensor import CountTensor
+from convpgds.tucker.trust import FEWEST_EFFECTIVE
 from tests import geweke
 from tests.tucker.test_contraction import random_state
 from tests.tucker.test_gibbs import statistics

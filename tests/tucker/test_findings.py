@@ -18,8 +18,8 @@ from convpgds.tucker.model import State, dense_rates
 from convpgds.tucker.periods import periods_of
 from convpgds.tucker.posterior import summarise_factor
 from convpgds.tucker.reading import read_tensor
-from convpgds.tucker.scores import cautions
 from convpgds.tucker.tensor import hold_out, restored
+from convpgds.tucker.trust import cautions
 from tests.tucker.test_reading import dense
 
 MODES = ["taxon", "subject", "day"]

@@ -29,7 +29,8 @@ _STEADY = 0.01  # added to a squared error, so that a level that hardly varies c
 _PAIRS = ["group", "other", "subjects", "other_subjects", "p", "differs", "too_few"]
 _DIFFERENCES = ["group", "other", "label", "first", "last", "share", "other_share", "ratio"]
 _DIFFERENCES += ["lower", "upper", "subjects", "other_subjects", "p", "differs"]
-_TRAJECTORIES = ["group", "label", "time", "share", "lower", "upper", "subjects"]
+_DIFFERENCES += ["detected", "other_detected"]
+_TRAJECTORIES = ["group", "label", "time", "share", "lower", "upper", "subjects", "detected"]
 
 
 class Comparison(NamedTuple):
@@ -54,7 +55,7 @@ def compare_groups(
     """`periods` holds indices of time, in order; a tensor without time has the one index 0."""
     assert tensor.group is not None
     groups, times = np.array(tensor.group[2]), tensor.labels.get(tensor.time or "", [None])
-    logs, labels = _log_shares(tensor, taxon, tensor.group[1])
+    logs, detected, labels = _log_shares(tensor, taxon, tensor.group[1])
     sampled = ~np.isnan(logs).all(axis=0)
     sizes = pd.Series(groups[sampled.any(axis=1) & (groups != UNKNOWN_GROUP)]).value_counts()
     names = sorted(sizes[sizes >= FEWEST_SUBJECTS].index[:MOST_GROUPS])
@@ -70,6 +71,8 @@ def compare_groups(
         spans = [span for span in spans if len(span)] or [periods[0][:0]]
         levels = np.concatenate([_moments(logs[:, members][..., span])[0] for span in spans])
         table, p = _tested(random, levels, first)
+        seen = np.concatenate([detected[:, members][..., span].any(axis=2) for span in spans])
+        table["detected"], table["other_detected"] = seen[:, first].sum(1), seen[:, ~first].sum(1)
         table["label"] = labels * len(spans)
         for column, end in (("first", 0), ("last", -1)):
             table[column] = [times[s[end]] if len(s) else None for s in spans for _ in labels]
@@ -83,7 +86,10 @@ def compare_groups(
 
     order = np.concatenate(periods)
     ordered = [times[time] for time in order]
-    courses = [_course(logs[:, groups == n][..., order], labels, ordered, n) for n in names]
+    courses = []
+    for name in names:
+        own = np.s_[:, np.flatnonzero(groups == name)[:, None], order]
+        courses.append(_course(logs[own], detected[own], labels, ordered).assign(group=name))
     found = _stacked(differences, [*_DIFFERENCES, "strength"])
     return Comparison(
         pd.DataFrame(pairs, columns=_PAIRS),
@@ -92,10 +98,13 @@ def compare_groups(
     )
 
 
-def _log_shares(tensor: CountTensor, taxon: str, subject: str) -> tuple[np.ndarray, list[Any]]:
-    """[commonest taxa, subjects, times], NaN where not observed, and those taxa's labels.
+def _log_shares(
+    tensor: CountTensor, taxon: str, subject: str
+) -> tuple[np.ndarray, np.ndarray, list[Any]]:
+    """[commonest taxa, subjects, times], NaN where not observed; which were detected; the taxa.
 
     A share counts as at least one count of a shallow sample, so that depth makes no difference.
+    One below that limit is not detected.
     """
     modes = [taxon, subject, *([tensor.time] if tensor.time else [])]
     length, *samples = [*(len(tensor.labels[mode]) for mode in modes), 1][:3]
@@ -114,8 +123,12 @@ def _log_shares(tensor: CountTensor, taxon: str, subject: str) -> tuple[np.ndarr
     totals[totals == 0] = np.nan
     taxa, *where = indices(tensor.missing[(tensor.missing >= 0).all(axis=1)])
     counts[rows[taxa], *where] = np.nan
-    shares = np.maximum(counts[:-1] / totals, 1 / np.nanquantile(totals, 0.1))
-    return np.log(shares), [tensor.labels[taxon][row] for row in kept]
+    shares, limit = counts[:-1] / totals, 1 / np.nanquantile(totals, 0.1)
+    return (
+        np.log(np.maximum(shares, limit)),
+        shares >= limit,
+        [tensor.labels[taxon][r] for r in kept],
+    )
 
 
 def _tested(
@@ -183,14 +196,16 @@ def _margin(squared_error: np.ndarray, freedom: np.ndarray) -> np.ndarray:
     return np.where(squared_error == 0, 0, t * np.sqrt(squared_error))
 
 
-def _course(logs: np.ndarray, labels: list[Any], times: list[Any], group: str) -> pd.DataFrame:
+def _course(
+    logs: np.ndarray, detected: np.ndarray, labels: list[Any], times: list[Any]
+) -> pd.DataFrame:
     """One group's typical share of each taxon at each time."""
     mean, error, size = (each.ravel() for each in _moments(logs.transpose(0, 2, 1)))
     margin = _margin(error, size - 1)
     table = pd.DataFrame({"label": [x for x in labels for _ in times], "time": times * len(labels)})
     shares = np.exp([mean, mean - margin, np.minimum(mean + margin, 0)])
     table = table.assign(share=shares[0], lower=shares[1], upper=shares[2])
-    return table.assign(group=group, subjects=size)[size > 0]
+    return table.assign(subjects=size, detected=detected.sum(axis=1).ravel())[size > 0]
 
 
 def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:

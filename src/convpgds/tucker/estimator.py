@@ -16,10 +16,12 @@ from convpgds.tucker.checkpoint import Fit, load_fit, save_fit
 from convpgds.tucker.comparison import Comparison
 from convpgds.tucker.posterior import Interval
 from convpgds.tucker.reading import read_tensor
+from convpgds.tucker.reliability import component_table
 from convpgds.tucker.sampling import Callback
 from convpgds.tucker.settings import DataSettings, FitSettings
 from convpgds.tucker.start import extend, start_fit
 from convpgds.tucker.tensor import CountTensor
+from convpgds.tucker.trust import cautions
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +101,7 @@ class HurdleTucker(BaseEstimator):
             extend(fit, sweeps)
             self.sweeps = sweeps
         sampling.run_chains(fit, self.progress, callback)
-        for caution in scores.cautions(scores.training_metrics(fit)):
+        for caution in cautions(scores.training_metrics(fit)):
             log.warning(caution)
         return self
 
@@ -110,6 +112,13 @@ class HurdleTucker(BaseEstimator):
         """
         check_choice("statistic", statistic, Interval._fields)
         return results.factor_tables(self._fitted())[statistic]
+
+    def components(self) -> pd.DataFrame:
+        """Each mode's components, those that `repeats` first, with their `share` of the counts.
+
+        Each was `found_in` so many of the `chains`, and a typical other shares `likeness` of it.
+        """
+        return component_table(self._fitted())
 
     def core_entries(self) -> pd.DataFrame:
         """The entries that hold counts, largest first.
@@ -181,7 +190,7 @@ class HurdleTucker(BaseEstimator):
 
     def warnings(self) -> list[str]:
         """Doubts about the data, and reasons not to trust the fit, in plain words."""
-        return [*self._fitted().tensor.warnings, *scores.cautions(self.metrics())]
+        return [*self._fitted().tensor.warnings, *cautions(self.metrics())]
 
     def report(
         self, path: str | Path, metrics: dict[str, float] | None = None, *, overwrite: bool = False

@@ -14,13 +14,14 @@ log = logging.getLogger(__name__)
 
 MOST_IMPUTED = 2_000_000
 _COMPARED = ("groups.csv", "differences.csv", "trajectories.csv")
-TABLES = ("factors.csv", "core.csv", "imputed.csv", "subjects.csv", *_COMPARED)
+TABLES = ("factors.csv", "components.csv", "core.csv", "imputed.csv", "subjects.csv", *_COMPARED)
 
 
 def write_tables(out: Path, fit: Fit, results: Results) -> None:
     """Write those of `TABLES` that this fit has."""
     tensor = results.tensor
     tables = {"factors.csv": list(_factors(results)), "core.csv": [results.core]}
+    tables["components.csv"] = [results.components]
     if (missing := tensor.size_of(tensor.missing)) > MOST_IMPUTED:
         log.warning(
             f"imputed.csv is left out above {MOST_IMPUTED:,} cells; see HurdleTucker.impute."
@@ -38,6 +39,6 @@ def write_tables(out: Path, fit: Fit, results: Results) -> None:
 
 
 def _factors(results: Results) -> Iterator[pd.DataFrame]:
-    for mode in results.tensor.labels:
-        long = pd.DataFrame({name: each[mode].unstack() for name, each in results.factors.items()})
+    for mode, order in results.components.groupby("mode", sort=False)["component"]:
+        long = pd.DataFrame({n: each[mode][order].unstack() for n, each in results.factors.items()})
         yield pd.concat({mode: long}).rename_axis(["mode", "component", "label"]).reset_index()

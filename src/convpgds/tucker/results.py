@@ -14,9 +14,10 @@ from convpgds.tucker.comparison import Comparison, compare_groups, taxon_mode
 from convpgds.tucker.model import State
 from convpgds.tucker.periods import periods_of
 from convpgds.tucker.prediction import predict
-from convpgds.tucker.scores import cautions
+from convpgds.tucker.reliability import component_table
 from convpgds.tucker.settings import FitSettings
 from convpgds.tucker.tensor import CountTensor, covered, restored
+from convpgds.tucker.trust import cautions
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Results:
     settings: FitSettings
     likelihood: str  # which, and why
     factors: dict[str, dict[str, pd.DataFrame]]  # by statistic, and then by mode
+    components: pd.DataFrame
     core: pd.DataFrame
     mixtures: pd.DataFrame | None  # of the mode that has groups
     comparison: Comparison | None
@@ -42,6 +44,7 @@ class Results:
             fit.settings,
             fit.describe_likelihood(),
             factor_tables(fit),
+            component_table(fit),
             core_table(fit),
             mixture_table(fit, group[1]) if group else None,
             comparison(fit),

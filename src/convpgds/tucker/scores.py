@@ -1,16 +1,15 @@
-"""A fit's metrics, and what they say in plain words about how far to trust it."""
+"""A fit's metrics. `trust.py` has their limits."""
 
 import numpy as np
 from scipy.special import logsumexp
 
 from convpgds.evaluation.diagnostics import effective_sample_size, r_hat
 from convpgds.tucker.checkpoint import Fit
-from convpgds.tucker.likelihood import MOST_OUTLIERS, poisson_misfit
-from convpgds.tucker.matching import AGREED
+from convpgds.tucker.likelihood import poisson_misfit
 from convpgds.tucker.posterior import deviance
 from convpgds.tucker.prediction import laws, predict
+from convpgds.tucker.reliability import component_table, unrepeated
 
-WORST_R_HAT, FEWEST_EFFECTIVE, LOWEST_COVERAGE = 1.2, 20, 0.85
 _FEW_DRAWS = 20
 
 
@@ -27,6 +26,9 @@ def training_metrics(fit: Fit) -> dict[str, float]:
     if len(fit.chains) > 1:
         metrics["diagnostics/agreement"] = min(fit.matched().agreement)
         metrics["diagnostics/within_chain_r_hat"] = max(map(r_hat, fits))
+        components = component_table(fit)
+        metrics["components/repeated"] = components["repeats"].sum()
+        metrics["components/unrepeated"] = len(unrepeated(components))
     if fit.prior.dispersed is None:
         metrics["diagnostics/outliers"] = poisson_misfit(fit).outliers
     return _defined(metrics)
@@ -57,49 +59,6 @@ def heldout_metrics(fit: Fit) -> dict[str, float]:
         "non_zeros": np.count_nonzero(counts),
     }
     return _defined({f"heldout/{name}": value for name, value in metrics.items()})
-
-
-def cautions(metrics: dict[str, float]) -> list[str]:
-    """Reasons not to trust a fit, each with its remedy. A figure that is absent gives none."""
-    found = []
-    if (outliers := metrics.get("diagnostics/outliers", 0)) > MOST_OUTLIERS:
-        found.append(
-            f"The counts vary more than Poisson allows: {outliers:.0%} of the non-zero counts are "
-            "far above their fitted rate, so the fit's intervals are too narrow. Use "
-            "likelihood=negative_binomial."
-        )
-    coverage, cells = metrics.get("heldout/coverage", 1), metrics.get("heldout/cells", 1)
-    if coverage < min(LOWEST_COVERAGE, 0.9 - 3 * np.sqrt(0.09 / cells)):
-        found.append(
-            f"Do not trust the predicted counts: only {coverage:.0%} of the held-out counts lie "
-            "in their 90% interval."
-        )
-    if (predictions := metrics.get("heldout/r_hat", 1)) > WORST_R_HAT:
-        found.append(
-            f"The predictions have not settled: R-hat of the held-out fit is {predictions:.2f}, "
-            f"and should be at most {WORST_R_HAT}. Raise warmup and sweeps."
-        )
-    fits = metrics.get("diagnostics/r_hat", 1)
-    if (agreement := metrics.get("diagnostics/agreement", 1)) < AGREED:
-        found.append(
-            f"Do not trust the components as the only ones: the chains found different ones (they "
-            f"agree by {agreement:.0%}). Those shown come from the best chain and any that match "
-            "it, and their intervals leave the others out. More chains are likelier to find the "
-            "best, and another number of components may make them agree."
-        )
-        fits = metrics.get("diagnostics/within_chain_r_hat", 1)
-    effective = metrics.get("diagnostics/effective_samples", np.inf)
-    if fits > WORST_R_HAT:
-        found.append(
-            f"Do not trust the components' intervals: the chains drift or disagree (R-hat is "
-            f"{fits:.2f}, and should be at most {WORST_R_HAT}). Raise warmup and sweeps."
-        )
-    elif effective < FEWEST_EFFECTIVE and agreement >= AGREED:
-        found.append(
-            f"The intervals are rough: the draws are worth only {effective:.0f} independent ones. "
-            "Raise sweeps."
-        )
-    return found
 
 
 def _expected_coverage(fit: Fit, lower: np.ndarray, upper: np.ndarray) -> float:

@@ -76,7 +76,7 @@ class FitSettings:
     warmup: int = 1000  # sweeps that search for the core and are then discarded
     sweeps: int = 500  # sweeps after warm-up; with `resume`, the checkpoint's unless given
     thin: int = 10  # keep one draw in this many
-    chains: int = 1  # independent fits; two or more show whether the result repeats
+    chains: int = 4  # independent fits, which show which components repeat; 1 is quickest
     seed: int = 0
     progress: bool = True  # show a progress bar on a terminal
 

@@ -72,9 +72,11 @@ function saveButtons(name, {drawing, rows}) {
     rows && button("CSV", "text/csv", () => toCsv(rows())));
 }
 
-for (const each of main.querySelectorAll("table, svg[role=img]")) {
+// A table or drawing saves its `data-rows` if it has them. A continued table is saved with its start.
+for (const each of main.querySelectorAll("table:not(.continued), svg[role=img]")) {
   const name = each.getAttribute("aria-label") ?? each.closest(".card")?.querySelector("h3")?.textContent ?? "table";
-  each.after(saveButtons(name, each.rows ? {rows: () => rowsOf(each)} : {drawing: () => each}));
+  const rows = each.dataset.rows ? () => JSON.parse(each.dataset.rows) : each.rows && (() => rowsOf(each));
+  each.after(saveButtons(name, {rows, drawing: !each.rows && (() => each)}));
 }
 
 document.getElementById("skip").addEventListener("click", () => main.focus());

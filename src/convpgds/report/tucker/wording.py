@@ -1,6 +1,7 @@
 """The comparison of groups in plain words, and users' labels as a page shows them."""
 
 import re
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from convpgds.tucker.results import Results
 from convpgds.tucker.tensor import CountTensor
 
 _NAMED = 3  # taxa that a sentence names for each group
+_SIDES = [(name, f"other_{name}") for name in ("share", "subjects", "detected")]
+_SIDES += [("group", "other")]
 _PLURALS = {"taxon": "taxa", "genus": "genera", "phylum": "phyla", "person": "people"}
 
 
@@ -23,7 +26,7 @@ class Answer(NamedTuple):
     differs: bool
     headline: str
     detail: str
-    findings: pd.DataFrame  # for each taxon and direction: its surest period's row, and `when`
+    findings: pd.DataFrame  # a row for each taxon and period that differs; see `_findings`
 
 
 def answers(results: Results) -> list[Answer]:
@@ -40,7 +43,7 @@ def answers(results: Results) -> list[Answer]:
         sizes = f"{pair.subjects} and {pair.other_subjects} {plural(tensor.group[1])}"
         evidence = f"({sizes}, p {'< 0.001' if pair.p < 0.001 else f'= {pair.p:.2g}'})"
         if pair.differs:
-            words = f"{names} differ {evidence}.", _detail(tensor, taxon, rows, findings)
+            words = f"{names} differ {evidence}.", _detail(tensor, taxon, findings)
         elif pair.too_few:
             words = f"{names} cannot be told apart.", f"With {sizes}, no result could be sure."
         else:
@@ -51,34 +54,45 @@ def answers(results: Results) -> list[Answer]:
 
 
 def _findings(tensor: CountTensor, rows: pd.DataFrame) -> pd.DataFrame:
-    same = rows.assign(higher=rows["ratio"] > 1).groupby(["label", "higher"], sort=False)
-    return same.head(1).assign(when=[when(tensor, periods) for _, periods in same])
+    """The surest taxon first, with its periods in order. Each row has the higher group first."""
+    is_lower, turned = rows["ratio"] < 1, rows.copy()
+    for one, other in _SIDES:
+        turned[one], turned[other] = rows[other], rows[one]
+    turned[["ratio", "lower", "upper"]] = 1 / rows[["ratio", "upper", "lower"]].to_numpy()
+    rows = rows.mask(is_lower, turned, axis=0).drop(columns="differs")
+    times = tensor.ordered_times().loc[rows["first"]] if tensor.time else np.zeros(len(rows))
+    order = np.lexsort([times, rows["label"].factorize()[0]])
+    return rows.iloc[order].rename(columns={"group": "higher_in", "other": "lower_in"})
 
 
-def _detail(tensor: CountTensor, taxon: str, rows: pd.DataFrame, findings: pd.DataFrame) -> str:
-    if rows.empty:
+def _detail(tensor: CountTensor, taxon: str, findings: pd.DataFrame) -> str:
+    """Each taxon is counted once: on one side, or on both in turn."""
+    if findings.empty:
         return f"The difference is spread thinly: no single {short(taxon)} stands out."
-    number = rows["label"].nunique()
+    sides: dict[str, list[str]] = {}
+    for label, rows in findings.groupby("label", sort=False):
+        groups, periods = rows["higher_in"].unique(), zip(rows["first"], rows["last"], strict=True)
+        side = short(groups[0]) if len(groups) == 1 else "each in turn"
+        name = short(label, 48) + (f" ({when(tensor, periods)})" if tensor.time else "")
+        sides.setdefault(side, []).append(name)
+    number = findings["label"].nunique()
+    tallies = listed([f"{len(names)} higher in {side}" for side, names in sides.items()])
     text = f"They differ in {number} {plural(taxon) if number > 1 else short(taxon)}"
-    if tensor.time:
-        times = list(tensor.ordered_times().index)
-        periods = sorted(rows.groupby("first"), key=lambda each: times.index(each[0]))
-        tallies = [f"{len(each)} at {when(tensor, each)}" for _, each in periods]
-        text += f": {', '.join(tallies)}"
-    text += "."
-    for side, is_higher in (("group", findings["ratio"] > 1), ("other", findings["ratio"] < 1)):
-        if len(top := findings[is_higher][:_NAMED]):
-            named = [short(f.label, 48) + f" ({f.when})" * bool(f.when) for f in top.itertuples()]
-            text += f" Higher in {short(top[side].iloc[0])}: {', '.join(named)}."
-    return text
+    text += f": {tallies}." if len(sides) > 1 else "."
+    return text + "".join(f" Higher in {s}: {listed(names, _NAMED)}." for s, names in sides.items())
 
 
-def when(tensor: CountTensor, periods: pd.DataFrame) -> str:
-    """Rows with a `first` and a `last` time as "day 1 to 7 and 11 to 15". Neighbours are joined."""
-    if tensor.time is None:
-        return ""
+def listed(items: Sequence[str], most: int | None = None) -> str:
+    """As "a, b and c". A list that is cut short says how many more there are."""
+    if most is not None and len(items) > most:
+        items = [*items[:most], f"{len(items) - most} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def when(tensor: CountTensor, periods: Iterable[tuple[Any, Any]]) -> str:
+    """Pairs of a first and a last time as "day 1 to 7 and 11 to 15". Neighbours are joined."""
     times, spans = list(tensor.ordered_times().index), list[list[int]]()
-    ends = zip(map(times.index, periods["first"]), map(times.index, periods["last"]), strict=True)
+    ends = [(times.index(first), times.index(last)) for first, last in periods]
     for first, last in sorted(set(ends)):
         if spans and first == spans[-1][1] + 1:
             spans[-1][1] = last
