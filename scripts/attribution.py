@@ -12,14 +12,14 @@ import numpy as np
 from common import print_table, run_quietly
 from torch import Tensor
 
-from convpgds.config import load_settings
-from convpgds.devices import choose_device
+from convpgds.config.overrides import load_settings
+from convpgds.config.run import RunSettings
 from convpgds.evaluation.classification import classification_scores
-from convpgds.initialise.teacher import teach
-from convpgds.predict.finishing import with_probe
-from convpgds.settings import RunSettings
+from convpgds.kernels.devices import choose_device
+from convpgds.labels.teacher import teach
 from convpgds.text import Corpus, prepare
 from convpgds.text.batches import labelled_part, targets_of
+from convpgds.training.finishing import with_probe
 from convpgds.training.planning import plan
 from convpgds.training.preparation import build
 

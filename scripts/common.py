@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from tempfile import TemporaryDirectory
 
-from convpgds.config import load_settings
-from convpgds.predict.predictor import Predictor
-from convpgds.settings import RunSettings
+from convpgds.config.overrides import load_settings
+from convpgds.config.run import RunSettings
+from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus, prepare
 from convpgds.training.run import train
 

@@ -10,8 +10,8 @@ import torch
 from common import METHODS, MODELS, data_overrides, print_table, run_quietly
 
 from convpgds.evaluation.perplexity import HIDDEN_SHARE
+from convpgds.fitted.predictor import Predictor
 from convpgds.kernels.batch import Batch, offsets_of
-from convpgds.predict.predictor import Predictor
 from convpgds.text import Corpus
 from convpgds.text.batches import sample_by_tokens
 

@@ -15,9 +15,9 @@ import pandas as pd
 from convpgds.analysis.explanation import explain
 from convpgds.cli.inputs import open_corpus, open_predictor
 from convpgds.cli.settings import Evaluate
-from convpgds.config import load_settings
+from convpgds.config.overrides import load_settings
 from convpgds.evaluation.classification import to_probabilities
-from convpgds.predict.predictor import Predictor
+from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus, Document, encode
 from convpgds.text.batches import sample_documents
 

@@ -18,13 +18,13 @@ import numpy as np
 from common import print_table, run_quietly
 
 from convpgds.analysis.suggestions import suggest
-from convpgds.config import load_settings
-from convpgds.predict.finishing import with_probe
-from convpgds.predict.predictor import Predictor
-from convpgds.predict.tied import spread_classes
-from convpgds.settings import RunSettings
+from convpgds.config.overrides import load_settings
+from convpgds.config.run import RunSettings
+from convpgds.fitted.predictor import Predictor
+from convpgds.labels.tied import spread_classes
 from convpgds.text import Corpus, DataSettings, Document, prepare_documents, read_documents
-from convpgds.training.guidance import with_seeds
+from convpgds.training.finishing import with_probe
+from convpgds.training.label_route import with_seeds
 from convpgds.training.preparation import build
 
 UNREAD_SHARE = 0.2

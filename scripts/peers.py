@@ -12,12 +12,12 @@ from common import print_table
 from sklearn.svm import LinearSVC
 from torch import Tensor
 
-from convpgds.config import load_settings
-from convpgds.evaluation.baseline import baseline_scores
+from convpgds.config.overrides import load_settings
+from convpgds.config.run import RunSettings
 from convpgds.evaluation.classification import classification_scores, correct
-from convpgds.evaluation.probe import fit_probe, probe_inputs
-from convpgds.evaluation.tfidf import TfIdf
-from convpgds.settings import RunSettings
+from convpgds.features.tfidf import TfIdf
+from convpgds.labels.baseline import baseline_scores
+from convpgds.labels.probe import fit_probe, probe_inputs
 from convpgds.text import Corpus, prepare
 from convpgds.text.batches import labelled_part, targets_of
 

@@ -13,7 +13,7 @@ from common import METHODS, print_table
 
 from convpgds.analysis.theme_scores import agreement
 from convpgds.cli.settings import Explore
-from convpgds.config import load_settings
+from convpgds.config.overrides import load_settings
 from convpgds.text import prepare
 from convpgds.training.planning import plan
 from convpgds.training.preparation import build

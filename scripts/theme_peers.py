@@ -24,14 +24,14 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer,
 from sklearn.metrics import adjusted_mutual_info_score
 
 from convpgds.analysis.theme_scores import agreement
-from convpgds.analysis.themes import relevance, with_themes
 from convpgds.cli.settings import Explore
-from convpgds.config import load_settings, quoted
+from convpgds.config.overrides import load_settings, quoted
 from convpgds.evaluation.coherence import TOP_WORDS, word_scores
-from convpgds.evaluation.pieces import cut_pieces
-from convpgds.predict.finishing import with_phrases
-from convpgds.predict.predictor import Predictor
+from convpgds.features.pieces import cut_pieces
+from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus, prepare
+from convpgds.themes.description import relevance, with_themes
+from convpgds.training.finishing import with_phrases
 from convpgds.training.planning import plan
 from convpgds.training.preparation import build
 from convpgds.training.run import train

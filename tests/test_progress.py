@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from convpgds import progress
+from convpgds.io import progress
 
 
 def test_the_time_left_follows_this_machines_pace():

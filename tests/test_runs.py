@@ -12,9 +12,9 @@ from unittest.mock import patch
 import pytest
 
 from convpgds.errors import UserError
-from convpgds.runs import claim_files, claim_folder, newest, protect_inputs
-from convpgds.staging import BEST, EXPORTING, LAST, METRICS, PROGRESS, complete_around
-from convpgds.storage import atomic
+from convpgds.io.runs import claim_files, claim_folder, newest, protect_inputs
+from convpgds.io.staging import BEST, EXPORTING, LAST, METRICS, PROGRESS, complete_around
+from convpgds.io.storage import atomic
 
 GOING = ("config.yaml", "tensorboard/events.{}", LAST, BEST)
 TRAIN = (*GOING, METRICS)

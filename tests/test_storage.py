@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from convpgds.errors import Interrupted, UserError, printable
-from convpgds.storage import atomic, load_versioned, save_versioned
+from convpgds.io.storage import atomic, load_versioned, save_versioned
 
 
 def test_a_second_writer_is_refused_and_harms_nothing(tmp_path):

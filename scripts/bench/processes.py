@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import psutil
 
-from convpgds.storage import cache_folder
+from convpgds.io.storage import cache_folder
 
 
 class Cost(NamedTuple):

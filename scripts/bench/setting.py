@@ -14,8 +14,8 @@ import pytorch_lightning as pl
 import torch
 
 from bench.generated import generated_documents
-from convpgds.config import load_settings
-from convpgds.settings import RunSettings
+from convpgds.config.overrides import load_settings
+from convpgds.config.run import RunSettings
 from convpgds.text import Corpus, prepare, prepare_documents
 from convpgds.training.data import TextDataModule
 from convpgds.training.learner import Learner

@@ -2,7 +2,7 @@
 
 import sys
 
-from convpgds.imports import without_working_folder
+from convpgds.io.subprocesses import without_working_folder
 
 if __name__ == "__main__":
     with without_working_folder():

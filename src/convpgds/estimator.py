@@ -17,15 +17,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from convpgds.analysis import frames
 from convpgds.analysis.explanation import Explanation, explain
-from convpgds.config import load_settings, overridden_keys, quoted
-from convpgds.devices import choose_device
+from convpgds.config.overrides import load_settings, overridden_keys, quoted
+from convpgds.config.run import RunSettings
 from convpgds.errors import UserError, check_choice
 from convpgds.estimator_analyses import Analyses, Texts
-from convpgds.initialise.seeds import parse_seeds
-from convpgds.predict.checkpoint import migrate, read_checkpoint, save_checkpoint, to_predictor
-from convpgds.predict.predictor import Predictor
-from convpgds.runs import claim_path
-from convpgds.settings import RunSettings
+from convpgds.fitted.checkpoint import migrate, read_checkpoint, save_checkpoint, to_predictor
+from convpgds.fitted.predictor import Predictor
+from convpgds.io.runs import claim_path
+from convpgds.kernels.devices import choose_device
+from convpgds.labels.seeds import parse_seeds
 from convpgds.text import prepare_documents
 from convpgds.text.objects import as_documents, name_labels
 
@@ -92,7 +92,7 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
     @_also_x_and_y
     def fit(self, texts: Texts, labels: Iterable[Any] | None = None) -> Self:
         """A label of None or NaN means unlabelled, and lists give several labels a document."""
-        from convpgds.training.guidance import with_seeds
+        from convpgds.training.label_route import with_seeds
         from convpgds.training.run import train  # Lightning is slow to import
 
         named = name_labels(() if labels is None else labels)

@@ -12,20 +12,20 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from convpgds.analysis import frames, search, trends
-from convpgds.analysis.edits import apply_edits, parse_edits
 from convpgds.analysis.passages import note_on_truncation, passages, with_names
 from convpgds.analysis.shares import document_shares, joined
 from convpgds.analysis.successions import successions
 from convpgds.analysis.trends import Trends
 from convpgds.errors import UserError
-from convpgds.handwritten import read_yaml
-from convpgds.predict.predictor import Predictor
+from convpgds.fitted.predictor import Predictor
+from convpgds.io.yaml_files import read_yaml
 from convpgds.report.contents import check_page, gather
 from convpgds.report.objects import corpus_of
 from convpgds.report.page import claim_page, save_page
 from convpgds.report.writing import Page, to_page
 from convpgds.text import Corpus, prepare_documents
 from convpgds.text.objects import as_documents, name_labels
+from convpgds.themes.edits import apply_edits, parse_edits
 
 Texts = Iterable[str | Sequence[str] | None]  # each a string, or a list of its tokens or sentences
 
@@ -178,7 +178,7 @@ class Analyses:
         return page
 
     def _update(self, texts: Texts, labels: Any, progress: bool, **most: int) -> None:
-        from convpgds.analysis.updating.update import UNUSED_LABELS, update
+        from convpgds.training.updating.update import UNUSED_LABELS, update
 
         if labels is not None and any(row is not None for row in name_labels(labels).rows):
             warnings.warn(UNUSED_LABELS, stacklevel=4)

@@ -4,12 +4,12 @@ import logging
 import warnings
 from collections.abc import Sequence
 
-from convpgds.config import load_settings
-from convpgds.settings import RunSettings
+from convpgds.config.overrides import load_settings
+from convpgds.config.run import RunSettings
 from convpgds.training import preparation
 from convpgds.training.data import TextDataModule
 from convpgds.training.distributed import CountExchangingDDP
-from convpgds.training.guidance import with_seeds
+from convpgds.training.label_route import with_seeds
 from convpgds.training.learner import Learner
 from convpgds.training.methods import Gibbs, Hybrid, StochasticGradientMCMC
 from convpgds.training.planning import plan

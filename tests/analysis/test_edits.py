@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from convpgds.analysis.edits import Edits, apply_edits, parse_edits
 from convpgds.errors import UserError
-from convpgds.handwritten import MAX_BYTES, read_yaml
-from convpgds.predict.themes import Theme
+from convpgds.io.yaml_files import MAX_BYTES, read_yaml
+from convpgds.themes.edits import Edits, apply_edits, parse_edits
+from convpgds.themes.records import Theme
 
 THEMES = [
     Theme(

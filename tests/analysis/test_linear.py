@@ -14,10 +14,10 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from convpgds.evaluation.baseline import baseline_scores
-from convpgds.evaluation.linear import MANY_CLASSES, fit_linear, tune_linear
-from convpgds.evaluation.probe import fit_probe, probe_inputs
-from convpgds.evaluation.tfidf import TfIdf
+from convpgds.features.tfidf import TfIdf
+from convpgds.labels.baseline import baseline_scores
+from convpgds.labels.linear import MANY_CLASSES, fit_linear, tune_linear
+from convpgds.labels.probe import fit_probe, probe_inputs
 from tests.training.tiny import corpus_of, planted
 
 

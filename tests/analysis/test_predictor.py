@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from convpgds.predict.checkpoint import read_checkpoint, to_predictor
+from convpgds.fitted.checkpoint import read_checkpoint, to_predictor
 from convpgds.text import Document, batches, encode
 from convpgds.training.run import train
 from tests.training.tiny import best_of, corpus_of, planted, tiny_settings

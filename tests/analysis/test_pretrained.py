@@ -10,8 +10,8 @@ import torch
 from sklearn.preprocessing import normalize
 
 from convpgds.errors import UserError
-from convpgds.initialise.pretrained import pretrained_vectors
-from convpgds.initialise.word_vectors import cluster_words, corpus_vectors
+from convpgds.features.pretrained_words import pretrained_vectors
+from convpgds.features.word_vectors import cluster_words, corpus_vectors
 from tests.training.tiny import corpus_of, learner_for, planted
 
 WORDS = ["<unk>", "oil", "absent", "sails", "café", "rice"]

@@ -9,12 +9,12 @@ import torch
 
 from convpgds.evaluation.coherence import coherence_scores
 from convpgds.evaluation.perplexity import masked_perplexity
+from convpgds.fitted.phrases import Usage, join_words, measure_usage, runs_of
+from convpgds.fitted.topics import describe_topics, shape_scores
 from convpgds.inference.held import HeldSampler
 from convpgds.kernels import load_kernels
 from convpgds.model.settings import ModelSettings
 from convpgds.model.state import Globals
-from convpgds.predict.phrases import Usage, join_words, measure_usage, runs_of
-from convpgds.predict.topics import describe_topics, shape_scores
 from convpgds.text import batches
 from tests.training.tiny import corpus_of
 

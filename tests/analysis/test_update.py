@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from convpgds import ConvPGDS
-from convpgds.analysis.updating import learning
 from convpgds.errors import UserError
+from convpgds.training.updating import learning
 from tests.analysis.subjects import KNOWN, SUBJECTS, articles, model, theme_of
 
 OLD, SAME, MORE = articles(160), articles(80, seed=1), articles(80, SUBJECTS, seed=1)

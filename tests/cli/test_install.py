@@ -44,7 +44,7 @@ def files_in(folder):
 def quick_start(site, *overrides):
     environment = os.environ | {"PATH": str(site / "bin"), "PYTHONPATH": str(site)}
     options = {"env": environment | {"CUDA_VISIBLE_DEVICES": ""}, "cwd": site.parent}
-    where = "from convpgds.config import CONFIG_FOLDER; print(CONFIG_FOLDER)"
+    where = "from convpgds.config.overrides import CONFIG_FOLDER; print(CONFIG_FOLDER)"
     found = subprocess.check_output([sys.executable, "-c", where], text=True, **options)
     assert Path(found.strip()).is_relative_to(site)
     subprocess.run(["convpgds", "train", "data=synthetic", *overrides], check=True, **options)

@@ -9,7 +9,7 @@ import yaml
 
 from convpgds.cli.main import COMMANDS, main
 from convpgds.cli.settings import Topics
-from convpgds.config import load_settings
+from convpgds.config.overrides import load_settings
 from tests.training.tiny import planted, refusal, train_arguments, write_csv
 
 HELP_AND_MODULES = """

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from convpgds.cli.main import main
-from convpgds.storage import exclusive
+from convpgds.io.storage import exclusive
 from tests.analysis.subjects import SUBJECTS, articles, model
 from tests.training.tiny import metrics_in, refusal
 

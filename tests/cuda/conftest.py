@@ -9,8 +9,8 @@ from pytorch_lightning.strategies import SingleDeviceStrategy
 
 from convpgds import kernels
 from convpgds.errors import UserError
+from convpgds.fitted import checkpoint
 from convpgds.kernels.cuda import backend, driver, graphs, program
-from convpgds.predict import checkpoint
 from tests.cuda.driver_double import DriverDouble
 from tests.cuda.emulator import Emulator
 from tests.cuda.graph_double import CudaDouble

@@ -8,10 +8,10 @@ import pytorch_lightning as pl
 import torch
 from torch.testing import assert_close
 
-from convpgds.config import load_settings
+from convpgds.config.overrides import load_settings
+from convpgds.config.run import RunSettings
+from convpgds.fitted.checkpoint import read_checkpoint, to_predictor
 from convpgds.kernels.cuda import driver
-from convpgds.predict.checkpoint import read_checkpoint, to_predictor
-from convpgds.settings import RunSettings
 from convpgds.text import prepare
 from convpgds.training.preparation import build
 from convpgds.training.run import train

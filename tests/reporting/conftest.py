@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from convpgds.cli.main import main
+from convpgds.fitted.checkpoint import read_checkpoint, to_predictor
 from convpgds.model.planted import planted_documents
-from convpgds.predict.checkpoint import read_checkpoint, to_predictor
 from tests.reporting.pages import MARKUP, Html, awkward_articles
 
 FILTERS = 9

@@ -12,9 +12,9 @@ from pytorch_lightning import Trainer
 from sklearn.linear_model import LogisticRegression
 
 from convpgds import ConvPGDS
-from convpgds.analysis.themes import describe_themes
 from convpgds.lightning import build
 from convpgds.text import Document, encode
+from convpgds.themes.description import describe_themes
 from tests.reporting.conftest import SMALL, run
 from tests.reporting.pages import Html, awkward_articles
 

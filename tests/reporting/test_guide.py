@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from convpgds import estimator
-from convpgds.config import load_settings
+from convpgds.config.overrides import load_settings
 from tests.reporting.conftest import run
 
 GUIDE = Path(__file__).parents[2] / "docs" / "guide.md"

@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from convpgds import ConvPGDS
+from convpgds.fitted.seen import Seen, _hashes, _is_in, _to_set
 from convpgds.model.planted import planted_documents
-from convpgds.predict.seen import Seen, _hashes, _is_in, _to_set
 from convpgds.text import Document, encode, prepare
 from tests.reporting.conftest import run
 from tests.reporting.pages import Html

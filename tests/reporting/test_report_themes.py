@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from convpgds import ConvPGDS, UserError
-from convpgds.predict.predictor import Predictor
-from convpgds.report import comparisons, payload, selection, themes
+from convpgds.fitted.predictor import Predictor
+from convpgds.report import comparisons, payload, selection
+from convpgds.report import theme_summaries as themes
 from convpgds.report.contents import gather
 from convpgds.report.likeness import describe_likeness
 from convpgds.text import prepare

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow
 from pyarrow import parquet
 
-from convpgds.tables import Notes
+from convpgds.io.tables import Notes
 from convpgds.text import DataSettings, prepare, read_documents
 
 CASES = Path(__file__).with_name("cases")

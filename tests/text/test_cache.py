@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from convpgds.errors import UserError
-from convpgds.text import DataSettings, Document, Tokenizer, ahead, prepare, read_documents, store
+from convpgds.text import DataSettings, Document, Tokenizer, prepare, read_documents, store
 from convpgds.text import cache as caching
+from convpgds.text import early_reading as ahead
 
 TABLE = "text,label\n" + "".join(f"Word{j % 9} is here. So is {j},{j % 2}\n" for j in range(60))
 STORED = [

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from convpgds.errors import UserError
-from convpgds.tables import write_table
+from convpgds.io.tables import write_table
 from convpgds.text import DataSettings, encode, prepare, prepare_documents, read_documents
 
 TABLE = pd.DataFrame(

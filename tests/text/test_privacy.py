@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from convpgds.imports import without_working_folder
+from convpgds.io.subprocesses import without_working_folder
 from convpgds.text import DataSettings, prepare
 from convpgds.text.cache import open_store
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from convpgds.tables import excel, read_grid, write_table
+from convpgds.io.tables import excel, read_grid, write_table
 from convpgds.text import Document
 from convpgds.text.labels import in_one_cell
 from tests.text.reading import read

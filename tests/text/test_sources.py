@@ -10,9 +10,9 @@ from itertools import islice
 import pandas as pd
 import pytest
 
-from convpgds.config import load_settings
+from convpgds.config.overrides import load_settings
+from convpgds.config.run import RunSettings
 from convpgds.errors import UserError
-from convpgds.settings import RunSettings
 from convpgds.text import DataSettings, Document, read_documents, sources
 from convpgds.text.settings import NAMES
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from convpgds.errors import UserError
-from convpgds.tables import read_rows, write_table
+from convpgds.io.tables import read_rows, write_table
 
 CLEAN = 'id,text,label\n007,"Good, very ""good""",NA\n1.0,"Two\nlines",\n'
 ROWS = [("007", 'Good, very "good"', "NA"), ("1.0", "Two\nlines", None)]

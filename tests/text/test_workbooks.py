@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from convpgds.errors import UserError
-from convpgds.tables import Notes, read_grid, read_rows
+from convpgds.io.tables import Notes, read_grid, read_rows
 from tests.text.reading import corpus_at, read
 
 HEADER = ["text", "label"]

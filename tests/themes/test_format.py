@@ -14,7 +14,7 @@ import torch
 
 from convpgds import ConvPGDS
 from convpgds.cli.main import main
-from convpgds.predict.checkpoint import read_checkpoint
+from convpgds.fitted.checkpoint import read_checkpoint
 from tests.themes.texts import collection
 from tests.training.tiny import last_of, metrics_in, run_train, write_csv
 

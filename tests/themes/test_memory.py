@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from convpgds.predict.memory import Memory
+from convpgds.fitted.memory import Memory
 
 
 @given(st.lists(st.lists(st.integers(0, 20), max_size=12), max_size=4), st.sampled_from([0, 5, 99]))

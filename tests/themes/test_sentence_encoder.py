@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from convpgds.errors import UserError
-from convpgds.initialise.sentence_encoder import encode_pieces
+from convpgds.features.piece_vectors import encode_pieces
 from tests.themes.test_start import pieces_of
 from tests.themes.texts import collection
 

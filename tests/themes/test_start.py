@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from convpgds.evaluation.pieces import Pieces, cut_pieces
-from convpgds.initialise.background import find_background
-from convpgds.initialise.clusters import log_evidence, refine, weigh_terms
+from convpgds.features.pieces import Pieces, cut_pieces
+from convpgds.themes.background import find_background
+from convpgds.themes.clusters import log_evidence, refine, weigh_terms
 from tests.themes.texts import ENGLISH, GRAMMAR, collection
 from tests.training.tiny import corpus_of
 

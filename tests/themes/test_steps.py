@@ -5,9 +5,9 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import normalized_mutual_info_score
 
-from convpgds.config import load_settings
-from convpgds.initialise.clusters import refine, refine_until_sure, weigh_terms
-from convpgds.settings import RunSettings
+from convpgds.config.overrides import load_settings
+from convpgds.config.run import RunSettings
+from convpgds.themes.clusters import refine, refine_until_sure, weigh_terms
 from convpgds.training.planning import plan
 from tests.training.tiny import corpus_of, planted
 

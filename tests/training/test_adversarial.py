@@ -6,7 +6,7 @@ from torch import nn
 from torch.testing import assert_close
 
 from convpgds.errors import UserError
-from convpgds.predict.checkpoint import read_checkpoint
+from convpgds.fitted.checkpoint import read_checkpoint
 from convpgds.training.adversarial import hardest_vectors, recording, replacing
 from convpgds.training.run import train
 from tests.networks.test_encoder import DOCUMENTS, N_WORDS, batch_of

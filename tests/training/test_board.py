@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugin_util import markdown_to_safe_html
 
-from convpgds.predict.checkpoint import read_checkpoint
+from convpgds.fitted.checkpoint import read_checkpoint
 from convpgds.training.board import as_plain_text
 from tests.training.tiny import last_of, run_train, write_csv
 

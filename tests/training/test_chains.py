@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from convpgds.cli.main import main
+from convpgds.fitted.checkpoint import read_checkpoint
 from convpgds.kernels.keys import derive
-from convpgds.predict.checkpoint import read_checkpoint
 from tests.training.tiny import after_step, assert_same_runs, last_of, run_train, train_arguments
 
 TWO_CHAINS = ["inference=gibbs", "inference.chains=2", "inference.burn_in=4", "data.label=null"]

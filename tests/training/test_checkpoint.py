@@ -10,7 +10,7 @@ from omegaconf import OmegaConf
 
 from convpgds.cli.main import main
 from convpgds.errors import UserError
-from convpgds.predict.checkpoint import VERSION, read_checkpoint, save_checkpoint, to_predictor
+from convpgds.fitted.checkpoint import VERSION, read_checkpoint, save_checkpoint, to_predictor
 from convpgds.text import Document, encode
 from tests.training.tiny import best_of, last_of, refusal
 

@@ -7,8 +7,8 @@ from unittest.mock import patch
 import pytest
 import torch
 
-from convpgds.config import CONFIG_FOLDER, load_settings
-from convpgds.settings import RunSettings
+from convpgds.config.overrides import CONFIG_FOLDER, load_settings
+from convpgds.config.run import RunSettings
 from convpgds.training import methods
 from convpgds.training.preparation import build
 from convpgds.training.trainer import build_trainer, quiet_lightning

@@ -13,7 +13,7 @@ import pytest
 import torch
 
 from convpgds.cli.main import main
-from convpgds.predict.checkpoint import read_checkpoint, to_predictor
+from convpgds.fitted.checkpoint import read_checkpoint, to_predictor
 from convpgds.text import Document, encode
 from tests.training.tiny import last_of, metrics_in, planted, run_train, write_csv
 

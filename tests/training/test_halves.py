@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from convpgds.errors import UserError
+from convpgds.fitted.checkpoint import read_checkpoint, to_predictor
 from convpgds.kernels.batch import Batch, offsets_of
 from convpgds.networks.assembly import mean_weights
 from convpgds.networks.halves import OtherHalf, halves
-from convpgds.predict.checkpoint import read_checkpoint, to_predictor
 from convpgds.training.planning import plan
 from convpgds.training.run import train
 from tests.training.tiny import assert_same_runs, corpus_of, last_of, planted, tiny_settings

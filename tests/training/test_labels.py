@@ -11,9 +11,9 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from convpgds.errors import UserError
 from convpgds.evaluation.classification import log_loss, to_probabilities
-from convpgds.initialise import teacher
-from convpgds.initialise.teacher import guess_labels
-from convpgds.predict.checkpoint import read_checkpoint, to_predictor
+from convpgds.fitted.checkpoint import read_checkpoint, to_predictor
+from convpgds.labels import teacher
+from convpgds.labels.teacher import guess_labels
 from convpgds.text import Document, encode
 from convpgds.training.objective import balance_classes, classification_losses
 from convpgds.training.preparation import build

@@ -8,9 +8,9 @@ import torch
 from pytorch_lightning.plugins.environments import SLURMEnvironment
 from pytorch_lightning.utilities import rank_zero_only
 
-from convpgds import devices
 from convpgds.cli.main import main
 from convpgds.errors import UserError
+from convpgds.kernels import devices
 from convpgds.kernels.cuda import backend
 from convpgds.training.data import TextDataModule
 from convpgds.training.distributed import is_first_process

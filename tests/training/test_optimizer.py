@@ -2,8 +2,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from convpgds.config.run import OptimizerSettings
 from convpgds.networks.assembly import Model
-from convpgds.settings import OptimizerSettings
 from convpgds.training.optimizer import RowSparseAdam, parameter_groups
 from tests.training.tiny import tiny_settings
 

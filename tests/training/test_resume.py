@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from convpgds.cli.main import main
-from convpgds.predict.checkpoint import read_checkpoint
+from convpgds.fitted.checkpoint import read_checkpoint
 from convpgds.training.learner import Learner
 from tests.training.tiny import (
     after_step,

@@ -15,7 +15,7 @@ from pytorch_lightning.loggers import TensorBoardLogger
 
 from convpgds import ConvPGDS
 from convpgds.cli.main import main
-from convpgds.predict.checkpoint import read_checkpoint
+from convpgds.fitted.checkpoint import read_checkpoint
 from tests.training.tiny import (
     after_step,
     assert_same_runs,

@@ -13,7 +13,7 @@ from sklearn.base import clone
 from convpgds import ConvPGDS
 from convpgds.cli.main import main
 from convpgds.errors import UserError
-from convpgds.initialise.seeds import check_seeds, find_seeds, parse_seeds, read_seeds
+from convpgds.labels.seeds import check_seeds, find_seeds, parse_seeds, read_seeds
 from tests.training.newsroom import SUBJECTS, keep_labels, newsroom
 from tests.training.tiny import (
     assert_same_runs,

@@ -6,13 +6,13 @@ import torch
 
 from convpgds import ConvPGDS
 from convpgds.cli.main import main
-from convpgds.config import load_settings
+from convpgds.config.overrides import load_settings
+from convpgds.config.run import RunSettings
 from convpgds.errors import UserError
 from convpgds.evaluation.classification import calibration_error
-from convpgds.initialise.guides import gather_guides
-from convpgds.initialise.spreading import spread
-from convpgds.initialise.tying import Trial, try_themes
-from convpgds.settings import RunSettings
+from convpgds.labels.spreading import spread
+from convpgds.labels.supervision import gather_guides
+from convpgds.labels.tying import Trial, try_themes
 from convpgds.text import Document, encode
 from convpgds.training.planning import plan
 from tests.training.newsroom import SUBJECTS, keep_labels, newsroom

@@ -15,7 +15,7 @@ import torch
 
 from convpgds import ConvPGDS
 from convpgds.cli.inputs import with_own_probe
-from convpgds.predict.checkpoint import VERSION
+from convpgds.fitted.checkpoint import VERSION
 from tests.training.newsroom import keep_labels, newsroom
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -12,11 +12,11 @@ from pytorch_lightning import Trainer
 from torch.testing import assert_close
 
 from convpgds.cli.main import main
-from convpgds.config import CONFIG_FOLDER, as_typed, load_settings
+from convpgds.config.overrides import CONFIG_FOLDER, as_typed, load_settings
+from convpgds.config.run import RunSettings
+from convpgds.config.schema import from_plain, to_plain
+from convpgds.fitted.checkpoint import read_checkpoint
 from convpgds.model.planted import planted_documents
-from convpgds.predict.checkpoint import read_checkpoint
-from convpgds.schema import from_plain, to_plain
-from convpgds.settings import RunSettings
 from convpgds.text import DataSettings, Document, prepare_documents
 from convpgds.training.learner import Learner
 from convpgds.training.preparation import build

@@ -13,9 +13,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from convpgds import HurdleTucker
 from convpgds.cli import tucker
 from convpgds.cli.main import main
-from convpgds.config import load_settings
+from convpgds.config.overrides import load_settings
 from convpgds.errors import Interrupted, UserError
-from convpgds.runs import claim_folder
+from convpgds.io.runs import claim_folder
 from convpgds.tucker.chain import Chain
 from convpgds.tucker.checkpoint import load_fit
 from convpgds.tucker.example import example_table

@@ -15,11 +15,11 @@ from torch import Tensor
 
 from convpgds.analysis.wording import Sentence, locate_sentences
 from convpgds.evaluation.classification import to_probabilities
-from convpgds.evaluation.probe import probe_inputs
+from convpgds.fitted.predictor import Predictor, Reading
 from convpgds.kernels.batch import Batch, group_sums
 from convpgds.kernels.records import left_padding
+from convpgds.labels.probe import probe_inputs
 from convpgds.networks.encoder import filter_responses
-from convpgds.predict.predictor import Predictor, Reading
 from convpgds.text import Corpus
 
 

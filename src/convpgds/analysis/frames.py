@@ -13,10 +13,10 @@ import pandas as pd
 from convpgds.analysis.explanation import share_logits
 from convpgds.analysis.wording import locate_sentences
 from convpgds.errors import UserError, check_choice
+from convpgds.fitted.predictor import Predictor, Reading
 from convpgds.kernels.batch import Batch
-from convpgds.predict.predictor import Predictor, Reading
-from convpgds.predict.themes import heaviest
 from convpgds.text import Codebook, Corpus, Document, encode
+from convpgds.themes.records import heaviest
 
 DOCUMENTS_IN_A_CHUNK = 1_000
 NO_THEME = "no_theme"  # a status

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from convpgds.errors import UserError
-from convpgds.predict.predictor import Predictor
-from convpgds.predict.seen import Overlap, Seen, find_overlap
+from convpgds.fitted.predictor import Predictor
+from convpgds.fitted.seen import Overlap, Seen, find_overlap
 from convpgds.text import Corpus, prepare
 from convpgds.text.batches import labelled_part, readable_part
 

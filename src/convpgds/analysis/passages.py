@@ -15,9 +15,9 @@ from scipy import sparse
 from convpgds.analysis.dates import count_rows
 from convpgds.analysis.segmentation import Stretches, segment
 from convpgds.analysis.wording import locate_sentences
+from convpgds.fitted.predictor import Predictor
 from convpgds.inference.themes import word_rates
 from convpgds.model.state import Globals
-from convpgds.predict.predictor import Predictor
 from convpgds.text import Corpus
 from convpgds.text.batches import in_blocks
 

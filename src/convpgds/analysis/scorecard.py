@@ -6,8 +6,6 @@ import numpy as np
 
 from convpgds.analysis.held_out import scorable, to_leave_out
 from convpgds.analysis.theme_scores import theme_scores
-from convpgds.analysis.themes import with_themes
-from convpgds.evaluation.baseline import baseline_scores
 from convpgds.evaluation.classification import (
     calibration_error,
     classification_scores,
@@ -18,11 +16,11 @@ from convpgds.evaluation.classification import (
 )
 from convpgds.evaluation.coherence import coherence_scores
 from convpgds.evaluation.perplexity import masked_perplexity
-from convpgds.evaluation.probe import probe_inputs
-from convpgds.predict.finishing import with_phrases
-from convpgds.predict.predictor import Predictor
-from convpgds.predict.topics import shape_scores
-from convpgds.storage import write_json
+from convpgds.fitted.predictor import Predictor
+from convpgds.fitted.topics import shape_scores
+from convpgds.io.storage import write_json
+from convpgds.labels.baseline import baseline_scores
+from convpgds.labels.probe import probe_inputs
 from convpgds.text import Corpus
 from convpgds.text.batches import (
     labelled_part,
@@ -30,6 +28,8 @@ from convpgds.text.batches import (
     sample_documents,
     targets_of,
 )
+from convpgds.themes.description import with_themes
+from convpgds.training.finishing import with_phrases
 
 COHERENCE_DOCUMENTS = 5_000
 QUICK_TOKENS = 25_000  # for the phrases and the perplexity of a check during training

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from convpgds.analysis.edits import MAX_NAME, find_themes
-from convpgds.analysis.themes import theme_rates
 from convpgds.errors import UserError, check_count
-from convpgds.predict.predictor import Predictor
-from convpgds.predict.themes import Theme, to_shares
+from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus
+from convpgds.themes.description import theme_rates
+from convpgds.themes.edits import MAX_NAME, find_themes
+from convpgds.themes.records import Theme, to_shares
 
 THEME_WEIGHT = 0.2  # in a similarity; the rest is the words', which rank within a theme
 ENOUGH_TOKENS = 50  # of a theme: more make a document no better an example

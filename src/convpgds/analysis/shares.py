@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from convpgds.analysis.trends import Shares
-from convpgds.predict.predictor import Predictor
-from convpgds.predict.themes import to_shares
+from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus
+from convpgds.themes.records import to_shares
 
 
 def document_shares(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> Shares:

@@ -14,14 +14,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from convpgds.errors import UserError, check_count
 from convpgds.evaluation.classification import to_probabilities
-from convpgds.evaluation.tfidf import count_terms
-from convpgds.initialise.clusters import latent_vectors, weigh_terms
-from convpgds.initialise.guides import link_neighbours
-from convpgds.predict.predictor import Predictor
-from convpgds.predict.themes import heaviest
+from convpgds.features.tfidf import count_terms
+from convpgds.fitted.predictor import Predictor
+from convpgds.labels.supervision import link_neighbours
 from convpgds.text import Corpus, Document, encode
 from convpgds.text.document import PART_NAMES, TEST
 from convpgds.text.labels import in_one_cell
+from convpgds.themes.clusters import latent_vectors, weigh_terms
+from convpgds.themes.records import heaviest
 
 MAX_SUGGESTIONS = 1_000
 CANDIDATES = 10_000  # a larger collection is sampled

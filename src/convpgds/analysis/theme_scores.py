@@ -7,10 +7,10 @@ import numpy as np
 
 from convpgds.analysis.held_out import to_leave_out
 from convpgds.evaluation.coherence import TOP_WORDS, word_scores
-from convpgds.predict.predictor import Predictor
-from convpgds.predict.themes import heaviest
+from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus
 from convpgds.text.batches import sample_by_tokens
+from convpgds.themes.records import heaviest
 
 SAMPLE_TOKENS = 2_000_000
 

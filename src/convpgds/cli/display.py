@@ -5,8 +5,8 @@ import sys
 import numpy as np
 
 from convpgds.errors import printable
-from convpgds.predict.phrases import Usage
-from convpgds.predict.themes import Theme
+from convpgds.fitted.phrases import Usage
+from convpgds.themes.records import Theme
 
 _SHOWN_ELSEWHERE = ("_low", "_high")
 

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from convpgds.analysis.edits import apply_edits, describe_edits, parse_edits
 from convpgds.cli.analysis_settings import Edit
 from convpgds.cli.inputs import with_predictor
 from convpgds.errors import printable
-from convpgds.handwritten import read_yaml
-from convpgds.predict.checkpoint import save_checkpoint
-from convpgds.predict.predictor import Predictor
+from convpgds.fitted.checkpoint import save_checkpoint
+from convpgds.fitted.predictor import Predictor
+from convpgds.io.yaml_files import read_yaml
+from convpgds.themes.edits import apply_edits, describe_edits, parse_edits
 
 
 @with_predictor

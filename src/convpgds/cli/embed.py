@@ -4,7 +4,7 @@ from convpgds.analysis.frames import embeddings, theme_table
 from convpgds.cli.inputs import with_predictor
 from convpgds.cli.outputs import write_rows
 from convpgds.cli.settings import Embed
-from convpgds.predict.predictor import Predictor
+from convpgds.fitted.predictor import Predictor
 
 
 @with_predictor

@@ -10,7 +10,7 @@ from convpgds.cli.display import format_metrics
 from convpgds.cli.inputs import open_corpus, with_own_probe, with_predictor
 from convpgds.cli.settings import Evaluate
 from convpgds.errors import UserError, printable
-from convpgds.predict.predictor import Predictor
+from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus
 
 

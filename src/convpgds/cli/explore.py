@@ -3,16 +3,16 @@
 from functools import partial
 from pathlib import Path
 
-from convpgds import progress
 from convpgds.analysis.scorecard import Metrics
 from convpgds.cli.display import format_metrics, format_themes, warn
 from convpgds.cli.outputs import THEME_FILES, write_themes
 from convpgds.cli.settings import Explore
 from convpgds.cli.train import check_launch
-from convpgds.predict.predictor import Predictor
+from convpgds.fitted.predictor import Predictor
+from convpgds.io import progress
+from convpgds.io.runs import keep_out_of
 from convpgds.report.contents import check_page, gather
 from convpgds.report.writing import write_report
-from convpgds.runs import keep_out_of
 from convpgds.text import Corpus
 from convpgds.training.run import train
 

@@ -11,11 +11,11 @@ from tqdm import tqdm
 from convpgds.analysis import frames
 from convpgds.cli.inputs import corpus_if_any, inputs_of, open_predictor, with_own_probe
 from convpgds.cli.settings import Export
-from convpgds.predict.predictor import Predictor
-from convpgds.runs import claim_folder
-from convpgds.staging import EXPORTING
-from convpgds.storage import atomic, write_json
-from convpgds.tables import write_table
+from convpgds.fitted.predictor import Predictor
+from convpgds.io.runs import claim_folder
+from convpgds.io.staging import EXPORTING
+from convpgds.io.storage import atomic, write_json
+from convpgds.io.tables import write_table
 from convpgds.text import Corpus
 from convpgds.text.batches import sample_documents
 

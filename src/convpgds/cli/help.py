@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 from omegaconf import OmegaConf
 
-from convpgds.config import CONFIG_FOLDER, compose
-from convpgds.schema import Command, keys_of
+from convpgds.config.overrides import CONFIG_FOLDER, compose
+from convpgds.config.schema import Command, keys_of
 
 _FIELD = re.compile(r"^((?:    #.*\n)*)    (\w+): .*?(  # .*)?$", re.MULTILINE)
 

@@ -9,17 +9,17 @@ from typing import TypeVar
 from convpgds.analysis.held_out import is_training_corpus
 from convpgds.cli.display import warn
 from convpgds.cli.settings import Evaluate, WithCheckpoint, WithData
-from convpgds.devices import choose_device
+from convpgds.config.schema import Config
 from convpgds.errors import UserError
+from convpgds.fitted.checkpoint import read_checkpoint, to_predictor
+from convpgds.fitted.predictor import Predictor
+from convpgds.io.runs import claim_files
+from convpgds.io.tables import MissingColumnError
+from convpgds.kernels.devices import choose_device
 from convpgds.networks.assembly import import_modules
-from convpgds.predict.checkpoint import read_checkpoint, to_predictor
-from convpgds.predict.finishing import with_probe
-from convpgds.predict.predictor import Predictor
-from convpgds.runs import claim_files
-from convpgds.schema import Config
-from convpgds.tables import MissingColumnError
 from convpgds.text import Corpus, DataSettings, Tokenizer, prepare, read_documents
 from convpgds.text.settings import FILE_FORMAT, FILE_LAYOUT
+from convpgds.training.finishing import with_probe
 
 _OF_TRAINING = (*(f.name for f in fields(Tokenizer)), "vocabulary_size", "min_count", "batch_size")
 _OF_SCORING = ("part", "perplexity_tokens", "baseline")

@@ -12,7 +12,7 @@ from omegaconf import DictConfig
 from convpgds.cli import sweep
 from convpgds.cli.help import describe
 from convpgds.cli.main import run
-from convpgds.config import (
+from convpgds.config.overrides import (
     CONFIG_FOLDER,
     as_typed,
     explained,
@@ -21,8 +21,8 @@ from convpgds.config import (
     register,
     to_settings,
 )
+from convpgds.config.schema import Command, Config
 from convpgds.errors import UserError
-from convpgds.schema import Command, Config
 
 _WITH_A_VALUE = (
     "-c --cfg -p --package -cd --config-dir -cp --config-path -cn --config-name -i --info"

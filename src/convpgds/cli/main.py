@@ -14,7 +14,7 @@ from typing import Any
 
 from convpgds import __version__
 from convpgds.errors import Interrupted, UserError, printable
-from convpgds.imports import without_working_folder
+from convpgds.io.subprocesses import without_working_folder
 
 # Each has a class of settings, and a module `cli/<name>.py` with `run(settings)`.
 COMMANDS = {
@@ -69,7 +69,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run(command: str, settings: Any) -> Any:
     if command not in ("explore", "train"):
         return _load(command).run(settings)
-    from convpgds import progress
+    from convpgds.io import progress
     from convpgds.training.forecast import before_reading
 
     try:
@@ -84,7 +84,7 @@ def run(command: str, settings: Any) -> Any:
 
 
 def _reading_ahead(command: str, settings: Any) -> AbstractContextManager[None]:
-    from convpgds.text.ahead import reading_ahead
+    from convpgds.text.early_reading import reading_ahead
 
     loaded = f"convpgds.cli.{command}" in sys.modules
     spare_core = (os.cpu_count() or 1) > 1 and settings.trainer.strategy != "ddp"

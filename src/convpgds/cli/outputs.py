@@ -12,9 +12,9 @@ from tqdm import tqdm
 from convpgds.analysis.frames import in_chunks, theme_table, with_kept
 from convpgds.cli.inputs import new_data, refuse_unused
 from convpgds.cli.settings import WithData
-from convpgds.predict.predictor import Predictor
-from convpgds.storage import write_json
-from convpgds.tables import write_table
+from convpgds.fitted.predictor import Predictor
+from convpgds.io.storage import write_json
+from convpgds.io.tables import write_table
 from convpgds.text import Corpus, read_documents
 
 THEME_FILES = "themes.json", "documents.csv"

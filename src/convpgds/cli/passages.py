@@ -12,8 +12,8 @@ from convpgds.cli.analysis_settings import Passages
 from convpgds.cli.inputs import refuse_unused, with_predictor
 from convpgds.cli.outputs import read_chunks, remark_on
 from convpgds.errors import printable
-from convpgds.predict.predictor import Predictor
-from convpgds.tables import write_table
+from convpgds.fitted.predictor import Predictor
+from convpgds.io.tables import write_table
 
 _SHOWN, _LEAST_COUNT = 8, 5  # of the successions that are printed
 

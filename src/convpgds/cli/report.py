@@ -9,7 +9,7 @@ from convpgds.cli.display import warn
 from convpgds.cli.inputs import corpus_if_any, lacks_a_column, new_data, with_predictor
 from convpgds.cli.settings import Report
 from convpgds.errors import UserError, check_count
-from convpgds.predict.predictor import Predictor
+from convpgds.fitted.predictor import Predictor
 from convpgds.report.contents import check_page, gather
 from convpgds.report.drawing import save_figures
 from convpgds.report.figures import draw_all

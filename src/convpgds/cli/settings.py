@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from convpgds.config.run import EvaluationSettings, RunSettings
+from convpgds.config.schema import Command, Config, inherit, to_plain
 from convpgds.errors import UserError, check_choice, check_count
-from convpgds.runs import newest
-from convpgds.schema import Command, Config, inherit, to_plain
-from convpgds.settings import EvaluationSettings, RunSettings
-from convpgds.staging import folder_of
+from convpgds.io.runs import newest
+from convpgds.io.staging import folder_of
 from convpgds.text.settings import DataSettings
 
 FORMATS = ("csv", "parquet", "jsonl")
@@ -33,7 +33,7 @@ class Train(RunSettings):
         """A resumed run has its checkpoint's settings, except those that are given."""
         if not (config.get("resume") and isinstance(config["resume"], str)):
             return super().from_config(config, given)
-        from convpgds.predict.checkpoint import read_checkpoint, settings_of
+        from convpgds.fitted.checkpoint import read_checkpoint, settings_of
 
         path = newest(Path(os.path.expanduser(config["resume"])))  # noqa: PTH111
         config["resume"] = str(path)

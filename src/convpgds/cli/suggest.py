@@ -12,8 +12,8 @@ from convpgds.cli.analysis_settings import Suggest
 from convpgds.cli.display import warn
 from convpgds.cli.inputs import new_data, refuse_unused, with_predictor
 from convpgds.cli.outputs import OF_THE_PARTS
-from convpgds.predict.predictor import Predictor
-from convpgds.tables import Notes, write_table
+from convpgds.fitted.predictor import Predictor
+from convpgds.io.tables import Notes, write_table
 from convpgds.text import Document, read_documents
 
 

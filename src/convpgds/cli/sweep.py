@@ -12,8 +12,8 @@ from hydra.experimental.callback import Callback
 
 from convpgds.cli.main import run
 from convpgds.errors import UserError, check_choice
-from convpgds.runs import claim_files
-from convpgds.storage import write_json
+from convpgds.io.runs import claim_files
+from convpgds.io.storage import write_json
 
 _RECORD = ".sweep-job.json"  # on disk, since a launcher may run the job on another machine
 _SUMMARY, _HYDRAS = "summary.json", "multirun.yaml"

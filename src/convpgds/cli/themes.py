@@ -3,8 +3,8 @@
 from convpgds.cli.display import format_themes
 from convpgds.cli.inputs import with_predictor
 from convpgds.cli.settings import Themes
-from convpgds.predict.predictor import Predictor
-from convpgds.storage import write_json
+from convpgds.fitted.predictor import Predictor
+from convpgds.io.storage import write_json
 
 
 @with_predictor

@@ -4,8 +4,8 @@ import os
 import shlex
 
 from convpgds.cli.display import format_metrics, format_themes, format_topics
+from convpgds.config.run import RunSettings
 from convpgds.errors import UserError
-from convpgds.settings import RunSettings
 from convpgds.training.run import train
 
 

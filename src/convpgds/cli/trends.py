@@ -13,8 +13,8 @@ from convpgds.cli.display import warn
 from convpgds.cli.inputs import with_predictor
 from convpgds.cli.outputs import read_chunks
 from convpgds.errors import UserError, printable
-from convpgds.predict.predictor import Predictor
-from convpgds.tables import write_table
+from convpgds.fitted.predictor import Predictor
+from convpgds.io.tables import write_table
 
 LEVEL = 0.05
 

@@ -7,16 +7,16 @@ from time import monotonic
 
 import pandas as pd
 
-from convpgds.config import save_config
+from convpgds.config.overrides import save_config
+from convpgds.config.schema import Config, to_plain
 from convpgds.errors import Interrupted, UserError, printable
+from convpgds.io.runs import claim_folder, newest
+from convpgds.io.signals import deferred_signals
+from convpgds.io.staging import LAST, METRICS, PROGRESS
+from convpgds.io.storage import write_json
+from convpgds.io.tables import write_table
 from convpgds.report.tucker.page import write_report
 from convpgds.report.tucker.wording import answers, short
-from convpgds.runs import claim_folder, newest
-from convpgds.schema import Config, to_plain
-from convpgds.signals import deferred_signals
-from convpgds.staging import LAST, METRICS, PROGRESS
-from convpgds.storage import write_json
-from convpgds.tables import write_table
 from convpgds.tucker import export
 from convpgds.tucker.board import log_traces
 from convpgds.tucker.checkpoint import Fit, load_fit, save_fit

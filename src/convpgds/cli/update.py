@@ -5,18 +5,18 @@ from pathlib import Path
 from typing import Any
 
 from convpgds.analysis.scorecard import save_metrics
-from convpgds.analysis.updating.changes import format_changes
-from convpgds.analysis.updating.update import UNUSED_LABELS, update, with_trained_tokens
 from convpgds.cli.analysis_settings import Update
 from convpgds.cli.display import warn
 from convpgds.cli.inputs import inputs_of, lacks_a_column, new_data, open_predictor
 from convpgds.cli.outputs import THEME_FILES, write_themes
 from convpgds.errors import UserError
-from convpgds.predict.checkpoint import save_checkpoint
-from convpgds.predict.predictor import Predictor
-from convpgds.runs import claim_folder, keep_out_of
-from convpgds.tables import write_table
+from convpgds.fitted.checkpoint import save_checkpoint
+from convpgds.fitted.predictor import Predictor
+from convpgds.io.runs import claim_folder, keep_out_of
+from convpgds.io.tables import write_table
 from convpgds.text import DataSettings, prepare
+from convpgds.training.updating.changes import format_changes
+from convpgds.training.updating.update import UNUSED_LABELS, update, with_trained_tokens
 
 CHECKPOINT, CHANGES = "checkpoints/best.ckpt", "changes.csv"
 FILES = (CHECKPOINT, CHANGES, "metrics.json", *THEME_FILES)

@@ -9,13 +9,13 @@ from typing import Any, Self, TypeVar
 import torch
 from torch import Tensor, nn
 
+from convpgds.config.run import RunSettings
 from convpgds.errors import UserError
 from convpgds.inference.elbo import Posterior
 from convpgds.model.state import Globals
 from convpgds.networks.encoder import Encoder
 from convpgds.networks.halves import OtherHalf
 from convpgds.networks.heads import Head
-from convpgds.settings import RunSettings
 
 Part = TypeVar("Part")
 

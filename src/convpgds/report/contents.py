@@ -11,8 +11,8 @@ from convpgds.analysis.held_out import count_seen, scorable, with_seen
 from convpgds.analysis.scorecard import Metrics
 from convpgds.analysis.trends import check_options
 from convpgds.errors import UserError, check_count
-from convpgds.predict.predictor import Predictor
-from convpgds.report import themes
+from convpgds.fitted.predictor import Predictor
+from convpgds.report import theme_summaries as themes
 from convpgds.report.documents import Record, bytes_a_token, describe_documents
 from convpgds.report.scores import Outcomes, outcomes_of, sample_metrics
 from convpgds.report.selection import MOST_DOCUMENTS, fill_room, in_turn, right_and_wrong

@@ -12,9 +12,9 @@ import pandas as pd
 
 from convpgds.analysis.explanation import Explanation, explain
 from convpgds.analysis.frames import NO_THEME, class_marks, predicted_marks
+from convpgds.fitted.predictor import Predictor
 from convpgds.kernels.records import FILTER
 from convpgds.networks.heads import MeanHead
-from convpgds.predict.predictor import Predictor
 from convpgds.report.selection import MOST_CHARACTERS, ROOM
 from convpgds.text import Corpus
 from convpgds.text.batches import in_blocks

@@ -11,7 +11,7 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from convpgds.storage import atomic
+from convpgds.io.storage import atomic
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and two more.
 PALETTE = "#0072b2 #d55e00 #009e73 #cc79a7 #e69f00 #56b4e9 #6a4c93 #8c6d31 #555555".split()  # noqa: SIM905

@@ -8,7 +8,7 @@ import pandas as pd
 
 from convpgds.analysis.trends import as_text
 from convpgds.errors import UserError
-from convpgds.predict.predictor import Predictor
+from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus, prepare_documents
 from convpgds.text.objects import as_documents, name_labels
 

@@ -12,8 +12,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from convpgds import __version__
 from convpgds.errors import UserError
-from convpgds.runs import Inputs, claim_path
-from convpgds.storage import atomic
+from convpgds.io.runs import Inputs, claim_path
+from convpgds.io.storage import atomic
 
 TEMPLATES = Path(__file__).parent / "templates"
 

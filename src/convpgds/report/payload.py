@@ -10,7 +10,7 @@ import numpy as np
 from convpgds.analysis.frames import directions_of, transitions
 from convpgds.report.contents import Contents
 from convpgds.report.likeness import describe_likeness
-from convpgds.report.themes import index_words
+from convpgds.report.theme_summaries import index_words
 from convpgds.report.topics import LONGEST, common_words, word_rates
 
 MOST_BYTES = 4_700_000

@@ -11,8 +11,8 @@ import pandas as pd
 
 from convpgds.analysis.frames import class_marks, predicted_marks
 from convpgds.analysis.scorecard import Metrics, evaluate
-from convpgds.predict.predictor import Predictor
-from convpgds.predict.topics import shape_scores
+from convpgds.fitted.predictor import Predictor
+from convpgds.fitted.topics import shape_scores
 from convpgds.text import Corpus
 
 _PERPLEXITY_TOKENS = 100_000

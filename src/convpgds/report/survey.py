@@ -10,8 +10,8 @@ import numpy as np
 from convpgds.analysis.explanation import evidence_weights
 from convpgds.analysis.frames import class_marks, predicted_marks
 from convpgds.analysis.wording import Sentence, locate_sentences
-from convpgds.predict.phrases import runs_of
-from convpgds.predict.predictor import Predictor
+from convpgds.fitted.phrases import runs_of
+from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus
 from convpgds.text.batches import in_blocks
 

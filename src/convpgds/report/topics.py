@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from convpgds.analysis.frames import directions_of, transitions
-from convpgds.predict.predictor import Predictor
+from convpgds.fitted.predictor import Predictor
 from convpgds.report.survey import Example, Leaning, Survey
 
 MOST_TOPICS, NEIGHBOURS = 1_000, 5

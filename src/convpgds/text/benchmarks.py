@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from convpgds.errors import UserError
-from convpgds.tables import open_text
-from convpgds.tables.limits import check_expansion
+from convpgds.io.tables import open_text
+from convpgds.io.tables.limits import check_expansion
 from convpgds.text.document import TEST, TRAIN, Document
 from convpgds.text.settings import DataSettings
 

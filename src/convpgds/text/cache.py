@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from convpgds.errors import UserError
-from convpgds.storage import atomic, cache_folder, tidy_on_termination, write_json
-from convpgds.tables import Notes
+from convpgds.io.storage import atomic, cache_folder, tidy_on_termination, write_json
+from convpgds.io.tables import Notes
 from convpgds.text.document import Document
 from convpgds.text.settings import DataSettings
 from convpgds.text.sources import READING_KEYS, locate, read_documents

@@ -10,8 +10,8 @@ from functools import cached_property, lru_cache
 from itertools import islice
 
 from convpgds.errors import UserError
-from convpgds.tables import Column, Notes, Row
-from convpgds.tables.rows import as_cell
+from convpgds.io.tables import Column, Notes, Row
+from convpgds.io.tables.rows import as_cell
 from convpgds.text.document import Document, Labels
 from convpgds.text.settings import DataSettings
 

@@ -6,10 +6,10 @@ from itertools import groupby
 from pathlib import Path
 
 from convpgds.errors import UserError
-from convpgds.tables import MissingColumnError, Notes, open_text
-from convpgds.tables.grids import TOP_ROWS
-from convpgds.tables.limits import MAX_TEXT_BYTES, MEGABYTE
-from convpgds.tables.rows import fold_name
+from convpgds.io.tables import MissingColumnError, Notes, open_text
+from convpgds.io.tables.grids import TOP_ROWS
+from convpgds.io.tables.limits import MAX_TEXT_BYTES, MEGABYTE
+from convpgds.io.tables.rows import fold_name
 from convpgds.text.document import Document
 from convpgds.text.settings import DataSettings
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from convpgds.errors import UserError
-from convpgds.tables import Notes, open_text, suffix_of
-from convpgds.tables.files import checked_size
-from convpgds.tables.limits import MAX_TEXT_BYTES, MEGABYTE
-from convpgds.tables.reading import READERS, table_format
+from convpgds.io.tables import Notes, open_text, suffix_of
+from convpgds.io.tables.files import checked_size
+from convpgds.io.tables.limits import MAX_TEXT_BYTES, MEGABYTE
+from convpgds.io.tables.reading import READERS, table_format
 from convpgds.text.document import PART_NAMES, Document
 from convpgds.text.plain import is_fasttext, is_table, read_fasttext, read_lines
 from convpgds.text.settings import DataSettings

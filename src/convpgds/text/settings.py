@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from convpgds.errors import UserError, check_choice, check_count, check_positive
-from convpgds.tables import Column, Dialect
-from convpgds.tables.reading import READERS
+from convpgds.io.tables import Column, Dialect
+from convpgds.io.tables.reading import READERS
 from convpgds.text.stop_words import check_stop_words, stop_words_of, with_absolute_paths
 from convpgds.text.tokenizer import Tokenizer
 

@@ -6,9 +6,9 @@ from importlib import metadata
 from pathlib import Path
 
 from convpgds.errors import UserError
-from convpgds.storage import cache_folder
-from convpgds.tables import MissingColumnError, Notes, read_rows, suffix_of
-from convpgds.tables.notes import noting
+from convpgds.io.storage import cache_folder
+from convpgds.io.tables import MissingColumnError, Notes, read_rows, suffix_of
+from convpgds.io.tables.notes import noting
 from convpgds.text import benchmarks
 from convpgds.text.document import Document
 from convpgds.text.labels import without_missing

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from convpgds.errors import UserError
-from convpgds.tables import open_text
+from convpgds.io.tables import open_text
 
 _SUFFIXES = (".txt", ".csv")
 

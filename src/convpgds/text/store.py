@@ -17,7 +17,7 @@ from typing import IO
 import numpy as np
 
 from convpgds.errors import UserError
-from convpgds.storage import tidy_on_termination
+from convpgds.io.storage import tidy_on_termination
 from convpgds.text.document import PART_NAMES, PARTS, Document
 from convpgds.text.ragged import Strings, blocks, gather
 from convpgds.text.tokenizer import Tokenizer

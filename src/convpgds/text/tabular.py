@@ -9,8 +9,8 @@ from itertools import count
 from pathlib import Path
 
 from convpgds.errors import UserError
-from convpgds.tables import Cell, Column, MissingColumnError, Notes, Row, read_rows, suffix_of
-from convpgds.tables.rows import fold_name
+from convpgds.io.tables import Cell, Column, MissingColumnError, Notes, Row, read_rows, suffix_of
+from convpgds.io.tables.rows import fold_name
 from convpgds.text.document import PART_NAMES, TRAIN, Document
 from convpgds.text.labels import LabelReader
 from convpgds.text.lists import joined

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from convpgds.errors import UserError
-from convpgds.imports import without_working_folder
+from convpgds.io.subprocesses import without_working_folder
 from convpgds.text.document import Document
 from convpgds.text.tokenizer import Tokenizer
 

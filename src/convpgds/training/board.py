@@ -9,9 +9,9 @@ from matplotlib import colormaps
 from pytorch_lightning.loggers import TensorBoardLogger
 from torch.utils.tensorboard import SummaryWriter
 
+from convpgds.config.run import RunSettings
 from convpgds.evaluation.coherence import TOP_WORDS
-from convpgds.predict.predictor import Predictor
-from convpgds.settings import RunSettings
+from convpgds.fitted.predictor import Predictor
 
 TOPICS_SHOWN = 50
 _MARKDOWN = re.compile(r"[\\`*_{}\[\]()!|~]")

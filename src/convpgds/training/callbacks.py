@@ -12,10 +12,10 @@ import torch
 from pytorch_lightning.callbacks import ModelCheckpoint
 from tqdm.auto import tqdm
 
-from convpgds import progress
+from convpgds.fitted.checkpoint import Content, without_tokens, write_checkpoint
 from convpgds.inference.themes import theme_movement, word_rates
-from convpgds.predict.checkpoint import Content, without_tokens, write_checkpoint
-from convpgds.signals import deferred_signals
+from convpgds.io import progress
+from convpgds.io.signals import deferred_signals
 from convpgds.training.board import show_topics
 from convpgds.training.learner import Learner
 

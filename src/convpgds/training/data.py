@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pytorch_lightning as pl
 
+from convpgds.config.run import RunSettings
 from convpgds.errors import UserError
-from convpgds.initialise.teacher import Guesses, guess_labels
-from convpgds.predict.predictor import LEAST_CELLS_A_TOKEN
-from convpgds.settings import RunSettings
+from convpgds.fitted.predictor import LEAST_CELLS_A_TOKEN
+from convpgds.labels.teacher import Guesses, guess_labels
 from convpgds.text import Corpus
 from convpgds.text.batches import in_blocks, labelled_part
 from convpgds.training.forecast import TOKENS_IN_A_BATCH, usual_steps

@@ -15,7 +15,7 @@ from pytorch_lightning.plugins.environments import (
 from pytorch_lightning.strategies import DDPStrategy
 
 from convpgds.inference.local import Statistics
-from convpgds.storage import cache_folder
+from convpgds.io.storage import cache_folder
 
 
 class CountExchangingDDP(DDPStrategy):

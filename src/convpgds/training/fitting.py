@@ -8,15 +8,12 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from convpgds import progress
 from convpgds.analysis.scorecard import Metrics
-from convpgds.analysis.themes import with_themes
-from convpgds.config import save_config
-from convpgds.devices import choose_device
+from convpgds.config.overrides import save_config
+from convpgds.config.run import RunSettings
+from convpgds.config.schema import to_plain
 from convpgds.errors import Interrupted, UserError
-from convpgds.kernels.cpu.jit import is_compiled
-from convpgds.networks.assembly import Model
-from convpgds.predict.checkpoint import (
+from convpgds.fitted.checkpoint import (
     Content,
     check_resumable,
     read_checkpoint,
@@ -25,13 +22,16 @@ from convpgds.predict.checkpoint import (
     without_tokens,
     write_checkpoint,
 )
-from convpgds.predict.finishing import with_phrases, with_probe
-from convpgds.predict.predictor import Predictor
-from convpgds.schema import to_plain
-from convpgds.settings import RunSettings
+from convpgds.fitted.predictor import Predictor
+from convpgds.io import progress
+from convpgds.kernels.cpu.jit import is_compiled
+from convpgds.kernels.devices import choose_device
+from convpgds.networks.assembly import Model
 from convpgds.text import Corpus
+from convpgds.themes.description import with_themes
 from convpgds.training.callbacks import Keeper, Reporter, Settler, Stopper
 from convpgds.training.data import TextDataModule
+from convpgds.training.finishing import with_phrases, with_probe
 from convpgds.training.forecast import usual_seconds
 from convpgds.training.learner import History
 from convpgds.training.preparation import build

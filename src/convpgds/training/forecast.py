@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from convpgds.settings import RunSettings
+from convpgds.config.run import RunSettings
 
 TOKENS_IN_A_BATCH = {"hybrid": 6_000, "sgmcmc": 24_000}  # 25 film reviews; more for cheap steps
 _SETTLED_STEPS = {"gibbs": 12, "sgmcmc": 150}

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
-from convpgds.devices import backend_on
+from convpgds.config.run import RunSettings
 from convpgds.errors import UserError
 from convpgds.inference.local import Statistics
 from convpgds.inference.sgmcmc import Pace
@@ -17,9 +17,9 @@ from convpgds.kernels import load_kernels
 from convpgds.kernels.cuda import backend as cuda
 from convpgds.kernels.cuda import graphs
 from convpgds.kernels.cuda.recurrence import LARGEST_STATE
+from convpgds.kernels.devices import backend_on
 from convpgds.kernels.keys import DeviceKey, derive
 from convpgds.kernels.padding import Size, pad, pad_rows, shared_sizes
-from convpgds.settings import RunSettings
 from convpgds.training.methods import Hybrid
 from convpgds.training.stream import Examples, Step
 

@@ -11,26 +11,26 @@ import torch
 from torch import Tensor
 
 from convpgds.analysis.scorecard import Metrics, evaluate, validate
-from convpgds.analysis.themes import with_themes
-from convpgds.devices import backend_on
+from convpgds.config.run import RunSettings
+from convpgds.config.schema import to_plain
 from convpgds.errors import UserError, check_choice
 from convpgds.evaluation.classification import to_probabilities
+from convpgds.fitted.checkpoint import Content, check_resumable, migrate, to_content
+from convpgds.fitted.phrases import Usage
+from convpgds.fitted.predictor import Predictor
+from convpgds.fitted.seen import Seen
 from convpgds.inference.local import LocalSampler, Statistics
 from convpgds.inference.summaries import order_free_summaries
 from convpgds.kernels import load_kernels
 from convpgds.kernels.batch import Batch
+from convpgds.kernels.devices import backend_on
 from convpgds.kernels.keys import derive
 from convpgds.networks.assembly import Model
-from convpgds.predict.checkpoint import Content, check_resumable, migrate, to_content
-from convpgds.predict.finishing import with_phrases, with_probe
-from convpgds.predict.phrases import Usage
-from convpgds.predict.predictor import Predictor
-from convpgds.predict.seen import Seen
-from convpgds.predict.themes import to_shares
-from convpgds.schema import to_plain
-from convpgds.settings import RunSettings
 from convpgds.text import Corpus
+from convpgds.themes.description import with_themes
+from convpgds.themes.records import to_shares
 from convpgds.training.distributed import CountExchangingDDP
+from convpgds.training.finishing import with_phrases, with_probe
 from convpgds.training.stream import Step
 
 GPU_CHECK_INTERVAL = 10

@@ -10,6 +10,7 @@ from pytorch_lightning.utilities import move_data_to_device
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
+from convpgds.fitted.checkpoint import Content
 from convpgds.inference import gibbs
 from convpgds.inference.elbo import Posterior, count_from_draw, elbo
 from convpgds.inference.local import Statistics
@@ -18,7 +19,6 @@ from convpgds.kernels.batch import Batch
 from convpgds.kernels.keys import derive
 from convpgds.networks.assembly import generator_of, mean_weights, own_generator
 from convpgds.networks.halves import OtherHalf, halves
-from convpgds.predict.checkpoint import Content
 from convpgds.training.adversarial import hardest_vectors, recording, replacing
 from convpgds.training.distributed import exchange
 from convpgds.training.learner import Learner

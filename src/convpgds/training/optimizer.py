@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from convpgds.config.run import OptimizerSettings
 from convpgds.networks.assembly import Model
-from convpgds.settings import OptimizerSettings
 
 
 def parameter_groups(model: Model, rates: OptimizerSettings) -> list[dict[str, Any]]:

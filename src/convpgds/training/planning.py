@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from convpgds import progress
-from convpgds.settings import RunSettings
+from convpgds.config.run import RunSettings
+from convpgds.io import progress
 from convpgds.text import Corpus
-from convpgds.training.guidance import count_guided, ties_themes
+from convpgds.training.label_route import count_guided, ties_themes
 
 FILTERS_A_THEME = 2
 GIBBS_TOKENS = 8_000_000  # above this, mini-batches keep time and memory bounded
@@ -91,7 +91,7 @@ def with_chosen_themes(
     settings: RunSettings, corpus: Corpus, say: Callable[[str], None], n_guided: int = 0
 ) -> RunSettings:
     """Choose the number of themes from the text, and say so."""
-    from convpgds.initialise.number import CANDIDATES, choose_themes
+    from convpgds.themes.number import CANDIDATES, choose_themes
 
     model, most = settings.model, CANDIDATES[-1]
     if is_chosen(settings, "model", "filters"):

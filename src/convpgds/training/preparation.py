@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from convpgds import progress
 from convpgds.analysis.dates import read_dates
+from convpgds.config.run import RunSettings
 from convpgds.errors import UserError
-from convpgds.initialise.guided import add_seed_prior
-from convpgds.initialise.start import start_model
+from convpgds.io import progress
 from convpgds.kernels.keys import derive
+from convpgds.labels.named_themes import add_seed_prior
 from convpgds.networks.assembly import Model, import_modules
-from convpgds.settings import RunSettings
 from convpgds.text import Corpus, prepare
 from convpgds.training.data import TextDataModule
 from convpgds.training.distributed import in_turn
@@ -19,6 +18,7 @@ from convpgds.training.graphed import GraphedHybrid, check_graphable
 from convpgds.training.learner import Learner
 from convpgds.training.methods import METHODS
 from convpgds.training.objective import balance_classes
+from convpgds.training.start import start_model
 
 
 def read_corpus(settings: RunSettings) -> Corpus:

@@ -10,24 +10,24 @@ from pathlib import Path
 
 import numpy as np
 
-from convpgds import progress
 from convpgds.analysis.scorecard import Metrics, evaluate, save_metrics
 from convpgds.analysis.theme_scores import stability
-from convpgds.devices import choose_device
+from convpgds.config.run import RunSettings
 from convpgds.errors import Interrupted, UserError
 from convpgds.evaluation.diagnostics import effective_sample_size, r_hat
+from convpgds.fitted.checkpoint import Content, read_checkpoint
+from convpgds.fitted.predictor import Predictor
+from convpgds.io import progress
+from convpgds.io.runs import Places, claim_folder, newest
+from convpgds.io.staging import LAST, METRICS, PROGRESS
+from convpgds.kernels.devices import choose_device
 from convpgds.networks.assembly import Model, import_modules
-from convpgds.predict.checkpoint import Content, read_checkpoint
-from convpgds.predict.predictor import Predictor
-from convpgds.runs import Places, claim_folder, newest
-from convpgds.settings import RunSettings
-from convpgds.staging import LAST, METRICS, PROGRESS
 from convpgds.text import Corpus
 from convpgds.training.board import show_result
 from convpgds.training.distributed import is_first_process
 from convpgds.training.fitting import Fit, fit
 from convpgds.training.graphed import check_graphable
-from convpgds.training.guidance import with_seeds
+from convpgds.training.label_route import with_seeds
 from convpgds.training.planning import plan
 from convpgds.training.preparation import read_corpus
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from convpgds.initialise.teacher import Guesses
 from convpgds.kernels.batch import Batch, send
 from convpgds.kernels.keys import derive
+from convpgds.labels.teacher import Guesses
 from convpgds.text import Corpus
 from convpgds.text.batches import labelled_part, targets_of
 

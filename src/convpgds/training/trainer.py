@@ -13,9 +13,9 @@ import pytorch_lightning as pl
 from pytorch_lightning.plugins import TorchCheckpointIO
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
+from convpgds.config.schema import Config, to_plain
 from convpgds.errors import UserError
-from convpgds.predict.checkpoint import Content, write_checkpoint
-from convpgds.schema import Config, to_plain
+from convpgds.fitted.checkpoint import Content, write_checkpoint
 from convpgds.training.board import Board
 from convpgds.training.data import TextDataModule
 from convpgds.training.distributed import CountExchangingDDP, cluster_of

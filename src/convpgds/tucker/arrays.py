@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from convpgds.errors import UserError
-from convpgds.tables import Notes, open_text
-from convpgds.tables.files import open_bytes
+from convpgds.io.tables import Notes, open_text
+from convpgds.io.tables.files import open_bytes
 from convpgds.tucker.sources import Rows, parse_count
 
 LARGEST_INDEX = 10**18 - 1

@@ -10,7 +10,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from convpgds.storage import atomic
+from convpgds.io.storage import atomic
 from convpgds.tucker.chain import TRACED
 from convpgds.tucker.checkpoint import Fit
 

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from convpgds.errors import UserError
-from convpgds.staging import complete_around
-from convpgds.storage import load_versioned, save_versioned
+from convpgds.io.staging import complete_around
+from convpgds.io.storage import load_versioned, save_versioned
 from convpgds.tucker.chain import Chain
 from convpgds.tucker.matching import Matched, match_chains
 from convpgds.tucker.model import Prior, State

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from convpgds.errors import UserError, check_choice, check_positive
-from convpgds.runs import claim_path
+from convpgds.io.runs import claim_path
 from convpgds.tucker import projection, results, sampling, scores
 from convpgds.tucker.checkpoint import Fit, load_fit, save_fit
 from convpgds.tucker.comparison import Comparison

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from convpgds.tables import write_table
+from convpgds.io.tables import write_table
 from convpgds.tucker.checkpoint import Fit
 from convpgds.tucker.results import Results, imputed_table
 

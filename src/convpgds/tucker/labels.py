@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from convpgds.tables import Notes
+from convpgds.io.tables import Notes
 
 # As R, pandas, spreadsheets, databases, SAS and Stata write a missing value. `Na` is sodium.
 MISSING_MARKS = frozenset(["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "."])

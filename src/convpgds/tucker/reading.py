@@ -12,8 +12,8 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from convpgds.errors import UserError
-from convpgds.tables import MissingColumnError, Notes, suffix_of
-from convpgds.tables.notes import noting
+from convpgds.io.tables import MissingColumnError, Notes, suffix_of
+from convpgds.io.tables.notes import noting
 from convpgds.text.settings import DataSettings as TextSettings
 from convpgds.tucker import tensor as tensors
 from convpgds.tucker.arrays import array_rows, frostt_rows, sparse_rows

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from convpgds.errors import UserError, check_choice
-from convpgds.tables import Notes
+from convpgds.io.tables import Notes
 from convpgds.tucker.settings import DataSettings
 from convpgds.tucker.tensor import CountTensor
 

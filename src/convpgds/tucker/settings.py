@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
+from convpgds.config.schema import Command, Config, defaults_of
 from convpgds.errors import UserError, check_choice, check_count, check_positive
-from convpgds.schema import Command, Config, defaults_of
 
 MOST_LISTED = 20_000_000  # cells that may be held out, imputed or otherwise listed at once
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from convpgds.errors import UserError
-from convpgds.tables import Dialect, MissingColumnError, Notes, read_rows
-from convpgds.tables.rows import as_cell, without_midnight
+from convpgds.io.tables import Dialect, MissingColumnError, Notes, read_rows
+from convpgds.io.tables.rows import as_cell, without_midnight
 from convpgds.tucker.labels import MISSING_MARKS, composed, missing_notice
 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")

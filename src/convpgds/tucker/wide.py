@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from convpgds.errors import UserError
-from convpgds.tables import Notes, read_grid, suffix_of
-from convpgds.tables.rows import fold_name
+from convpgds.io.tables import Notes, read_grid, suffix_of
+from convpgds.io.tables.rows import fold_name
 from convpgds.tucker.sources import CountParser, Rows, plain
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from convpgds.storage import cache_folder
+from convpgds.io.storage import cache_folder
 
 FOLDER = Path(__file__).parent
 FLAGS = "-O1 -std=c++17 -shared -fPIC -fvisibility=hidden -fno-strict-aliasing -fcf-protection=none"

@@ -14,8 +14,8 @@ from typing import Any
 import numba
 import torch
 
+from convpgds.io.storage import cache_folder
 from convpgds.kernels import records
-from convpgds.storage import cache_folder
 
 # All of fast-math except its assumption that NaN and infinity never occur: they must propagate.
 _njit: Any = partial(

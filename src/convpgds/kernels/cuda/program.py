@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import torch
 
 from convpgds.errors import UserError
+from convpgds.io.storage import atomic, cache_folder
 from convpgds.kernels.records import INVERSE_SHAPE_RANGE, NEGLIGIBLE, SIMPLEX_FLOOR
-from convpgds.storage import atomic, cache_folder
 
 FOLDER = Path(__file__).parent
 

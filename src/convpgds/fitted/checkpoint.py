@@ -1,0 +1,155 @@
+"""The checkpoint format: tensors and plain data, which suffice to predict and to resume.
+
+Version 4 is a dictionary of:
+
+- `config`, `codebook`, `word_counts`: the settings, and how text becomes numbers
+- `fingerprint`: a hash of the training corpus and its split
+- `model`: the running mean of every tensor of `networks.assembly.Model`
+- `usage`, `temperature`, `probe`: the other fields of `predictor.Predictor`
+- `probe_reads_words`: one more of them; versions 1 and 2 lack it
+- `themes`: a record for each `themes.Theme`; version 1 has none
+- `seen`: a record for each `seen.Seen`, or None where that is unknown, as in versions 1 to 3
+- `progress`: the step, the current draw and all else that only resuming needs; or None
+"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from convpgds.config.run import RunSettings
+from convpgds.config.schema import from_plain, to_plain
+from convpgds.errors import UserError
+from convpgds.fitted.phrases import Usage
+from convpgds.fitted.predictor import Predictor
+from convpgds.fitted.seen import Seen
+from convpgds.io.staging import complete_around
+from convpgds.io.storage import load_versioned, save_versioned
+from convpgds.kernels import load_kernels
+from convpgds.kernels.devices import backend_on
+from convpgds.labels.linear import Linear
+from convpgds.networks.assembly import Model
+from convpgds.text import Codebook, Corpus
+from convpgds.themes.records import Theme
+
+KIND, VERSION = "convpgds text checkpoint", 4
+
+Content = dict[str, Any]
+
+_FIELDS = {"config", "codebook", "word_counts", "fingerprint", "model", "usage", "temperature"}
+_FIELDS |= {"probe", "probe_reads_words", "themes", "seen", "progress"}
+# With its own mark, Lightning opens the file too.
+_MARKS = {"format": KIND, "format_version": VERSION, "pytorch-lightning_version": "2.6.0"}
+
+# What a resumed run cannot change. A Gibbs chain's counts belong to one link and one delta.
+_FIXED = ["model.directions", "model.filters", "model.width", "model.anchor", "loss.name"]
+_FIXED += ["model.themes", "model.background", "inference.method", "inference.simplex_step"]
+_FIXED += ["loss.halves"]
+_FIXED_FOR_GIBBS = ["inference.link", "inference.draw_scales"]
+
+
+def to_content(predictor: Predictor, progress: dict[str, Any] | None) -> Content:
+    return _MARKS | {
+        "config": to_plain(predictor.settings),
+        "codebook": predictor.codebook.to_plain(),
+        "word_counts": torch.from_numpy(predictor.word_counts),
+        "fingerprint": predictor.fingerprint,
+        "model": dict(predictor.model.state_dict()),
+        "usage": predictor.usage._asdict(),
+        "temperature": predictor.temperature,
+        "probe": predictor.probe and predictor.probe._asdict(),
+        "probe_reads_words": predictor.probe_reads_words,
+        "themes": [asdict(theme) for theme in predictor.all_themes],
+        "seen": [each._asdict() for each in predictor.seen or ()] or None,
+        "progress": progress,
+    }
+
+
+def save_checkpoint(path: Path, predictor: Predictor, progress: dict[str, Any] | None) -> None:
+    write_checkpoint(path, to_content(predictor, progress))
+
+
+def write_checkpoint(path: Path, content: Content) -> None:
+    save_versioned(path, KIND, VERSION, _MARKS | {name: content[name] for name in sorted(_FIELDS)})
+
+
+def read_checkpoint(path: Path | str) -> Content:
+    path = Path(str(path)).expanduser()
+    complete_around(path)
+    if path.is_dir():
+        raise UserError(f"{path} is a folder; give a file such as checkpoints/best.ckpt.")
+    content = load_versioned(path, KIND, VERSION)
+    if missing := sorted(_FIELDS - content.keys() - {"themes", "probe_reads_words", "seen"}):
+        raise UserError(f"{path} is damaged: it lacks {', '.join(missing)}.")
+    return migrate(_MARKS | content)
+
+
+def migrate(content: Content) -> Content:
+    """Bring any older content up to date, in place. Other settings that it lacks get defaults."""
+    config = content["config"]
+    config["data"].setdefault("rules", content["codebook"]["tokenizer"].get("rules", 1))
+    config["optimizer"].setdefault("output_rate", None)
+    content.setdefault("themes", [])
+    content.setdefault("probe_reads_words", False)
+    content.setdefault("seen", None)
+    return content
+
+
+def without_tokens(content: Content) -> Content:
+    """For any file but the one to resume: a Gibbs sampler's state is the training text itself."""
+    return content | {"progress": None} if "chunks" in (content["progress"] or {}) else content
+
+
+def settings_of(content: Content) -> RunSettings:
+    """Stored values never pass through OmegaConf, whose interpolations would run."""
+    return from_plain(RunSettings, content["config"], stored=True)
+
+
+def check_resumable(content: Content, settings: RunSettings, corpus: Corpus) -> None:
+    if content["progress"] is None:
+        raise UserError("The checkpoint was saved for prediction only, and cannot be resumed.")
+    if content["fingerprint"] != corpus.fingerprint:
+        raise UserError("Cannot resume: the data or its split differs from the checkpoint's.")
+    stored, given = to_plain(settings_of(content)), to_plain(settings)
+    guides = [
+        (c["tie_themes"] or False, c["seed_words"], c["model"]["seeds"]) for c in (stored, given)
+    ]
+    if guides[0] != guides[1]:
+        raise UserError("Cannot resume with other seeds or tie_themes than the checkpoint has.")
+    keys = [*_FIXED, *(_FIXED_FOR_GIBBS if settings.inference.method == "gibbs" else ())]
+    keys += [f"{group}.{key}" for group in ("encoder", "head") for key in stored[group]]
+    for group, key in (each.split(".", 1) for each in keys):
+        if given[group].get(key) != stored[group][key]:
+            raise UserError(
+                f"Cannot resume with {group}.{key}={given[group].get(key)}: the checkpoint has "
+                f"{stored[group][key]}."
+            )
+
+
+def to_predictor(
+    content: Content, settings: RunSettings | None = None, backend: str = "cpu", device: str = "cpu"
+) -> Predictor:
+    """`settings` replace the stored ones."""
+    settings = settings or settings_of(content)
+    codebook = Codebook.from_plain(content["codebook"])
+    model = Model.from_settings(settings, len(codebook.words), len(codebook.classes))
+    try:
+        model.load_state_dict(content["model"])
+    except RuntimeError as error:  # such as after a change to the user's own encoder
+        cause = " ".join(str(error).splitlines()[1].split())
+        raise UserError(f"The checkpoint's tensors do not fit its model. {cause}") from error
+    return Predictor(
+        settings,
+        codebook,
+        content["word_counts"].numpy(),
+        content["fingerprint"],
+        model.requires_grad_(False).eval().to(device),
+        load_kernels(backend_on(backend, device), device),
+        Usage(**content["usage"]),
+        content["temperature"],
+        content["probe"] and Linear(**content["probe"]),
+        [Theme(**record) for record in content["themes"]],
+        probe_reads_words=content["probe_reads_words"],
+        seen=content["seen"] and [Seen(**record) for record in content["seen"]],
+    )

@@ -1,1 +1,0 @@
-"""Where a fit begins: word vectors, clusters, background words and the teacher."""

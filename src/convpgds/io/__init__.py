@@ -1,0 +1,1 @@
+"""Files and the terminal: storage, run folders, YAML, tables, progress and signals."""

@@ -1,0 +1,1 @@
+"""What labels and seeds teach: the teacher, the classifiers and their calibration."""

@@ -1,0 +1,38 @@
+"""The baseline to beat: TF-IDF and a linear SVM, on the same tokens and the same labels."""
+
+import numpy as np
+from sklearn.svm import LinearSVC
+from torch import Tensor
+
+from convpgds.evaluation.classification import correct
+from convpgds.features.tfidf import TfIdf
+from convpgds.labels.linear import tune_linear
+from convpgds.text import Corpus
+from convpgds.text.batches import labelled_part, sample_documents, targets_of
+
+MAX_DOCUMENTS = 100_000
+
+
+def baseline_scores(
+    corpus: Corpus, indices: np.ndarray, class_weights: str | None = None, show_bar: bool = False
+) -> Tensor:
+    """[n, classes] margins for `indices`. Validation chooses C, and whether word pairs are used."""
+    train = sample_documents(labelled_part(corpus, corpus.train), MAX_DOCUMENTS)
+    validation = labelled_part(corpus, corpus.validation)
+    targets = targets_of(corpus, validation)
+    candidates = []
+    for bigrams in (False, True) if len(validation) else (False,):
+        tfidf = TfIdf(corpus, bigrams)
+        examples = tfidf.fit_transform(train), targets_of(corpus, train)
+        held_out = tfidf.transform(validation)
+        fit = tune_linear(
+            lambda strength: LinearSVC(C=strength, class_weight=class_weights, random_state=0),
+            (1.0, 0.3, 3.0),
+            examples,
+            (held_out, targets),
+            len(corpus.codebook.classes),
+            f"Baseline on {'word pairs' if bigrams else 'words'}" if show_bar else None,
+        )
+        candidates.append((int(correct(fit.scores(held_out), targets).sum()), tfidf, fit))
+    _, tfidf, fit = max(candidates, key=lambda candidate: candidate[0])
+    return fit.scores(tfidf.transform(indices))

@@ -1,0 +1,71 @@
+"""Spreading a few labels or seeds over all the text, along its subjects."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.special import softmax
+from sklearn.preprocessing import normalize
+
+from convpgds.labels.supervision import Guides
+from convpgds.themes.clusters import (
+    DIRECTIONS_A_CLUSTER,
+    SHARPNESS,
+    agreed_clusters,
+    latent_vectors,
+    log_evidence,
+)
+
+ROUNDS = 10
+LABEL_WEIGHT = 5.0  # a labelled piece's words count as those of this many others
+SEED_ODDS = 1.0  # nats that each of a theme's seeds adds to a piece that holds it
+_LEANING_ROUNDS = 4
+_COSINE_SCALE = 10.0
+_STRAY = 0.05  # the odds left to a theme that a piece's neighbours, or its class, speak against
+
+
+def spread(
+    guides: Guides,
+    n_free: int = 0,
+    key: int = 0,
+    rounds: int = ROUNDS,
+    classes: np.ndarray | None = None,
+) -> np.ndarray:
+    """[n, G + n_free] each piece's memberships.
+
+    Pieces start at the nearest centre of labelled or seeded ones. Then every word votes, as in
+    `clusters.refine`, and so does every neighbour. Labels hold their pieces, and seeds pull theirs.
+    Given the pieces' `classes` [n, C], each theme ends by leaning towards one of them, since a
+    theme that straddles two would tell a classifier nothing.
+
+    The labels' proportions play no part, as chosen labels say nothing of the classes' sizes.
+    """
+    held, n_themes = guides.labels >= 0, guides.hits.shape[1] + n_free
+    known = np.eye(n_themes, dtype=np.float32)[guides.labels] * held[:, None]
+    pull = SEED_ODDS * np.pad(guides.hits, ((0, 0), (0, n_free)))
+    weights = np.where(held, LABEL_WEIGHT, 1).astype(np.float32)[:, None]
+
+    def shares(evidence: np.ndarray) -> np.ndarray:
+        return np.where(held[:, None], known, softmax(evidence + pull, 1).astype(np.float32))
+
+    memberships = shares(_COSINE_SCALE * _cosines(guides, known, n_free, key))
+    for left in range(rounds, 0, -1):
+        evidence = SHARPNESS * log_evidence(guides.terms, memberships * weights)
+        evidence += np.log(guides.neighbours @ memberships + _STRAY)
+        if classes is not None and left <= _LEANING_ROUNDS:
+            evidence += np.log(classes[:, (memberships.T @ classes).argmax(1)] + _STRAY)
+        memberships = 0.25 * memberships + 0.75 * shares(evidence)
+    return memberships
+
+
+def _cosines(guides: Guides, known: np.ndarray, n_free: int, key: int) -> np.ndarray:
+    """[n, G + n_free] to each theme's centre. Free themes take the clusters that no guide does."""
+    vectors, n_guided = guides.vectors, guides.hits.shape[1]
+    if n_free and vectors.shape[1] < (size := DIRECTIONS_A_CLUSTER * (n_guided + n_free)):
+        vectors = latent_vectors(guides.terms, size)
+    centred = vectors - vectors.mean(0)
+    sources = known[:, :n_guided], guides.hits**2 / guides.hits.sum(1, keepdims=True).clip(1)
+    centres = normalize(sum(normalize(marks.T @ centred) for marks in sources))
+    if n_free:
+        clusters = normalize(agreed_clusters(vectors, n_guided + n_free, key).T @ centred)
+        taken = linear_sum_assignment(centres @ clusters.T, maximize=True)[1]
+        centres = np.vstack([centres, np.delete(clusters, taken, 0)])
+    return normalize(centred) @ centres.T

@@ -1,0 +1,147 @@
+"""What the page says of each theme, from the model alone and from documents."""
+
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from convpgds.analysis.passages import passages
+from convpgds.analysis.shares import document_shares, shares_from_tokens
+from convpgds.analysis.successions import successions
+from convpgds.analysis.trends import Shares
+from convpgds.fitted.predictor import Predictor
+from convpgds.report.comparisons import compare
+from convpgds.report.contexts import in_context
+from convpgds.report.likeness import describe_likeness
+from convpgds.report.selection import rows_named
+from convpgds.report.topics import LONGEST, shown_phrases
+from convpgds.text import Corpus
+from convpgds.text.batches import sample_by_tokens
+from convpgds.themes.description import theme_rates
+
+MOST_TOKENS = 2_000_000  # that are read for shares, unless the predictor remembers them all
+_LEAST_TOKENS = 200_000
+_BEST, _NEIGHBOURS, _MOST_LABELS = 8, 5, 1_000
+_INDEXED_WORDS, _LEAST_COUNT, _LEAST_CLAIM = 8_000, 5, 0.15
+
+
+class Measures(NamedTuple):
+    """Themes in a fixed random sample of the documents, or in all of them."""
+
+    shares: Shares  # indexed by row
+    best: dict[int, list[int]]  # each theme's most typical rows
+    comparisons: list[dict[str, Any]]
+    as_trained: bool  # training saw most of these documents, so its shares and best ones hold
+
+
+class Close(NamedTuple):
+    """Themes in the documents that are read closely. Both tables are indexed by row."""
+
+    shares: pd.DataFrame
+    passages: pd.DataFrame
+
+
+def measure(
+    predictor: Predictor,
+    corpus: Corpus,
+    times: pd.Series | None,
+    groups: pd.Series | None,
+    **dating: Any,
+) -> Measures:
+    """`dating` are the `period` and `date_order` of `trends`."""
+    rows = np.arange(len(corpus))
+    as_trained = corpus.fingerprint == predictor.fingerprint and 2 * len(corpus.train) >= len(rows)
+    labels = (
+        None
+        if groups is not None and groups.name == predictor.settings.data.label
+        else _labels(corpus)
+    )
+    columns = [(times, "time"), (groups, "group"), (labels, "group")]
+    given = [(values, kind) for values, kind in columns if values is not None]
+    if not (predictor.memory and predictor.memory.holds_all(corpus)):
+        rows = sample_by_tokens(
+            corpus, rows, MOST_TOKENS if given or not as_trained else _LEAST_TOKENS
+        )
+    tokens = predictor.theme_tokens(corpus, rows)
+    shares = shares_from_tokens(predictor, corpus, rows, tokens)
+    comparisons = [compare(shares, values.iloc[rows], kind, **dating) for values, kind in given]
+    shares = Shares(*(part.set_axis(rows) for part in shares))
+
+    typical = shares.means**2 * np.log1p(tokens.clip(max=50))
+    best = {m: typical[m].dropna().nlargest(_BEST).index.tolist() for m in typical}
+    if as_trained:  # those of themes.json, unless an id is ambiguous
+        named = rows_named(corpus, (name for t in predictor.themes for name in t.documents))
+        for theme in predictor.themes:
+            own = [named[name][0] for name in theme.documents if len(named[name]) == 1]
+            best[theme.id] = list(dict.fromkeys(own + best[theme.id]))[:_BEST]
+    return Measures(shares, best, comparisons, as_trained)
+
+
+def _labels(corpus: Corpus) -> pd.Series | None:
+    """Each document's label, learned from or not, where that can serve as its group."""
+    if corpus.codebook.multilabel or not 2 <= len(corpus.label_names) <= _MOST_LABELS:
+        return None
+    return pd.Series(corpus.written_labels, name="label").map(dict(enumerate(corpus.label_names)))
+
+
+def read_closely(
+    predictor: Predictor, corpus: Corpus, rows: np.ndarray, measures: Measures
+) -> Close:
+    known = measures.shares.means
+    others = np.setdiff1d(rows, known.index)
+    shares = pd.concat([known, document_shares(predictor, corpus, others).means.set_axis(others)])
+    return Close(shares, passages(predictor, corpus, rows))
+
+
+def describe_themes(predictor: Predictor, quote: bool) -> list[dict[str, Any]]:
+    """The largest first, and the hidden ones last."""
+    order = np.argsort([-theme.share for theme in predictor.themes], kind="stable")
+    shown = [predictor.themes[m] for m in order]
+    ids = [theme.id for theme in shown]
+    likeness = describe_likeness(theme_rates(predictor)[0][:, order], ids)
+    unread: dict[str, Any] = {"documents": [], "before": [], "after": []}
+    hidden = [theme for theme in predictor.all_themes if theme.hidden]
+    aside = [{"place": [0.5, 0.5], "family": 7, "alike": []}] * len(hidden)
+    pairs = zip(shown + hidden, likeness + aside, strict=True)
+    return [
+        asdict(theme) | unread | place | {"phrases": shown_phrases(theme.phrases, quote)}
+        for theme, place in pairs
+    ]
+
+
+def add_findings(
+    themes: list[dict[str, Any]], corpus: Corpus, measures: Measures, close: Close, quote: bool
+) -> None:
+    """Give each record its documents, its neighbours in a text and, to `quote`, its examples."""
+    pairs, means = successions(close.passages), measures.shares.means.mean()
+    pairs = pairs[(pairs["low"] > 1) & (pairs["count"] >= _LEAST_COUNT)].round(2)
+    for theme in (theme for theme in themes if not theme["hidden"]):
+        number = theme["id"]
+        theme["documents"] = measures.best[number]
+        if not measures.as_trained and means.notna().all():
+            theme["share"] = float(means[number])
+        for side, own, other in (("before", "next", "theme"), ("after", "theme", "next")):
+            found = pairs[pairs[own] == number][[other, "lift", "low", "high", "count"]]
+            theme[side] = [list(each) for each in found[:_NEIGHBOURS].itertuples(index=False)]
+        if quote:
+            stretches = close.passages[close.passages["theme"] == number]
+            examples = in_context(corpus, stretches, [each["text"] for each in theme["phrases"]])
+            for phrase, example in zip(theme["phrases"], examples, strict=True):
+                phrase["example"] = example
+    themes.sort(key=lambda theme: (theme["hidden"], -theme["share"]))
+
+
+def index_words(predictor: Predictor) -> list[list[Any]]:
+    """Common words, each with its count and its main themes: [id, percentage of its uses]."""
+    rates, background = theme_rates(predictor)
+    claims = rates / (rates.sum(1) + background)[:, None]
+    counts = predictor.word_counts * (claims.max(1) >= _LEAST_CLAIM)
+    ids, index = [theme.id for theme in predictor.themes], []
+    for word in np.argsort(-counts, kind="stable")[:_INDEXED_WORDS]:
+        if word and counts[word] >= _LEAST_COUNT:
+            row = claims[word]
+            main = [m for m in np.argsort(-row)[:3] if row[m] >= _LEAST_CLAIM]
+            shares = [[ids[m], round(100 * row[m])] for m in main]
+            index.append([predictor.codebook.words[word][:LONGEST], int(counts[word]), shares])
+    return index

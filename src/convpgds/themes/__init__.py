@@ -1,0 +1,1 @@
+"""Themes: their number, start, shares, description and edits."""

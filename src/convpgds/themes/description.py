@@ -1,0 +1,167 @@
+"""What each theme is about: its name, words, phrases and documents, and any reason to doubt it."""
+
+from dataclasses import replace
+
+import numpy as np
+import regex
+
+from convpgds.evaluation.coherence import TOP_WORDS, meeting_lift
+from convpgds.features.pieces import Pieces, cut_pieces
+from convpgds.fitted.predictor import Predictor
+from convpgds.inference.themes import filter_rates
+from convpgds.text import Corpus
+from convpgds.text.batches import sample_by_tokens
+from convpgds.text.patterns import UNSPACED
+from convpgds.themes.phrases import find_phrases
+from convpgds.themes.records import Theme, to_shares
+
+SAMPLE_TOKENS = 2_000_000
+WORDS_KEPT, DOCUMENTS_KEPT = 20, 10
+RELEVANCE = 0.6  # lambda of Sievert and Shirley (2014): 1 ranks by frequency, and 0 by lift
+FEW_DOCUMENTS = 10  # a word in this many counts half
+SMALL_SHARE = 0.15  # of an even share
+WEAK_LIFT = 1.5
+SPLIT_OVERLAP = 0.65
+_TELLING = regex.compile(rf"\p{{L}}.|.\p{{L}}|{UNSPACED}|\p{{Hangul}}")  # no number or lone letter
+# Some English grammar can tell subjects apart, as `his` does sport, and yet names none.
+_GRAMMAR = regex.compile(
+    r"(i|you|he|she|it|we|they|that|there|let|what|who|where|when|why|how)(['’]\w+)?|\w+n['’]t"
+    r"|my|your|his|him|her|our|their|is|are|was|were|been|being|do|does|did|has|have|had"
+    r"|would|could|should|if|not|than|many|most"
+)
+_CHARACTER = regex.compile(UNSPACED)
+
+
+def with_themes(predictor: Predictor, corpus: Corpus, n_tokens: int = SAMPLE_TOKENS) -> Predictor:
+    """Describe any themes from a fixed sample of the training text. The user's edits stay."""
+    if not predictor.model.globals.settings.themes:
+        return predictor
+    rows = sample_by_tokens(corpus, corpus.train, n_tokens)
+    outlines = predictor.all_themes or _outlines(predictor)
+    every = replace(predictor, all_themes=[replace(theme, hidden=False) for theme in outlines])
+    described = {theme.id: theme for theme in describe_themes(every, corpus, rows)}
+    shown = sum(described[theme.id].share for theme in outlines if not theme.hidden)
+    themes = [
+        replace(described[theme.id], hidden=theme.hidden, share=described[theme.id].share / shown)
+        for theme in outlines
+    ]
+    return replace(every, all_themes=themes)
+
+
+def _outlines(predictor: Predictor) -> list[Theme]:
+    owners = predictor.model.globals.theme_of_filter.cpu().numpy()
+    topics = (np.flatnonzero(owners == m).tolist() for m in range(owners.max() + 1))
+    names = dict(enumerate(predictor.settings.guided_themes(predictor.codebook.classes)))
+    return [
+        Theme(m, names.get(m, ""), 0.0, [], [], [], own, named=m in names)
+        for m, own in enumerate(topics)
+    ]
+
+
+def describe_themes(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> list[Theme]:
+    """`predictor.themes`, with all but their ids and filters measured afresh on these rows."""
+    vocabulary, pieces = corpus.codebook.words, cut_pieces(corpus, rows)
+    rates, background = theme_rates(predictor)
+    tokens = predictor.theme_tokens(corpus, rows)
+    shares = np.nan_to_num(to_shares(tokens))  # a document with no theme counts for none
+    weights = relevance(rates, background, pieces, vocabulary)
+    best = [_best(column, WORDS_KEPT) for column in weights.T]
+    naming = np.array([not _GRAMMAR.fullmatch(word) for word in vocabulary])
+    assigned = _token_themes(corpus, rows, tokens, rates * naming[:, None], background)
+    phrases = find_phrases(corpus, rows, assigned, len(best))
+    mean_shares, typical = shares.mean(0, float) + 1e-12, shares**2 * np.log1p(tokens.clip(max=50))
+
+    themes: list[Theme] = []
+    for m, theme in enumerate(predictor.themes):
+        words = [{"word": vocabulary[w], "weight": float(weights[w, m])} for w in best[m]]
+        listed = [vocabulary[w] for w in best[m]], [phrase["text"] for phrase in phrases[m]]
+        themes.append(
+            replace(
+                theme,
+                name=theme.name if theme.named else _name(*listed, themes) or f"Theme {theme.id}",
+                share=float(mean_shares[m] / mean_shares.sum()),
+                words=words,
+                phrases=phrases[m],
+                documents=[corpus.ids[row] for row in rows[_best(typical[:, m], DOCUMENTS_KEPT)]],
+                topics=sorted(theme.topics, key=lambda k: -predictor.usage.weights[k]),
+            )
+        )
+    return _flagged(
+        themes, [meeting_lift(pieces.counts, each[:TOP_WORDS]) for each in best], weights
+    )
+
+
+def theme_rates(predictor: Predictor) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's rate in an average position: from each theme [V, M], and from all else [V]."""
+    model = predictor.model.globals
+    by_filter = filter_rates(model).double()
+    members = predictor.theme_members.double()
+    rates = by_filter @ members * ~model.background_words[:, None]
+    return rates.cpu().numpy(), (by_filter @ (1 - members.sum(1))).cpu().numpy()
+
+
+def relevance(
+    rates: np.ndarray, background: np.ndarray, pieces: Pieces, vocabulary: list[str]
+) -> np.ndarray:
+    """[V, M] how well each word stands for each theme; columns sum to 1.
+
+    Its rate, discounted where other themes share it and where a few documents hold most of it.
+    """
+    ownership = rates / (rates.sum(1) + background)[:, None]
+    spread = pieces.counts.sign().sum(0) + 1
+    breadth = spread / (pieces.counts.sum(0) + 1) * spread / (spread + FEW_DOCUMENTS)
+    telling = [bool(_TELLING.search(word)) and not _GRAMMAR.fullmatch(word) for word in vocabulary]
+    weights = rates * ownership ** (1 / RELEVANCE - 1)
+    weights *= (breadth * np.where(telling, 1, 1e-3))[:, None]
+    return weights / weights.sum(0).clip(1e-300)
+
+
+def _best(scores: np.ndarray, n: int) -> np.ndarray:
+    best = np.argsort(-scores, kind="stable")[:n]
+    return best[scores[best] > 0]
+
+
+def _token_themes(
+    corpus: Corpus, rows: np.ndarray, tokens: np.ndarray, rates: np.ndarray, background: np.ndarray
+) -> np.ndarray:
+    """[N] each token's likeliest theme, given its document's `tokens` [n, M]; -1 is background."""
+    lengths, usual = corpus.token_counts[rows], rates.sum(0) / (rates.sum() + background.sum())
+    thetas = (tokens / lengths[:, None].clip(1) / usual.clip(1e-12)).astype(np.float32)
+    words, owners = corpus.batch(rows).words.numpy(), np.arange(len(rows)).repeat(lengths)
+    themes, rates = np.full(len(words), -1), rates.astype(np.float32)
+    free = np.flatnonzero(rates.sum(1)[words])
+    for block in np.array_split(free, len(free) * len(usual) // 2_000_000 + 1):
+        claims = rates[words[block]] * thetas[owners[block]]
+        themes[block] = np.where(claims.max(1) > background[words[block]], claims.argmax(1), -1)
+    return themes
+
+
+def _name(words: list[str], phrases: list[str], others: list[Theme]) -> str:
+    """Three words of different stems; or phrases, where a token is only a character.
+
+    The third gives way to a later one if one of the `others` has the same three.
+    """
+    if len(phrases) > 1 and sum(bool(_CHARACTER.fullmatch(word)) for word in words[:5]) > 2:
+        words = phrases
+    chosen: list[str] = []
+    for word in words:
+        if not any(word.startswith(o[:5]) or o.startswith(word[:5]) for o in chosen):
+            chosen.append(word)
+    taken = [set(theme.name.split(", ")) for theme in others]
+    names = ([*chosen[:2], third] for third in chosen[2:])
+    return ", ".join(next((name for name in names if set(name) not in taken), chosen[:3]))
+
+
+def _flagged(themes: list[Theme], lifts: list[float], weights: np.ndarray) -> list[Theme]:
+    overlaps = np.sqrt(weights).T @ np.sqrt(weights)  # Bhattacharyya: 1 is the same words
+    np.fill_diagonal(overlaps, 0)
+    flagged = []
+    for theme, lift, overlap in zip(themes, lifts, overlaps, strict=True):
+        twin = themes[overlap.argmax()].id
+        doubts = {
+            "Weak: it holds very little of the text.": theme.share < SMALL_SHARE / len(themes),
+            "Weak: its words meet little more often than by chance.": lift < WEAK_LIFT,
+            f"Split in two: theme {twin} has much the same words.": overlap.max() > SPLIT_OVERLAP,
+        }
+        flagged.append(replace(theme, flags=[text for text, holds in doubts.items() if holds]))
+    return flagged
