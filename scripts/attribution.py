@@ -13,7 +13,7 @@ from common import print_table, run_quietly
 from torch import Tensor
 
 from convpgds.config.overrides import load_settings
-from convpgds.config.run import RunSettings
+from convpgds.config.request import Request
 from convpgds.evaluation.classification import classification_scores
 from convpgds.kernels.devices import choose_device
 from convpgds.labels.teacher import teach
@@ -25,7 +25,7 @@ from convpgds.training.preparation import build
 
 
 def logits_without_training(
-    settings: RunSettings, corpus: Corpus, scored: np.ndarray
+    settings: Request, corpus: Corpus, scored: np.ndarray
 ) -> Iterator[tuple[str, Tensor]]:
     learner, data = build(plan(settings, corpus, say=lambda _: None), corpus)
     start = learner.to(choose_device(settings.backend, settings.trainer.accelerator)).checked()[0]
@@ -40,7 +40,7 @@ def main() -> None:
     parser.add_argument("overrides", nargs="*", help="as for `convpgds train`")
     parser.add_argument("--train", action="store_true")
     options = parser.parse_args()
-    settings = load_settings(RunSettings, options.overrides)
+    settings = load_settings(Request, options.overrides)
     corpus = prepare(settings.data, settings.seed)
     scored = labelled_part(corpus, getattr(corpus, settings.evaluation.part))
 

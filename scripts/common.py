@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from tempfile import TemporaryDirectory
 
 from convpgds.config.overrides import load_settings
-from convpgds.config.run import RunSettings
+from convpgds.config.request import Request
 from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus, prepare
 from convpgds.training.run import train
@@ -19,7 +19,7 @@ def run_quietly(
     """Train as `convpgds train` would, and keep no files."""
     with TemporaryDirectory() as out:
         quiet = [f"out='{out}'", "trainer.enable_progress_bar=false"]
-        settings = load_settings(RunSettings, [*overrides, *quiet])
+        settings = load_settings(Request, [*overrides, *quiet])
         if corpus is None:
             corpus = prepare(settings.data, settings.seed)
         predictor, metrics = train(settings, corpus, say=lambda _: None)

@@ -39,7 +39,9 @@ def order_gain(predictor: Predictor, corpus: Corpus) -> tuple[float, float]:
     shuffled = Batch.of_text(batch.words[tokens], *offsets, batch.keys)
 
     def logs(batch: Batch, hidden: torch.Tensor) -> torch.Tensor:
-        inferred = predictor.sampler.infer(batch.to(predictor.device), hidden.to(predictor.device))
+        inferred = predictor.reader.sampler.infer(
+            batch.to(predictor.device), hidden.to(predictor.device)
+        )
         return inferred.probabilities.log().cpu()
 
     scored = hidden & (batch.words > 0)

@@ -53,7 +53,7 @@ def main(overrides: list[str]) -> None:
     settings = load_settings(Evaluate, overrides)
     predictor = open_predictor(settings)
     corpus = open_corpus(settings, predictor)
-    indices = getattr(corpus, predictor.settings.evaluation.part)
+    indices = getattr(corpus, predictor.plan.evaluation.part)
     drops = deletion_drops(predictor, corpus, sample_documents(indices, DOCUMENTS), DELETED)
     print(f"Deleting {DELETED:.0%} of the sentences of {len(drops)} held-out documents:\n")
     print("| Sentences ranked by | Fall in probability | Standard error |\n|---|---|---|")

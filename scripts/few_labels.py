@@ -19,7 +19,7 @@ from common import print_table, run_quietly
 
 from convpgds.analysis.suggestions import suggest
 from convpgds.config.overrides import load_settings
-from convpgds.config.run import RunSettings
+from convpgds.config.request import Request
 from convpgds.fitted.predictor import Predictor
 from convpgds.labels.tied import spread_classes
 from convpgds.text import Corpus, DataSettings, Document, prepare_documents, read_documents
@@ -49,7 +49,7 @@ class Draw:
         ]
 
     def fit(self, rows: list[int], *more: str) -> tuple[Predictor, Corpus, dict[str, float]]:
-        settings = load_settings(RunSettings, [*self.overrides, *more])
+        settings = load_settings(Request, [*self.overrides, *more])
         corpus = prepare_documents(self.with_labels_of(rows), settings.data, settings.seed)
         return run_quietly(*self.overrides, *more, corpus=with_seeds(settings, corpus)[1])
 
@@ -75,10 +75,10 @@ class Draw:
             return self.accuracy(rows, classes, model.probabilities(corpus, rows).argmax(1))
 
         row = [score(predictor, np.setdiff1d(self.read, labelled)), score(predictor, corpus.test)]
-        if predictor.settings.tie_themes:
-            rows, guesses = spread_classes(predictor.settings, corpus)
+        if predictor.plan.tie_themes:
+            rows, guesses = spread_classes(predictor.plan, corpus)
             hidden = ~corpus.labelled[rows]
-            start = with_probe(build(predictor.settings, corpus)[0].checked()[0], corpus)
+            start = with_probe(build(predictor.plan, corpus)[0].checked()[0], corpus)
             row += [
                 self.accuracy(rows[hidden], classes, guesses[hidden]),
                 score(start, corpus.test),

@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 from torch import Tensor
 
 from convpgds.config.overrides import load_settings
-from convpgds.config.run import RunSettings
+from convpgds.config.request import Request
 from convpgds.evaluation.classification import classification_scores, correct
 from convpgds.features.tfidf import TfIdf
 from convpgds.labels.baseline import baseline_scores
@@ -89,7 +89,7 @@ def main() -> None:
     parser.add_argument("overrides", nargs="*", help="as for `convpgds train`")
     parser.add_argument("--peers", nargs="+", choices=list(PEERS), default=["svm", "nbsvm", "lda"])
     options = parser.parse_args()
-    settings = load_settings(RunSettings, options.overrides)
+    settings = load_settings(Request, options.overrides)
     corpus = prepare(settings.data, settings.seed)
     test = labelled_part(corpus, corpus.test)
 

@@ -55,7 +55,7 @@ def rows(given: list[str], methods: list[str], n_steps: int | None) -> Iterator[
             predictor, metrics = train(settings, corpus, say=lambda _: None)
         costs = metrics["train/steps"], time.process_time() - started
         scores = (f"{metrics[name]:.3f}" for name in SCORES)
-        yield [predictor.settings.inference.method, *scores, *(f"{cost:.0f}" for cost in costs)]
+        yield [predictor.plan.inference.method, *scores, *(f"{cost:.0f}" for cost in costs)]
 
 
 if __name__ == "__main__":

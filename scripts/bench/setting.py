@@ -15,7 +15,7 @@ import torch
 
 from bench.generated import generated_documents
 from convpgds.config.overrides import load_settings
-from convpgds.config.run import RunSettings
+from convpgds.config.request import Request
 from convpgds.text import Corpus, prepare, prepare_documents
 from convpgds.training.data import TextDataModule
 from convpgds.training.learner import Learner
@@ -69,11 +69,11 @@ class Setting:
     quick: bool
     newsgroups: str | None = None  # for finding themes; generated text stands in
 
-    def settings(self, *overrides: str) -> RunSettings:
+    def settings(self, *overrides: str) -> Request:
         fixed = "loss=unsupervised", "data.batch_size=25", f"trainer.accelerator={self.device}"
         data = ["data=imdb", f"data.path='{self.imdb}'"] if self.imdb else ["data=file"]
         endless = "trainer.max_steps=1000000", "+trainer.limit_val_batches=0"
-        return load_settings(RunSettings, [*data, *fixed, *endless, *overrides])
+        return load_settings(Request, [*data, *fixed, *endless, *overrides])
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -110,4 +110,4 @@ class Setting:
 
 
 def _data_of(learner: Learner) -> TextDataModule:
-    return TextDataModule(learner.settings, learner.corpus, learner.key)
+    return TextDataModule(learner.plan, learner.corpus, learner.key)

@@ -18,10 +18,11 @@ from sklearn.utils.validation import check_is_fitted
 from convpgds.analysis import frames
 from convpgds.analysis.explanation import Explanation, explain
 from convpgds.config.overrides import load_settings, overridden_keys, quoted
-from convpgds.config.run import RunSettings
+from convpgds.config.request import Request
 from convpgds.errors import UserError, check_choice
 from convpgds.estimator_analyses import Analyses, Texts
-from convpgds.fitted.checkpoint import migrate, read_checkpoint, save_checkpoint, to_predictor
+from convpgds.fitted.checkpoint import read_checkpoint, save_checkpoint, to_predictor
+from convpgds.fitted.migrations import migrate
 from convpgds.fitted.predictor import Predictor
 from convpgds.io.runs import claim_path
 from convpgds.kernels.devices import choose_device
@@ -92,22 +93,20 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
     @_also_x_and_y
     def fit(self, texts: Texts, labels: Iterable[Any] | None = None) -> Self:
         """A label of None or NaN means unlabelled, and lists give several labels a document."""
-        from convpgds.training.label_route import with_seeds
         from convpgds.training.run import train  # Lightning is slow to import
 
         named = name_labels(() if labels is None else labels)
         documents = as_documents(texts, None if labels is None else named.rows)
         with TemporaryDirectory(prefix="convpgds-") as folder:
-            settings = self._settings(folder, named.several)
-            corpus = prepare_documents(documents, settings.data, settings.seed)
-            settings, corpus = with_seeds(settings, corpus)
-            if not self.verbose:
-                corpus.warn()
-            result = train(settings, corpus, print if self.verbose else lambda _: None)
+            request = self._request(folder, named.several)
+            corpus = prepare_documents(documents, request.data, request.seed)
+            as_file = self.seeds is None or "model.seeds" in request.given
+            seeds = None if as_file else parse_seeds(self.seeds)
+            result = train(request, corpus, print if self.verbose else None, seeds=seeds)
         assert result is not None
         keys = self.seeds if isinstance(self.seeds, Mapping) else ()
         values = {str(key): key for key in keys} | named.values
-        self._adopt(result[0], [values.get(name, name) for name in corpus.codebook.classes])
+        self._adopt(result[0], [values.get(name, name) for name in result[0].codebook.classes])
         return self
 
     @_also_x_and_y
@@ -227,11 +226,11 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
     def save(self, path: Path | str, *, overwrite: bool = False) -> None:
         """Write a checkpoint that `load` and the commands open. It cannot be resumed."""
         check_is_fitted(self)
-        settings = self.predictor_.settings
+        plan = self.predictor_.plan
         if all(type(value) in (bool, int, float, str) for value in self._values):
-            settings = replace(settings, extra=settings.extra | {"class_values": self._values})
-        with claim_path(path, overwrite, settings.files) as claimed:
-            save_checkpoint(claimed, replace(self.predictor_, settings=settings), None)
+            plan = replace(plan, extra=plan.extra | {"class_values": self._values})
+        with claim_path(path, overwrite, plan.files) as claimed:
+            save_checkpoint(claimed, replace(self.predictor_, plan=plan), None)
 
     @classmethod
     def load(cls, checkpoint: Path | str, backend: str = "auto") -> Self:
@@ -240,41 +239,35 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         Only those that are named arguments here carry over to `clone` and a new `fit`.
         """
         predictor = to_predictor(read_checkpoint(checkpoint), None, backend, choose_device(backend))
-        settings = predictor.settings
+        plan = predictor.plan
         estimator = cls(
-            settings.model.filters,
-            n_themes=settings.model.themes or None,
-            seeds=settings.seed_words or None,
-            width=settings.model.width,
-            model=_MODELS[settings.model.directions],
-            inference=settings.inference.method,
-            loss=settings.loss.name,
-            max_steps=settings.trainer.max_steps,
-            seed=settings.seed,
+            plan.model.filters,
+            n_themes=plan.model.themes or None,
+            seeds=plan.seed_words or None,
+            width=plan.model.width,
+            model=_MODELS[plan.model.directions],
+            inference=plan.inference.method,
+            loss=plan.loss.name,
+            max_steps=plan.trainer.max_steps,
+            seed=plan.seed,
         )
-        estimator._adopt(predictor, settings.extra.get("class_values", predictor.codebook.classes))
+        estimator._adopt(predictor, plan.extra.get("class_values", predictor.codebook.classes))
         return estimator
 
-    def _settings(self, scratch: str, several_labels: bool) -> RunSettings:
+    def _request(self, scratch: str, several_labels: bool) -> Request:
         own = [self.overrides] if isinstance(self.overrides, str) else list(self.overrides or ())
         values = {key: getattr(self, name) for name, key in _KEYS.items()}
         values |= {"data": "file", "data.test_share": 0}
-        if self.n_themes == "auto":
-            values |= {"model.themes": None, "choose_themes": True}
         if isinstance(self.seeds, Path | str):
             values["model.seeds"] = quoted(str(self.seeds))
         values["trainer.enable_progress_bar"] = self.verbose
         if "out" not in overridden_keys(own):
             values |= {"out": quoted(scratch), "+trainer.logger": False}
         ours = [f"{key}={value}" for key, value in values.items() if value is not None]
-        settings = load_settings(
-            RunSettings, ours + own + ["data.multilabel=true"] * several_labels
-        )
-        if settings.trainer.strategy == "ddp":
+        request = load_settings(Request, ours + own + ["data.multilabel=true"] * several_labels)
+        if request.trainer.strategy == "ddp":
             raise UserError("ConvPGDS runs in one process. For trainer=ddp, use `convpgds train`.")
-        if self.seeds is not None and "model.seeds" not in settings.given:
-            settings = replace(settings, seed_words=parse_seeds(self.seeds))
-        return settings
+        return request
 
     def _adopt(self, predictor: Predictor, values: list[Any]) -> None:
         """`values` are the user's labels, in the model's order. scikit-learn wants them sorted."""

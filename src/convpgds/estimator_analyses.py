@@ -159,7 +159,7 @@ class Analyses:
             if values is not None:
                 options[role] = name = str(getattr(values, "name", None) or role)
                 columns[name] = values
-        inputs = self.predictor_.settings.files
+        inputs = self.predictor_.plan.files
         with nullcontext() if out is None else claim_page(out, overwrite, inputs) as path:
             corpus = None
             if texts is not None:
@@ -183,8 +183,8 @@ class Analyses:
         if labels is not None and any(row is not None for row in name_labels(labels).rows):
             warnings.warn(UNUSED_LABELS, stacklevel=4)
         old = self.predictor_
-        data = replace(old.settings.data, test_share=0, validation_share=0, documents=None)
-        corpus = prepare_documents(as_documents(texts), data, old.settings.seed, old.codebook)
+        data = replace(old.plan.data, test_share=0, validation_share=0, documents=None)
+        corpus = prepare_documents(as_documents(texts), data, old.plan.seed, old.codebook)
         result = update(old, corpus, progress=progress, **most)
         self.predictor_, self.changes_ = result.predictor, result.changes
 

@@ -8,10 +8,10 @@ from sklearn import metrics
 from convpgds.evaluation.classification import (
     calibration_error,
     classification_scores,
-    fit_temperature,
     log_loss,
     to_probabilities,
 )
+from convpgds.labels.calibration import fit_temperature
 
 
 def draw(n, n_classes, multilabel, seed=0):

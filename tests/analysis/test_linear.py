@@ -17,7 +17,7 @@ from sklearn.svm import LinearSVC
 from convpgds.features.tfidf import TfIdf
 from convpgds.labels.baseline import baseline_scores
 from convpgds.labels.linear import MANY_CLASSES, fit_linear, tune_linear
-from convpgds.labels.probe import fit_probe, probe_inputs
+from convpgds.labels.probe import fit_logistic
 from tests.training.tiny import corpus_of, planted
 
 
@@ -54,12 +54,12 @@ def test_validation_chooses_the_strength():
 
 def test_the_probe_is_calibrated_and_balances_on_request():
     rng = np.random.default_rng(0)
-    proportions = torch.from_numpy(rng.dirichlet(np.ones(3), 4000)).float()
-    truth = (8 * probe_inputs(proportions)[:, 0] - 6).sigmoid()
+    roots = torch.from_numpy(rng.dirichlet(np.ones(3), 4000)).float().sqrt()
+    truth = (8 * roots[:, 0] - 6).sigmoid()
     targets = (torch.from_numpy(rng.random(4000)) < truth).long()
-    parts = (proportions[:2000], targets[:2000]), (proportions[2000:], targets[2000:])
+    parts = (roots[:2000], targets[:2000]), (roots[2000:], targets[2000:])
     plain, balanced = (
-        fit_probe(*parts, 2, balance).scores(probe_inputs(proportions).numpy()).softmax(1)[:, 1]
+        fit_logistic(*parts, 2, balance).scores(roots.numpy()).softmax(1)[:, 1]
         for balance in (False, True)
     )
     assert (plain - truth).abs().mean() < 0.05

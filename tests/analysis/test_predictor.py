@@ -5,7 +5,7 @@ import torch
 from convpgds.fitted.checkpoint import read_checkpoint, to_predictor
 from convpgds.text import Document, batches, encode
 from convpgds.training.run import train
-from tests.training.tiny import best_of, corpus_of, planted, tiny_settings
+from tests.training.tiny import best_of, corpus_of, outputs_of, planted, tiny_settings
 
 TEXTS = [planted()[0][0], "", "zxqv blorp", "Oil", planted()[1][0], "..."]
 
@@ -21,7 +21,7 @@ def test_a_document_scores_the_same_alone_in_a_batch_and_after_loading(
 
     def scores(predictor, texts):
         corpus = encode([Document("", text) for text in texts], predictor.codebook)
-        return torch.cat(predictor.summarise(corpus, corpus.test), 1)
+        return outputs_of(predictor, corpus, corpus.test)
 
     together = scores(fresh, TEXTS)
     np.testing.assert_allclose(together[:, :6].sum(1), 1, rtol=1e-5)
@@ -34,5 +34,5 @@ def test_few_filters_do_not_make_batches_huge(tmp_path, monkeypatch):
     corpus = corpus_of(planted())
     predictor, _ = train(tiny_settings(f"out={tmp_path}", "model.filters=1"), corpus)
     monkeypatch.setattr(batches, "CELLS", 6_400)
-    sizes = [batch.n_positions for batch, _ in predictor.read_all(corpus, corpus.train)]
+    sizes = [each.batch.n_positions for each in predictor.reader.read_all(corpus, corpus.train)]
     assert max(sizes) <= 100 + corpus.token_counts.max() < sum(sizes)

@@ -20,7 +20,8 @@ from convpgds import ConvPGDS
 from convpgds.cli.help import describe
 from convpgds.cli.main import main
 from convpgds.cli.settings import Report, Train
-from convpgds.config.overrides import CONFIG_FOLDER, load_settings
+from convpgds.config.overrides import load_settings
+from convpgds.config.presets import CONFIG_FOLDER
 from convpgds.config.schema import from_plain, to_plain
 from convpgds.model.settings import ModelSettings
 from tests.training.tiny import QUICK, SMALL_MODEL, metrics_in, planted, refusal, train_arguments

@@ -11,7 +11,8 @@ from pkgutil import resolve_name
 import pytest
 
 from convpgds.cli.main import COMMANDS
-from convpgds.config.overrides import CONFIG_FOLDER, load_settings
+from convpgds.config.overrides import load_settings
+from convpgds.config.presets import CONFIG_FOLDER
 from convpgds.config.schema import to_plain
 
 RELEASED = json.loads((Path(__file__).parents[1] / "fixtures" / "interface_0_1.json").read_bytes())

@@ -12,10 +12,9 @@ from convpgds.errors import UserError
 from convpgds.kernels.cuda import backend, graphs
 from convpgds.kernels.keys import DeviceKey, derive
 from convpgds.training.graphed import GraphedHybrid, check_graphable
-from convpgds.training.preparation import build
 from convpgds.training.run import train
 from tests.cuda.graph_double import CaptureError
-from tests.training.tiny import corpus_of, planted, stock_trainer, tiny_settings
+from tests.training.tiny import built, corpus_of, planted, stock_trainer, tiny_settings
 
 pytestmark = pytest.mark.filterwarnings("ignore:::pytorch_lightning", "ignore:::lightning_fabric")
 
@@ -46,7 +45,7 @@ def corpus():
 def fit(corpus, device):
     def fit(variant, n_steps, graph=True, ckpt_path=None, callbacks=()):
         settings = tiny_settings(*f"{TINY} {variant} cuda_graph={graph}".split())
-        learner, data = build(settings, corpus)
+        learner, data = built(settings, corpus)
         options = {"accelerator": device.type, "devices": 1, "callbacks": list(callbacks)}
         options["precision"] = settings.trainer.precision
         trainer = stock_trainer(max_steps=n_steps, limit_val_batches=0, **options)

@@ -9,12 +9,12 @@ import torch
 from torch.testing import assert_close
 
 from convpgds.config.overrides import load_settings
-from convpgds.config.run import RunSettings
+from convpgds.config.request import Request
 from convpgds.fitted.checkpoint import read_checkpoint, to_predictor
 from convpgds.kernels.cuda import driver
 from convpgds.text import prepare
-from convpgds.training.preparation import build
 from convpgds.training.run import train
+from tests.training.tiny import built, outputs_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:::pytorch_lightning", "ignore:::lightning_fabric")
 
@@ -24,7 +24,7 @@ PLAIN_START = ["start=random", "word_vectors=null"]
 
 
 def settings_of(*overrides):
-    return load_settings(RunSettings, [*TINY, *PLAIN_START, *overrides])
+    return load_settings(Request, [*TINY, *PLAIN_START, *overrides])
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +62,7 @@ def test_steps_match_the_cpu_backend(settings, corpus, device, monkeypatch):
     # Adam magnifies rounding in gradients near 0, enough to flip a later draw on another device.
     n_steps, learners = 1 if "hybrid" in settings and device.type == "cuda" else 2, {}
     for backend, accelerator in (("cuda", device.type), ("cpu", "cpu")):
-        learner, data = build(settings_of(f"backend={backend}", *settings.split()), corpus)
+        learner, data = built(settings_of(f"backend={backend}", *settings.split()), corpus)
         data.indices = data.indices[:4]  # all that Gibbs reads
         if learner.model.encoder is not None:
             learner.model.encoder.word_dropout = 0  # each device has its own generator
@@ -86,7 +86,7 @@ def test_a_step_never_reads_a_value_on_the_device(
     monkeypatch.setattr(
         driver, "gpu_of", lambda _: SimpleNamespace(run=lambda name, *_: launched.append(name))
     )
-    learner, data = build(settings_of(f"inference={method}", *model.split()), corpus)
+    learner, data = built(settings_of(f"inference={method}", *model.split()), corpus)
     learner.to("meta")
     learner.optimizers = lambda: SimpleNamespace(zero_grad=lambda: None, step=lambda: None)
     learner.manual_backward = torch.Tensor.backward
@@ -99,7 +99,7 @@ def test_a_step_never_reads_a_value_on_the_device(
 
 @pytest.mark.gpu
 def test_a_default_hybrid_step_never_waits_for_the_gpu(corpus, gpu, no_synchronisation):
-    learner, data = build(load_settings(RunSettings, ["data=synthetic", "backend=cuda"]), corpus)
+    learner, data = built(load_settings(Request, ["data=synthetic", "backend=cuda"]), corpus)
     plain_step, stream = learner.training_step, data.stream()
 
     def training_step(*_):
@@ -121,5 +121,5 @@ def test_a_checkpoint_from_the_cuda_backend_opens_on_the_cpu(corpus, device, tmp
 
     opened = to_predictor(read_checkpoint(tmp_path / "run/checkpoints/best.ckpt"))
     assert opened.device.type == "cpu"
-    ours, theirs = (each.summarise(corpus, corpus.test[:10]) for each in (trained, opened))
+    ours, theirs = (outputs_of(each, corpus, corpus.test[:10]) for each in (trained, opened))
     assert_close(ours, theirs, rtol=1e-2, atol=1e-2)

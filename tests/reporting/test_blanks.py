@@ -12,6 +12,7 @@ from pytorch_lightning import Trainer
 from sklearn.linear_model import LogisticRegression
 
 from convpgds import ConvPGDS
+from convpgds.features.sample import Sample
 from convpgds.lightning import build
 from convpgds.text import Document, encode
 from convpgds.themes.description import describe_themes
@@ -56,7 +57,9 @@ def test_a_file_has_blanks_beside_whole_numbers(explored, themeless, tmp_path, s
 def test_they_add_nothing_to_a_themes_size(themed, themeless):
     def sizes(texts):
         corpus = corpus_of(themed.predictor_, texts)
-        return [theme.share for theme in describe_themes(themed.predictor_, corpus, corpus.test)]
+        model, sample = themed.predictor_, Sample(corpus, corpus.test)
+        measured = model.usage.weights, sample, model.theme_tokens(corpus, corpus.test)
+        return [t.share for t in describe_themes(model.themes, model.model.globals, *measured)]
 
     def shown(texts):
         return {t["id"]: t["share"] for t in Html(themed.report(texts).html).data["themes"]}
@@ -127,4 +130,4 @@ def test_a_batch_and_a_corpus_agree_on_what_is_readable(predictor, texts):
     corpus = corpus_of(model := predictor("head"), texts)
     expected = ["oil" in text for text in texts]
     assert corpus.readable(corpus.test).tolist() == expected
-    assert model.read(corpus.batch(corpus.test)).readable.tolist() == expected
+    assert next(model.reader.read_all(corpus, corpus.test)).readable.tolist() == expected

@@ -30,7 +30,7 @@ def explained(predictor, texts, target=None):
 def test_shares_add_up_to_the_logit_that_predicts(predictor, table, kind, target):
     model, texts = predictor(kind), [*table["text"][:5], *AWKWARD]
     corpus = corpus_of(model, texts)
-    logits = model.summarise(corpus, corpus.test)[1].numpy()
+    logits = model.logits(corpus, corpus.test).numpy()
     if kind != "multilabel":
         logits = logits - logits.mean(1, keepdims=True)
     probabilities = model.probabilities(corpus, corpus.test)
@@ -76,7 +76,7 @@ def test_phrases_cut_the_text_into_pieces(predictor, table, kind):
     for each in explained(predictor(kind), table["text"][:10]):
         pieces = each.phrases.sort_values("start")["text"].str.split()
         assert pieces.explode().tolist() == each.words["text"].tolist()
-        assert pieces.str.len().max() == predictor(kind).settings.model.width
+        assert pieces.str.len().max() == predictor(kind).plan.model.width
         assert each.phrases["share"].is_monotonic_decreasing
 
 

@@ -91,7 +91,7 @@ def test_an_older_checkpoint_asks_its_file_or_says_it_cannot_tell(evaluated, tmp
     content["config"]["data"]["path"] = str(data := shutil.copy(RELEASED / "data.csv", tmp_path))
     torch.save(content, ckpt := tmp_path / "old.ckpt")
     own = ConvPGDS.load(ckpt).predictor_
-    corpus, old = prepare(own.settings.data, 0, own.codebook), pd.read_csv(data)
+    corpus, old = prepare(own.plan.data, 0, own.codebook), pd.read_csv(data)
     rows = pd.concat([old.iloc[corpus.train], FRESH[:5]])
     assert overlap_in(evaluated(ckpt, rows)) == [len(corpus.train), len(corpus.train), 5]
 

@@ -82,7 +82,7 @@ def test_comparisons_and_neighbours_are_those_of_the_analyses(data, model):
 
 def test_a_reading_at_hand_is_not_made_again(model, monkeypatch):
     predictor = model.predictor_
-    corpus = prepare(predictor.settings.data, 0, predictor.codebook)
+    corpus = prepare(predictor.plan.data, 0, predictor.codebook)
     remembering = predictor.remembering(corpus)
     remembering.theme_tokens(corpus, np.arange(len(corpus)))
     expected = payload.to_json(gather(predictor, corpus, {}))

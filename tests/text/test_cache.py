@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from convpgds.cli import early_reading as ahead
 from convpgds.errors import UserError
 from convpgds.text import DataSettings, Document, Tokenizer, prepare, read_documents, store
 from convpgds.text import cache as caching
-from convpgds.text import early_reading as ahead
 
 TABLE = "text,label\n" + "".join(f"Word{j % 9} is here. So is {j},{j % 2}\n" for j in range(60))
 STORED = [
@@ -105,21 +105,21 @@ def test_a_daemon_tokenises_alone(write, monkeypatch):
     assert len(store.store_in_memory(documents, Tokenizer(), workers=2)) == len(documents)
 
 
-def test_reading_ahead_leaves_nothing_to_tokenise(write, monkeypatch, tmp_path):
+def test_reading_early_leaves_nothing_to_tokenise(write, monkeypatch, tmp_path):
     write("json.py", "raise SystemExit")
     monkeypatch.chdir(tmp_path)
     settings = DataSettings(path=write("a.csv", TABLE))
     monkeypatch.setattr(ahead, "SIZES", range(10_000))
-    with ahead.reading_ahead(settings):
+    with ahead.reading_early(settings):
         pass
     monkeypatch.setattr(caching, "write_store", None)
     assert len(prepare(settings, 0)) == 60
 
 
-def test_reading_ahead_leaves_a_fault_to_be_explained_once(write, monkeypatch, capfd):
+def test_reading_early_leaves_a_fault_to_be_explained_once(write, monkeypatch, capfd):
     settings = DataSettings(path=write("a.csv", TABLE), text="review")
     monkeypatch.setattr(ahead, "SIZES", range(10_000))
-    with ahead.reading_ahead(settings):
+    with ahead.reading_early(settings):
         pass
     assert capfd.readouterr() == ("", "")
     with pytest.raises(UserError, match="review"):

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from convpgds.config.overrides import load_settings
-from convpgds.config.run import RunSettings
+from convpgds.config.request import Request
 from convpgds.errors import UserError
 from convpgds.text import DataSettings, Document, read_documents, sources
 from convpgds.text.settings import NAMES
@@ -23,7 +23,7 @@ def read(path, **options):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_config_gives_settings(name):
-    assert load_settings(RunSettings, [f"data={name}"]).data.name == name
+    assert load_settings(Request, [f"data={name}"]).data.name == name
 
 
 @pytest.mark.parametrize(
@@ -170,7 +170,7 @@ def test_rated_reviews(write, tmp_path, name, stem):
         read(tmp_path, name=name)
     for split in ("train", "dev", "test"):
         write(f"data/{stem}-{split}.txt.ss", "u\t\tp\t\t4\t\tit 's -lrb- ok . <sssss> go\n")
-    settings = load_settings(RunSettings, [f"data={name}", f"data.path={tmp_path}"]).data
+    settings = load_settings(Request, [f"data={name}", f"data.path={tmp_path}"]).data
     documents = list(read_documents(settings))
     assert [(d.labels, d.split) for d in documents][1] == (("4",), "dev")
     assert settings.tokenizer.split(documents[0].text) == [["it", "'s", "ok"], ["go"]]

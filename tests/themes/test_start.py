@@ -5,16 +5,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from convpgds.features.pieces import Pieces, cut_pieces
+from convpgds.features.pieces import Pieces
+from convpgds.features.sample import Sample
+from convpgds.features.tfidf import subject_terms
 from convpgds.themes.background import find_background
-from convpgds.themes.clusters import log_evidence, refine, weigh_terms
+from convpgds.themes.clusters import log_evidence, refine
 from tests.themes.texts import ENGLISH, GRAMMAR, collection
 from tests.training.tiny import corpus_of
 
 
 def pieces_of(rows):
     corpus = corpus_of(rows, validation_share=0, test_share=0, max_tokens=100_000)
-    return corpus, cut_pieces(corpus, corpus.train)
+    return corpus, Sample(corpus, corpus.train).pieces
 
 
 @settings(max_examples=25)
@@ -31,7 +33,7 @@ def test_evidence_is_that_of_leaving_each_row_out(seed, n_rows, n_clusters):
 
 
 def test_refining_mends_wrong_rows_unless_they_are_held():
-    terms, truth = weigh_terms(pieces_of(collection())[1].counts), np.arange(90) % 3
+    terms, truth = subject_terms(pieces_of(collection())[1].counts), np.arange(90) % 3
     begun = np.where(np.arange(90) < 20, (truth + 1) % 3, truth)
     refined = refine(terms, np.eye(3, dtype=np.float32)[begun], held=np.arange(90) == 0).argmax(1)
     assert refined.tolist() == [begun[0], *truth[1:]]

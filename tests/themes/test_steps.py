@@ -6,9 +6,10 @@ from scipy import sparse
 from sklearn.metrics import normalized_mutual_info_score
 
 from convpgds.config.overrides import load_settings
-from convpgds.config.run import RunSettings
-from convpgds.themes.clusters import refine, refine_until_sure, weigh_terms
-from convpgds.training.planning import plan
+from convpgds.config.request import Request
+from convpgds.features.tfidf import subject_terms
+from convpgds.themes.clusters import refine, refine_until_sure
+from convpgds.training.preparation import plan_run
 from tests.training.tiny import corpus_of, planted
 
 
@@ -18,7 +19,7 @@ def faint_subjects(n_rows, n_subjects, share):
     words = (20_000 ** rng.random(len(rows))).astype(int)
     telling = (words >= 100) & (rng.random(len(rows)) < share)
     words = np.where(telling, words - words % n_subjects + rows % n_subjects, words)
-    terms = weigh_terms(sparse.csr_array((np.ones(len(rows), np.float32), (rows, words))))
+    terms = subject_terms(sparse.csr_array((np.ones(len(rows), np.float32), (rows, words))))
     return terms, np.eye(n_subjects, dtype=np.float32)[rng.integers(n_subjects, size=n_rows)]
 
 
@@ -47,5 +48,5 @@ def test_plain_subjects_take_only_the_usual_rounds():
     ],
 )
 def test_steps_are_small_with_themes_unless_chosen(overrides, size):
-    settings = load_settings(RunSettings, ["model.themes=2", "tie_themes=false", *overrides])
-    assert plan(settings, corpus_of(planted())).inference.step_size == size
+    settings = load_settings(Request, ["model.themes=2", "tie_themes=false", *overrides])
+    assert plan_run(settings, corpus_of(planted()))[0].inference.step_size == size

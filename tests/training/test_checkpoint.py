@@ -12,7 +12,7 @@ from convpgds.cli.main import main
 from convpgds.errors import UserError
 from convpgds.fitted.checkpoint import VERSION, read_checkpoint, save_checkpoint, to_predictor
 from convpgds.text import Document, encode
-from tests.training.tiny import best_of, last_of, refusal
+from tests.training.tiny import best_of, last_of, outputs_of, refusal
 
 
 @pytest.fixture
@@ -103,5 +103,5 @@ def test_a_checkpoint_without_progress_predicts_but_does_not_resume(content, pat
     save_checkpoint(path, predictor, None)
     corpus = encode([Document("", "Heat olive oil.")], predictor.codebook)
     pair = predictor, to_predictor(read_checkpoint(path))
-    torch.testing.assert_close(*(p.summarise(corpus, corpus.test) for p in pair), rtol=0, atol=0)
+    torch.testing.assert_close(*(outputs_of(p, corpus, corpus.test) for p in pair), rtol=0, atol=0)
     assert "cannot be resumed" in refusal(capsys, "train", f"resume={path}")

@@ -7,12 +7,12 @@ from unittest.mock import patch
 import pytest
 import torch
 
-from convpgds.config.overrides import CONFIG_FOLDER, load_settings
-from convpgds.config.run import RunSettings
+from convpgds.config.overrides import load_settings
+from convpgds.config.presets import CONFIG_FOLDER
+from convpgds.config.request import Request
 from convpgds.training import methods
-from convpgds.training.preparation import build
 from convpgds.training.trainer import build_trainer, quiet_lightning
-from tests.training.tiny import QUICK, SMALL_MODEL, corpus_of, planted, tiny_settings
+from tests.training.tiny import QUICK, SMALL_MODEL, built, corpus_of, planted, tiny_settings
 
 OPTIONS = sorted(f"{path.parent.name}={path.stem}" for path in CONFIG_FOLDER.glob("*/*.yaml"))
 
@@ -21,7 +21,7 @@ def take_step(settings, corpus, out):
     """One step under Lightning, which must move the filters and keep them on the simplex."""
     unscored = {"logger": False, "limit_val_batches": 0}
     trainer = replace(settings.trainer, max_steps=1, extra=unscored)
-    learner, data = build(replace(settings, trainer=trainer), corpus)
+    learner, data = built(replace(settings, trainer=trainer), corpus)
     before = learner.model.globals.filters.clone()
     with quiet_lightning():
         device = "cuda" if trainer.accelerator == "gpu" else "cpu"
@@ -56,7 +56,7 @@ def process_group():
 def test_a_shipped_config_takes_a_step(option, tmp_path):
     small = [*SMALL_MODEL, *QUICK, "data.path=replaced.csv", "trainer.devices=1"]
     small += ["backend=auto"] * (option == "trainer=gpu")
-    config = load_settings(RunSettings, [option, *small])
+    config = load_settings(Request, [option, *small])
     data = config.data
     rows = [
         (text, (label, "long") if data.several_labels and len(text) > 300 else label)

@@ -27,7 +27,7 @@ def results_of(path):
     corpus = encode([Document("", text) for text in TEXTS], predictor.codebook)
     return {
         "probabilities": predictor.probabilities(corpus, corpus.test).round(5).tolist(),
-        "proportions": predictor.summarise(corpus, corpus.test)[0]
+        "proportions": predictor.reader.gather(corpus, corpus.test, lambda r: r.proportions)
         .double()
         .round(decimals=5)
         .tolist(),

@@ -12,7 +12,7 @@ from convpgds.fitted.checkpoint import read_checkpoint, to_predictor
 from convpgds.kernels.batch import Batch, offsets_of
 from convpgds.networks.assembly import mean_weights
 from convpgds.networks.halves import OtherHalf, halves
-from convpgds.training.planning import plan
+from convpgds.training.preparation import plan_run
 from convpgds.training.run import train
 from tests.training.tiny import assert_same_runs, corpus_of, last_of, planted, tiny_settings
 
@@ -83,7 +83,7 @@ def test_a_sampler_has_no_encoder_to_train_with_it():
 
 def test_themes_keep_the_hybrid_for_it(corpus):
     settings = tiny_settings("loss=unsupervised", "model.themes=2", "loss.halves=1")
-    assert plan(settings, corpus, say=lambda _: None).inference.method == "hybrid"
+    assert plan_run(settings, corpus)[0].inference.method == "hybrid"
 
 
 def test_documents_of_one_sentence_have_no_halves(tmp_path):

@@ -16,9 +16,8 @@ from convpgds.labels import teacher
 from convpgds.labels.teacher import guess_labels
 from convpgds.text import Document, encode
 from convpgds.training.objective import balance_classes, classification_losses
-from convpgds.training.preparation import build
 from convpgds.training.run import train
-from tests.training.tiny import best_of, corpus_of, learner_for, planted, tiny_settings
+from tests.training.tiny import best_of, built, corpus_of, learner_for, planted, tiny_settings
 
 LEARNING = ["model.filters=8", "trainer.max_steps=40", "optimizer.learning_rate=0.03"]
 LEARNING += ["inference.thinning=1", "inference.burn_in=0", "inference.forgetting=8"]
@@ -56,7 +55,7 @@ def test_one_label_in_a_hundred_is_enough(scarce, tmp_path):
 
 
 def test_every_step_has_labels_and_the_teacher_guesses_the_rest(scarce):
-    stream = build(tiny_settings("loss.self_training=0"), scarce)[1].stream()
+    stream = built(tiny_settings("loss.self_training=0"), scarce)[1].stream()
     steps = [stream.at(step) for step in range(20)]
     assert any(not step.random.weights.any() for step in steps)
     assert all(step.labelled.weights.all() for step in steps)
@@ -160,7 +159,7 @@ def test_the_head_starts_at_the_frequencies_of_the_classes(labels, weighting, ex
 def test_probabilities_are_calibrated_on_the_validation_part(tmp_path):
     corpus = corpus_of(planted(200), validation_share=0.4)
     predictor, _ = fitted(corpus, tmp_path, *LEARNING, "trainer.max_steps=10")
-    logits = predictor.summarise(corpus, corpus.validation)[1]
+    logits = predictor.logits(corpus, corpus.validation)
     targets = torch.from_numpy(corpus.targets(corpus.validation))
     assert predictor.temperature != 1
     assert log_loss(logits, targets) < log_loss(logits * predictor.temperature, targets)
@@ -206,7 +205,7 @@ def test_the_smallest_corpora_train(name, method, tmp_path):
     assert ("test/accuracy" in metrics) == (
         len(corpus.codebook.classes) > 1 and len(corpus.test) > 0
     )
-    proportions = predictor.summarise(corpus, np.arange(len(corpus)))[0]
+    proportions = predictor.reader.gather(corpus, np.arange(len(corpus)), lambda r: r.proportions)
     torch.testing.assert_close(proportions.sum(1), torch.ones(len(corpus)))
     if name == "one class":
         with pytest.raises(UserError, match="only one class"):

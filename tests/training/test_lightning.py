@@ -16,6 +16,7 @@ from convpgds.lightning import build
 from convpgds.training import preparation
 from tests.training.tiny import (
     SMALL_MODEL,
+    built,
     corpus_of,
     last_of,
     metrics_in,
@@ -40,7 +41,7 @@ def corpus():
 
 
 def pair(corpus, method):
-    return preparation.build(tiny_settings(*METHODS[method]), corpus)
+    return built(tiny_settings(*METHODS[method]), corpus)
 
 
 def fitted(corpus, method, ckpt_path=None, **options):
@@ -105,7 +106,7 @@ def test_stock_callbacks_can_watch_the_metrics(corpus):
 
 def test_our_runs_and_a_stock_trainers_continue_each_other(trained, data, tmp_path):
     settings = tiny_settings(f"data.path={data}", "model.filters=17")
-    learner, module = preparation.build(settings, preparation.read_corpus(settings))
+    learner, module = built(settings, preparation.read_corpus(settings))
     trainer = stock_trainer(max_steps=7, limit_val_batches=0)
     trainer.fit(learner, datamodule=module, ckpt_path=last_of(trained))
     assert learner.steps_done == 7
@@ -128,7 +129,7 @@ def test_what_cannot_work_is_refused(corpus, trained):
 def test_build_says_which_settings_belong_to_the_trainer(data):
     with pytest.warns(UserWarning, match=r"trainer\.max_steps"):
         learner, module = build([f"data.path={data}", "trainer.max_steps=1", *SMALL_MODEL])
-    assert learner.settings.model.filters == 6
+    assert learner.plan.model.filters == 6
     assert len(module.corpus) == 60
 
 

@@ -12,11 +12,11 @@ from convpgds.cli.main import main
 from convpgds.errors import UserError
 from convpgds.kernels import devices
 from convpgds.kernels.cuda import backend
-from convpgds.training.data import TextDataModule
 from convpgds.training.distributed import is_first_process
 from convpgds.training.trainer import build_trainer
 from tests.training.tiny import (
     after_step,
+    built,
     corpus_of,
     last_of,
     planted,
@@ -40,7 +40,7 @@ def slurm(monkeypatch):
 
 def four_processes(out):
     settings = tiny_settings("trainer=ddp", "trainer.devices=4")
-    return build_trainer(TextDataModule(settings, corpus_of(planted()), 0), "cpu", out, [])
+    return build_trainer(built(settings, corpus_of(planted()))[1], "cpu", out, [])
 
 
 def test_one_process_in_a_job_of_four_tasks(slurm, data, tmp_path):

@@ -5,7 +5,8 @@ from torch.testing import assert_close
 from convpgds.config.run import OptimizerSettings
 from convpgds.networks.assembly import Model
 from convpgds.training.optimizer import RowSparseAdam, parameter_groups
-from tests.training.tiny import tiny_settings
+from convpgds.training.preparation import plan_run
+from tests.training.tiny import corpus_of, planted, tiny_settings
 
 
 def descend(optimizers, table, dense, batches):
@@ -50,7 +51,7 @@ def test_its_state_serves_sparse_and_dense_gradients_alike():
 
 @pytest.mark.parametrize("output_rate", [None, 0.2, 0.3])
 def test_each_part_has_its_rate_in_the_order_that_checkpoints_store(output_rate):
-    model = Model.from_settings(tiny_settings(), 20, 2)
+    model = Model.from_plan(plan_run(tiny_settings(), corpus_of(planted()))[0], 20, 2)
     names = {parameter: name for name, parameter in model.named_parameters()}
     groups = parameter_groups(model, OptimizerSettings(0.1, 0.2, output_rate))
     rates = {names[parameter]: group["lr"] for group in groups for parameter in group["params"]}

@@ -1,5 +1,7 @@
 """Few labels: a theme for each class where classes follow subjects, and a head where they don't."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
@@ -7,14 +9,16 @@ import torch
 from convpgds import ConvPGDS
 from convpgds.cli.main import main
 from convpgds.config.overrides import load_settings
-from convpgds.config.run import RunSettings
+from convpgds.config.request import Request
 from convpgds.errors import UserError
 from convpgds.evaluation.classification import calibration_error
-from convpgds.labels.spreading import spread
-from convpgds.labels.supervision import gather_guides
+from convpgds.features.reading import Reading
+from convpgds.features.sample import Sample
+from convpgds.inference.held import HeldSampler
+from convpgds.labels.supervision import Supervision
 from convpgds.labels.tying import Trial, try_themes
 from convpgds.text import Document, encode
-from convpgds.training.planning import plan
+from convpgds.training.preparation import plan_run
 from tests.training.newsroom import SUBJECTS, keep_labels, newsroom
 from tests.training.tiny import assert_same_runs, corpus_of, last_of, metrics_in, write_csv
 
@@ -22,9 +26,9 @@ TEXTS, TRUTH, MOODS = newsroom(300, seed=0)
 
 
 def planned(labels, *overrides):
-    settings = load_settings(RunSettings, ["data=file", *overrides])
+    settings = load_settings(Request, ["data=file", *overrides])
     corpus = corpus_of(zip(TEXTS, labels, strict=True), test_share=0, validation_share=0)
-    return plan(settings, corpus, say=lambda _: None)
+    return plan_run(settings, corpus)[0]
 
 
 def test_subjects_get_themes():
@@ -69,7 +73,7 @@ def test_more_labels_of_one_class_do_not_swell_it_and_labels_hold():
     labels[0] = "science"
     rows = zip(TEXTS, labels + [None] * 150, strict=True)
     corpus = corpus_of(rows, test_share=0, validation_share=0)
-    classes = spread(gather_guides(RunSettings(tie_themes=True), corpus)).argmax(1)
+    classes = Supervision(Sample.of_training(corpus), [], tied=True).classes.argmax(1)
     names = np.array(corpus.codebook.classes)[classes]
     assert (TRUTH[0], names[0]) == ("markets", "science")
     assert (names == TRUTH).mean() > 0.95
@@ -78,7 +82,7 @@ def test_more_labels_of_one_class_do_not_swell_it_and_labels_hold():
 def test_many_rare_classes_do_not_pass_for_too_few_labels():
     labels = TRUTH[:30] + [f"rare {j}" for j in range(20)] + [None] * 250
     corpus = corpus_of(zip(TEXTS, labels, strict=True), test_share=0, validation_share=0)
-    trial = try_themes(gather_guides(RunSettings(tie_themes=True), corpus))
+    trial = try_themes(Supervision(Sample.of_training(corpus), [], tied=True))
     assert len(trial.by_themes) == 30
 
 
@@ -111,17 +115,19 @@ def test_the_probe_reads_the_mean_of_each_words_odds_and_no_sample():
     corpus = encode(documents, predictor.codebook)
     model, batch = predictor.model.globals, corpus.batch(corpus.test)
     bounds = batch.entry_offsets[batch.document_offsets].tolist()
-    reading = predictor.read(batch)
+    reading = Reading(predictor.reader, batch)
     for j in 0, 2:
         words = batch.words[bounds[j] : bounds[j + 1]]
         rates = [model.filters[word].sum(0) * model.factor_weights.sum(0) for word in words]
         expected = sum(each / each.sum() for each in rates) / len(words)
-        torch.testing.assert_close(reading.probed[j], expected)
-    assert reading.probed[1].tolist() == pytest.approx([1 / predictor.n_filters] * len(expected))
-    assert predictor.evaluating(sweeps=1).read(batch).logits.equal(reading.logits)
-    for rows in corpus.test, corpus.test[1:2], corpus.test[:0]:
-        plain = predictor.summarise(corpus, rows)[1]
-        torch.testing.assert_close(predictor.logits(corpus, rows), plain, check_dtype=False)
+        torch.testing.assert_close(reading.word_proportions[j], expected)
+    assert reading.word_proportions[1].tolist() == pytest.approx(
+        [1 / predictor.n_filters] * len(expected)
+    )
+    plain = predictor.probe.linear.scores(reading.word_proportions.sqrt().numpy())
+    with patch.object(HeldSampler, "infer", side_effect=AssertionError):
+        for rows in corpus.test, corpus.test[1:2], corpus.test[:0]:
+            torch.testing.assert_close(predictor.logits(corpus, rows), plain[rows])
 
 
 @pytest.mark.slow

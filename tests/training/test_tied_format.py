@@ -32,7 +32,7 @@ def test_a_stored_classifier_keeps_its_answers_when_saved_again(version, toleran
     ConvPGDS.load(stored(version)).save(tmp_path / "again.ckpt")
     for path in stored(version), tmp_path / "again.ckpt":
         model = ConvPGDS.load(path)
-        assert model.predictor_.probe_reads_words == (version == 3)
+        assert model.predictor_.probe.reads_words == (version == 3)
         *found, of_the_empty_text = model.predict_proba(TEXTS)
         np.testing.assert_allclose(found, expected[:-1], atol=tolerance)
         assert np.isnan(of_the_empty_text).all()

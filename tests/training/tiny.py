@@ -7,19 +7,21 @@ from copy import deepcopy
 from functools import cache, reduce
 from unittest.mock import patch
 
+import torch
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from pytorch_lightning import Trainer
 from torch.testing import assert_close
 
 from convpgds.cli.main import main
-from convpgds.config.overrides import CONFIG_FOLDER, as_typed, load_settings
-from convpgds.config.run import RunSettings
+from convpgds.config.overrides import as_typed, load_settings
+from convpgds.config.presets import CONFIG_FOLDER
+from convpgds.config.request import Request
 from convpgds.config.schema import from_plain, to_plain
 from convpgds.fitted.checkpoint import read_checkpoint
 from convpgds.model.planted import planted_documents
 from convpgds.text import DataSettings, Document, prepare_documents
 from convpgds.training.learner import Learner
-from convpgds.training.preparation import build
+from convpgds.training.preparation import build, plan_run
 from convpgds.training.run import train
 
 SMALL_MODEL = [
@@ -63,24 +65,35 @@ def corpus_of(rows, **settings):
 
 @cache
 def _composed(*groups):
-    return to_plain(load_settings(RunSettings, ["data=file", *groups, *SMALL_MODEL, *QUICK]))
+    return to_plain(load_settings(Request, ["data=file", *groups, *SMALL_MODEL, *QUICK]))
 
 
 def tiny_settings(*overrides):
     """Composing takes as long as a tiny run, so it is done once for each choice of groups."""
     groups = [each for each in overrides if (CONFIG_FOLDER / each.partition("=")[0]).is_dir()]
     config = deepcopy(_composed(*groups))
-    for override in (as_typed(RunSettings, each) for each in overrides if each not in groups):
+    for override in (as_typed(Request, each) for each in overrides if each not in groups):
         parsed = OverridesParser.create().parse_override(override)
         *parents, key = parsed.key_or_group.split(".")
         group = reduce(dict.get, parents, config)
         assert key in group or parsed.is_add(), override
         group[key] = parsed.value()
-    return from_plain(RunSettings, config)
+    return from_plain(Request, config)
+
+
+def built(request, corpus):
+    """The Lightning module and its data module."""
+    return build(*plan_run(request, corpus))
+
+
+def outputs_of(predictor, corpus, rows):
+    """[n, K + classes] proportions and logits, with none left blank."""
+    proportions = predictor.reader.gather(corpus, rows, lambda reading: reading.proportions)
+    return torch.cat([proportions, predictor.logits(corpus, rows)], 1)
 
 
 def learner_for(corpus, *overrides):
-    return build(tiny_settings(*overrides), corpus)[0]
+    return built(tiny_settings(*overrides), corpus)[0]
 
 
 def stock_trainer(**options):

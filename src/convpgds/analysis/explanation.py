@@ -15,11 +15,9 @@ from torch import Tensor
 
 from convpgds.analysis.wording import Sentence, locate_sentences
 from convpgds.evaluation.classification import to_probabilities
-from convpgds.fitted.predictor import Predictor, Reading
-from convpgds.kernels.batch import Batch, group_sums
+from convpgds.features.reading import Reading
+from convpgds.fitted.predictor import Predictor
 from convpgds.kernels.records import left_padding
-from convpgds.labels.probe import probe_inputs
-from convpgds.networks.encoder import filter_responses
 from convpgds.text import Corpus
 
 
@@ -63,8 +61,9 @@ def explain(
     """Explain each document's likeliest class, or the class numbered `target`."""
     predictor.require_classifier()
     codebook, width = predictor.codebook, predictor.model.globals.settings.width
-    for batch, reading in predictor.read_all(corpus, indices):
-        shares, rows = share_logits(predictor, batch, reading, target), batch.keys.tolist()
+    for reading in predictor.reader.read_all(corpus, indices):
+        batch = reading.batch
+        shares, rows = share_logits(predictor, reading, target), batch.keys.tolist()
         sentence_ranges = pairwise(batch.document_offsets.tolist())
         positions = batch.position_offsets.tolist()
         for j, (row, status) in enumerate(zip(rows, corpus.status(rows), strict=True)):
@@ -96,28 +95,22 @@ def _blank(why: Explanation) -> Explanation:
 
 def evidence_weights(predictor: Predictor) -> tuple[Tensor, Tensor]:
     """The classifier's weights [classes, K] and bias [classes], calibrated and centred."""
-    if (head := predictor.model.head) is not None:
-        parts = [each / predictor.temperature for each in (head.output.weight, head.output.bias)]
-    else:
-        assert predictor.probe is not None
-        parts = [each.to(predictor.device) for each in predictor.probe]
-    weights, bias = (_centred(predictor, part.detach(), dim=0) for part in parts)
+    parts = (part.to(predictor.device) for part in predictor.require_classifier().linear)
+    weights, bias = (_centred(predictor, part, dim=0) for part in parts)
     return weights, bias
 
 
 @torch.no_grad()
-def share_logits(
-    predictor: Predictor, batch: Batch, reading: Reading, target: int | None = None
-) -> Shares:
-    assert reading.logits is not None
-    logits = _centred(predictor, reading.logits.double(), dim=1)
+def share_logits(predictor: Predictor, reading: Reading, target: int | None = None) -> Shares:
+    classifier, batch = predictor.require_classifier(), reading.batch
+    logits = _centred(predictor, classifier.logits(reading).double(), dim=1)
     classes = logits.argmax(1) if target is None else torch.full_like(batch.keys, target)
     probabilities = to_probabilities(logits, predictor.codebook.multilabel)
     probabilities, logits = (x.gather(1, classes[:, None])[:, 0] for x in (probabilities, logits))
 
     weights, bias = evidence_weights(predictor)
     documents = batch.document_of_sentence[batch.sentence_of_position]
-    features, attention = _features(predictor, batch, reading, documents)
+    features, attention = classifier.by_position(reading)
     cells = features.double() * weights[classes[documents]]
     values = classes, probabilities, logits, bias[classes], cells, *attention
     return Shares(*(value.cpu().numpy() for value in values))
@@ -126,33 +119,6 @@ def share_logits(
 def _centred(predictor: Predictor, values: Tensor, dim: int) -> Tensor:
     """A softmax ignores whatever all classes have in common, so that is no evidence."""
     return values if predictor.codebook.multilabel else values - values.mean(dim, keepdim=True)
-
-
-def _features(
-    predictor: Predictor, batch: Batch, reading: Reading, documents: Tensor
-) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-    """[N, K] each position's part of the classifier's inputs; and word and sentence attention."""
-    weights, owner = reading.position_weights, batch.sentence_of_position
-    if (head := predictor.model.head) is not None and batch.n_sentences:
-        assert weights is not None
-        inputs = head.read(weights)
-        attention = head.attend(batch, inputs)
-        return attention.of_positions(batch)[:, None] * inputs, attention
-
-    if predictor.probe_reads_words:
-        weights = predictor.word_shares[batch.words]
-    elif weights is None:  # sampled by sentence: a position gets what its words would draw
-        responses = filter_responses(batch, predictor.model.globals, batch.words)
-        weights = reading.sentence_weights[owner] * _fractions(responses, owner, batch.n_sentences)
-    features = probe_inputs(reading.probed)[documents]
-    words, sentences = (torch.full((n,), torch.nan) for n in (len(owner), batch.n_sentences))
-    return features * _fractions(weights, documents, batch.n_documents), (words, sentences)
-
-
-def _fractions(values: Tensor, groups: Tensor, n_groups: int) -> Tensor:
-    """`values` [N, K] scaled to sum to 1 in each group; evenly, where they are all 0."""
-    values = values + 1e-30
-    return values / group_sums(values, groups, n_groups)[groups]
 
 
 def _passages(text: str, starts: list[int], ends: list[int], **columns: Any) -> pd.DataFrame:

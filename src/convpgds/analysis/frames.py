@@ -13,10 +13,10 @@ import pandas as pd
 from convpgds.analysis.explanation import share_logits
 from convpgds.analysis.wording import locate_sentences
 from convpgds.errors import UserError, check_choice
-from convpgds.fitted.predictor import Predictor, Reading
-from convpgds.kernels.batch import Batch
+from convpgds.features.reading import Reading
+from convpgds.fitted.predictor import Predictor
 from convpgds.text import Codebook, Corpus, Document, encode
-from convpgds.themes.records import heaviest
+from convpgds.themes.shares import heaviest
 
 DOCUMENTS_IN_A_CHUNK = 1_000
 NO_THEME = "no_theme"  # a status
@@ -40,7 +40,7 @@ def predictions(predictor: Predictor, corpus: Corpus) -> pd.DataFrame:
     """id, label, p_<class>.., status. Several labels are joined as the training data's were."""
     probabilities = predictor.probabilities(corpus, np.arange(len(corpus)))
     table = pd.DataFrame(probabilities, columns=[f"p_{c}" for c in predictor.codebook.classes])
-    separator = predictor.settings.data.label_separator or ";"
+    separator = predictor.plan.data.label_separator or ";"
     chosen = predictor.labels(probabilities)
     labels = [None if names is None else separator.join(names) for names in chosen]
     table.insert(0, "label", pd.Series(labels, dtype="string"))
@@ -116,9 +116,9 @@ def factor_weights(predictor: Predictor) -> pd.DataFrame:
     return pd.DataFrame(columns | dict(zip(names, v, strict=True)))
 
 
-def sentences(predictor: Predictor, corpus: Corpus, batch: Batch, reading: Reading) -> pd.DataFrame:
+def sentences(predictor: Predictor, corpus: Corpus, reading: Reading) -> pd.DataFrame:
     """id, sentence, text, weight_<k>..; with a classifier also predicted, attention and share."""
-    rows = []
+    batch, rows = reading.batch, []
     for row in batch.keys.tolist():
         text = corpus.texts[row]
         located = locate_sentences(text, predictor.codebook.tokenizer)
@@ -127,7 +127,7 @@ def sentences(predictor: Predictor, corpus: Corpus, batch: Batch, reading: Readi
     table = pd.DataFrame(rows, columns=["id", "sentence", "text"])
     table = table.astype({"id": str, "sentence": int, "text": str})
     if predictor.can_classify:
-        shares, owners = share_logits(predictor, batch, reading), batch.sentence_of_position.cpu()
+        shares, owners = share_logits(predictor, reading), batch.sentence_of_position.cpu()
         classes = shares.classes[batch.document_of_sentence.cpu().numpy()]
         table["predicted"] = pd.array(np.array(predictor.codebook.classes)[classes], "string")
         table["attention"] = shares.sentence_attention
@@ -158,15 +158,17 @@ class PairCounter:
     One with no known word does not count.
     """
 
-    def __init__(self, corpus: Corpus) -> None:
-        self._corpus = corpus
+    def __init__(self, predictor: Predictor, corpus: Corpus) -> None:
+        self._classifier, self._corpus = predictor.classifier, corpus
         self._counts: Counter[tuple[int, int, int]] = Counter()
 
-    def add(self, batch: Batch, reading: Reading) -> None:
+    def add(self, reading: Reading) -> None:
+        batch = reading.batch
         rows, codebook = batch.keys.cpu().numpy(), self._corpus.codebook
         marks = class_marks(self._corpus, rows) if codebook.classes else np.ones((len(rows), 1))
-        if reading.logits is not None:
-            guesses = predicted_marks(reading.logits.cpu().numpy(), codebook.multilabel)
+        if self._classifier is not None:
+            logits = self._classifier.logits(reading).cpu().numpy()
+            guesses = predicted_marks(logits, codebook.multilabel)
             marks = np.where(self._corpus.labelled[rows, None], marks, guesses)
         filters, bounds = reading.sentence_weights.argmax(1).tolist(), batch.document_offsets
         own = [filters[start:end] for start, end in pairwise(bounds.tolist())]

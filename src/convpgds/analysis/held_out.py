@@ -49,7 +49,7 @@ def is_training_corpus(predictor: Predictor, corpus: Corpus) -> bool:
 
 def with_seen(predictor: Predictor) -> Predictor:
     """Give a checkpoint older than version 4 its record, if its file is there and unchanged."""
-    settings = predictor.settings
+    settings = predictor.plan
     if predictor.seen is None and settings.data.path:
         with suppress(UserError, OSError):
             corpus = prepare(settings.data, settings.seed, predictor.codebook)

@@ -81,8 +81,11 @@ def _stretches(
         batch = corpus.batch(block)
         bags = np.ones(len(batch.words)), batch.words.numpy(), batch.entry_offsets.numpy()
         evidence = sparse.csr_array(bags, (batch.n_sentences, len(scores))) @ scores
-        for first, stop in pairwise(batch.document_offsets.tolist()):
-            mixture = own_mixture(evidence[first:stop], usual)
+        bounds = pairwise(batch.document_offsets.tolist())
+        for (first, stop), own in zip(
+            bounds, predictor.document_themes(corpus, block), strict=True
+        ):
+            mixture = own_mixture(own, stop - first, usual)
             moves = np.tile(mixture, (len(mixture), 1))
             steps = staying(carry * carried + (1 - carry) * moves) if chains else moves
             yield segment(evidence[first:stop], mixture, steps, labels)
@@ -112,13 +115,10 @@ def theme_transitions(model: Globals) -> np.ndarray:
     return themes / themes.sum(1, keepdims=True)
 
 
-def own_mixture(evidence: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    """[M] a document's themes by a few steps of EM, from its sentences' `evidence` [T, M]."""
-    likelihoods, mixture = np.exp(evidence - evidence.max(1, keepdims=True)), usual
-    for _ in range(5):
-        claims = mixture * (likelihoods.T @ (1 / (likelihoods @ mixture)))
-        mixture = (claims + OWN_MIXTURE * usual) / (len(evidence) + OWN_MIXTURE)
-    return mixture
+def own_mixture(tokens: np.ndarray, n_sentences: int, usual: np.ndarray) -> np.ndarray:
+    """[M] a document's themes, from its `tokens` [M] in each, drawn towards the `usual` ones."""
+    mixture = n_sentences * tokens / max(tokens.sum(), 1e-9) + OWN_MIXTURE * usual
+    return mixture / mixture.sum()
 
 
 def _shown_ids(predictor: Predictor) -> np.ndarray:

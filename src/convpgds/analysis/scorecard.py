@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from convpgds.analysis.held_out import scorable, to_leave_out
 from convpgds.analysis.theme_scores import theme_scores
@@ -10,9 +11,6 @@ from convpgds.evaluation.classification import (
     calibration_error,
     classification_scores,
     correct,
-    fit_temperature,
-    log_losses,
-    standard_error,
 )
 from convpgds.evaluation.coherence import coherence_scores
 from convpgds.evaluation.perplexity import masked_perplexity
@@ -20,19 +18,14 @@ from convpgds.fitted.predictor import Predictor
 from convpgds.fitted.topics import shape_scores
 from convpgds.io.storage import write_json
 from convpgds.labels.baseline import baseline_scores
-from convpgds.labels.probe import probe_inputs
 from convpgds.text import Corpus
 from convpgds.text.batches import (
-    labelled_part,
     sample_by_tokens,
     sample_documents,
     targets_of,
 )
-from convpgds.themes.description import with_themes
-from convpgds.training.finishing import with_phrases
 
 COHERENCE_DOCUMENTS = 5_000
-QUICK_TOKENS = 25_000  # for the phrases and the perplexity of a check during training
 
 Metrics = dict[str, float]
 
@@ -42,7 +35,7 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
 
     In other data than training's, what the model has already seen is left out.
     """
-    settings, filters = predictor.settings.evaluation, predictor.model.globals.filters
+    settings, filters = predictor.plan.evaluation, predictor.model.globals.filters
     part = settings.part
     indices = getattr(corpus, part)
     reference = sample_documents(
@@ -56,42 +49,24 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
     if not len(labelled) or not predictor.can_classify:
         return metrics
     targets = targets_of(corpus, labelled)
-    if predictor.settings.seed_words and targets.min() == len(corpus.codebook.classes):
+    if predictor.plan.seed_words and targets.min() == len(corpus.codebook.classes):
         return metrics  # the seeds' names are not the labels' at all
-    if predictor.model.head is not None and predictor.probe is not None:
-        proportions, logits = predictor.summarise(corpus, labelled)
-        by_probe = predictor.probe.scores(probe_inputs(proportions).numpy())
-    else:
-        logits = by_probe = predictor.logits(corpus, labelled)
+    classifiers = predictor.require_classifier(), predictor.probe or predictor.require_classifier()
+    logits, by_probe = predictor.reader.gather(
+        corpus, labelled, lambda reading: torch.stack([c.logits(reading) for c in classifiers], 1)
+    ).unbind(1)
     metrics |= prefixed(f"{part}/", classification_scores(logits, targets))
     metrics[f"{part}/calibration_error"] = calibration_error(logits, targets)
     if predictor.probe is not None:
         metrics[f"{part}/probe_accuracy"] = float(correct(by_probe, targets).double().mean())
     if settings.baseline and np.any(corpus.labelled[corpus.train]):
         options = (
-            predictor.settings.loss.class_weights,
-            predictor.settings.trainer.enable_progress_bar,
+            predictor.plan.loss.class_weights,
+            predictor.plan.trainer.enable_progress_bar,
         )
         scores = baseline_scores(corpus, labelled, *options)
         metrics |= prefixed("baseline/tfidf_", classification_scores(scores, targets))
     return metrics
-
-
-def validate(predictor: Predictor, corpus: Corpus) -> tuple[Predictor, Metrics]:
-    """A quick check during training, which also counts phrases and calibrates the head."""
-    predictor = with_themes(with_phrases(predictor, corpus, QUICK_TOKENS), corpus, QUICK_TOKENS)
-    metrics = shape_scores(predictor.model.globals.filters, predictor.usage)
-    metrics |= perplexity_scores(predictor, corpus, "validation", QUICK_TOKENS)
-    metrics |= theme_scores(predictor, corpus, "validation", QUICK_TOKENS)
-    labelled = labelled_part(corpus, corpus.validation)
-    if predictor.model.head is not None and len(labelled):
-        logits, targets = predictor.logits(corpus, labelled), targets_of(corpus, labelled)
-        predictor.temperature = fit_temperature(logits, targets)
-        scores = classification_scores(logits, targets)
-        losses = log_losses(logits / predictor.temperature, targets)
-        scores |= {"loss": float(losses.mean()), "loss_error": standard_error(losses)}
-        metrics |= prefixed("validation/", scores)
-    return predictor, metrics
 
 
 def save_metrics(out: Path, metrics: Metrics, corpus: Corpus) -> None:
@@ -104,7 +79,7 @@ def save_metrics(out: Path, metrics: Metrics, corpus: Corpus) -> None:
 def perplexity_scores(predictor: Predictor, corpus: Corpus, part: str, n_tokens: int) -> Metrics:
     rows = getattr(corpus, part)
     sample = sample_by_tokens(corpus, rows[~to_leave_out(predictor, corpus, rows).texts], n_tokens)
-    scores = masked_perplexity(predictor.sampler, corpus, sample, predictor.word_counts)
+    scores = masked_perplexity(predictor.reader.sampler, corpus, sample, predictor.word_counts)
     named = (
         {f"{name}_perplexity": value for name, value in scores._asdict().items()} if scores else {}
     )

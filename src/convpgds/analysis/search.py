@@ -1,7 +1,6 @@
 """Finding themes by a word, their best documents, and documents like a given one."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,9 @@ from scipy import sparse
 from convpgds.errors import UserError, check_count
 from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus
-from convpgds.themes.description import theme_rates
 from convpgds.themes.edits import MAX_NAME, find_themes
-from convpgds.themes.records import Theme, to_shares
+from convpgds.themes.records import Theme
+from convpgds.themes.shares import theme_rates, to_shares
 
 THEME_WEIGHT = 0.2  # in a similarity; the rest is the words', which rank within a theme
 ENOUGH_TOKENS = 50  # of a theme: more make a document no better an example
@@ -50,8 +49,8 @@ def _using(predictor: Predictor, word: str) -> list[int]:
     """The themes, hidden or not, that use a word most or nearly as often."""
     if word not in predictor.codebook.words:
         return []
-    themes = [replace(theme, hidden=False) for theme in predictor.all_themes]
-    rates = theme_rates(replace(predictor, all_themes=themes))[0]
+    themes = predictor.all_themes
+    rates = theme_rates(themes, predictor.model.globals)[0]
     if not (own := rates[predictor.codebook.words.index(word)]).any():
         raise UserError(f"{word!r} is a word of the background, and of no theme.")
     return [themes[m].id for m in np.flatnonzero(own >= NEARLY_AS_OFTEN * own.max())]
@@ -65,11 +64,11 @@ def similar(predictor: Predictor, query: Corpus, chunks: Iterable[Corpus], n: in
     """
     if not query.readable([0])[0]:
         raise UserError("The text has no word that the model knows, so nothing is like it.")
-    mixture = _mixtures(predictor, query, query.test)[0]
+    mixture = mixtures_of(predictor, query, query.test)[0]
     words = _words(predictor, query, query.test)
 
     def score(corpus: Corpus, rows: np.ndarray) -> dict[str, np.ndarray]:
-        overlap = np.sqrt(_mixtures(predictor, corpus, rows) * mixture).sum(1)
+        overlap = np.sqrt(mixtures_of(predictor, corpus, rows) * mixture).sum(1)
         cosine = (_words(predictor, corpus, rows) @ words.T).toarray()[:, 0]
         copies = np.array([corpus.texts[row] == query.texts[0] for row in rows], bool)
         both = (THEME_WEIGHT * overlap + (1 - THEME_WEIGHT) * cosine).clip(max=1)
@@ -105,7 +104,8 @@ def _best(chunks: Iterable[Corpus], score: Scorer, n: int, by: str) -> pd.DataFr
     return best[0]
 
 
-def _mixtures(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> np.ndarray:
+def mixtures_of(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> np.ndarray:
+    """[n, ..] shares of the themes, or 0 without one; in a model with none, of the topics."""
     if predictor.themes:
         return np.nan_to_num(predictor.theme_shares(corpus, rows))
     return predictor.proportions(corpus, rows)
@@ -113,12 +113,9 @@ def _mixtures(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> np.ndar
 
 def _words(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> sparse.csr_array:
     """[n, V] unit rows: the log of each count, times the word's surprise in a long paragraph."""
+    from convpgds.features.sample import Sample  # scikit-learn is slow to import
+    from convpgds.features.tfidf import tf_idf
+
     counts = predictor.word_counts
-    weights = np.log1p(counts.sum() / 200 / counts.clip(1))
-    weights[0] = 0  # the unknown word
-    words = corpus.batch(rows).words.numpy()
-    owners = np.arange(len(rows)).repeat(corpus.token_counts[rows])
-    bags = sparse.csr_array((np.ones(len(words)), (owners, words)), (len(rows), len(counts)))
-    bags.data = (1 + np.log(bags.data)) * weights[bags.indices]
-    bags.data /= np.sqrt(bags.power(2).sum(1)).repeat(np.diff(bags.indptr))
-    return bags
+    surprises = np.log1p(counts.sum() / 200 / counts.clip(1))
+    return tf_idf(Sample(corpus, rows, whole=True).pieces.counts, surprises)

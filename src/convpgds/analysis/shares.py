@@ -8,7 +8,7 @@ import pandas as pd
 from convpgds.analysis.trends import Shares
 from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus
-from convpgds.themes.records import to_shares
+from convpgds.themes.shares import to_shares
 
 
 def document_shares(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> Shares:
@@ -20,7 +20,7 @@ def shares_from_tokens(
     predictor: Predictor, corpus: Corpus, rows: np.ndarray, tokens: np.ndarray
 ) -> Shares:
     """From `theme_tokens` [n, M]. The variances are those of a Dirichlet of that many tokens."""
-    ids, prior = [theme.id for theme in predictor.themes], predictor.settings.model.theme_prior
+    ids, prior = [theme.id for theme in predictor.themes], predictor.plan.model.theme_prior
     means = to_shares(tokens).astype(float)
     variances = means * (1 - means) / (tokens.sum(1, keepdims=True) + prior * len(ids) + 1)
     densities = pd.Series(tokens.sum(1, float) / corpus.token_counts[rows].clip(1))

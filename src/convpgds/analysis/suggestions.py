@@ -12,16 +12,13 @@ import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
+from convpgds.analysis.search import mixtures_of
 from convpgds.errors import UserError, check_count
-from convpgds.evaluation.classification import to_probabilities
-from convpgds.features.tfidf import count_terms
+from convpgds.features.sample import Sample
 from convpgds.fitted.predictor import Predictor
-from convpgds.labels.supervision import link_neighbours
-from convpgds.text import Corpus, Document, encode
+from convpgds.text import Document, encode
 from convpgds.text.document import PART_NAMES, TEST
 from convpgds.text.labels import in_one_cell
-from convpgds.themes.clusters import latent_vectors, weigh_terms
-from convpgds.themes.records import heaviest
 
 MAX_SUGGESTIONS = 1_000
 CANDIDATES = 10_000  # a larger collection is sampled
@@ -55,26 +52,25 @@ def suggest(predictor: Predictor, documents: Iterable[Document], n: int) -> Sugg
     if len(rows) < n:
         notes.append(f"only {len(rows):,} documents are left to label.")
 
-    proportions, logits = predictor.summarise(corpus, rows)
-    mixtures, pool, guesses = proportions.numpy(), np.arange(len(rows)), [""] * len(rows)
-    if predictor.themes:
-        mixtures = mixtures @ predictor.theme_members.cpu().numpy() + 1e-6
-        mixtures /= mixtures.sum(1, keepdims=True)
+    mixtures, pool, guesses = (
+        mixtures_of(predictor, corpus, rows),
+        np.arange(len(rows)),
+        [""] * len(rows),
+    )
     if predictor.can_classify:
         multilabel = predictor.codebook.multilabel
-        probabilities = to_probabilities(logits.double(), multilabel).numpy()
+        probabilities = predictor.probabilities(corpus, rows)
         separator = label_separator(predictor)
         guesses = [separator.join(names or ()) for names in predictor.labels(probabilities)]
         pool = np.argsort(_margins(probabilities, multilabel), kind="stable")
         pool = pool[: max(int(DOUBTFUL_SHARE * len(rows)), LEAST_CHOICE * n)]
+    elif predictor.themes:
+        guesses = [predictor.themes[row.argmax()].name if row.any() else "" for row in mixtures]
     if len(pool) > n:
-        vectors, links = _wording(corpus, rows)
-        features = np.hstack([vectors, np.sqrt(mixtures)])
-        pool = pool[_typical(features[pool], links[pool], n)]
+        sample = Sample(corpus, rows, whole=True)
+        features = np.hstack([sample.vectors(DIRECTIONS), np.sqrt(mixtures)])
+        pool = pool[_typical(features[pool], sample.neighbours.sum(0)[pool], n)]
     guesses = [guesses[each] for each in pool]
-    if predictor.themes and not predictor.can_classify:
-        columns = heaviest(predictor.theme_shares(corpus, rows[pool]))
-        guesses = [predictor.themes[m].name if m >= 0 else "" for m in columns]
     chosen = [candidates[row] for row in rows[pool]]
     places, texts = [place for place, _ in chosen], [document for _, document in chosen]
     return Suggestions(places, texts, guesses, notes)
@@ -98,7 +94,7 @@ def worksheet(
 
 
 def label_separator(predictor: Predictor) -> str:
-    return predictor.settings.data.label_separator or ";"
+    return predictor.plan.data.label_separator or ";"
 
 
 def _candidates(documents: Iterable[Document]) -> tuple[list[tuple[int, Document]], list[str]]:
@@ -133,12 +129,6 @@ def _margins(probabilities: np.ndarray, multilabel: bool) -> np.ndarray:
     if multilabel:
         return abs(probabilities - 0.5).min(1)
     return np.diff(np.sort(probabilities)[:, -2:])[:, 0]
-
-
-def _wording(corpus: Corpus, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Latent vectors [n, directions], and how much each document is a neighbour of others [n]."""
-    terms = weigh_terms(count_terms(corpus, rows))
-    return latent_vectors(terms, DIRECTIONS), link_neighbours(terms).sum(0)
 
 
 def _typical(features: np.ndarray, links: np.ndarray, n: int) -> list[int]:

@@ -10,7 +10,7 @@ from convpgds.evaluation.coherence import TOP_WORDS, word_scores
 from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus
 from convpgds.text.batches import sample_by_tokens
-from convpgds.themes.records import heaviest
+from convpgds.themes.shares import heaviest
 
 SAMPLE_TOKENS = 2_000_000
 

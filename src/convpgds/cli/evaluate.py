@@ -17,7 +17,7 @@ from convpgds.text import Corpus
 @with_predictor
 def run(settings: Evaluate, predictor: Predictor) -> None:
     out = settings.out
-    corpus, part = open_corpus(settings, predictor), predictor.settings.evaluation.part
+    corpus, part = open_corpus(settings, predictor), predictor.plan.evaluation.part
     if not len(indices := getattr(corpus, part)):
         raise UserError(
             f"The data has no {part} part. To score every row of a file, give data.path=FILE, "

@@ -65,14 +65,14 @@ def _export_model(predictor: Predictor, out: Path, suffix: str) -> list[Path]:
 def _export_documents(
     predictor: Predictor, corpus: Corpus, rows: np.ndarray, settings: Export, out: Path
 ) -> list[Path]:
-    suffix, pairs = settings.format, frames.PairCounter(corpus)
+    suffix, pairs = settings.format, frames.PairCounter(predictor, corpus)
     kept = [str(column) for column in settings.data.keep]
 
     def sentences() -> Iterator[pd.DataFrame]:
         with tqdm(total=len(rows), unit=" documents", disable=None, leave=False) as progress:
-            for batch, reading in predictor.read_all(corpus, rows):
-                pairs.add(batch, reading)
-                table = frames.sentences(predictor, corpus, batch, reading)
+            for reading in predictor.reader.read_all(corpus, rows):
+                pairs.add(reading)
+                table, batch = frames.sentences(predictor, corpus, reading), reading.batch
                 owners = batch.keys[batch.document_of_sentence].cpu().numpy()
                 yield frames.with_kept(table, corpus, owners, kept)
                 progress.update(batch.n_documents)

@@ -10,7 +10,8 @@ from typing import Any
 import yaml
 from omegaconf import OmegaConf
 
-from convpgds.config.overrides import CONFIG_FOLDER, compose
+from convpgds.config.overrides import compose
+from convpgds.config.presets import CONFIG_FOLDER
 from convpgds.config.schema import Command, keys_of
 
 _FIELD = re.compile(r"^((?:    #.*\n)*)    (\w+): .*?(  # .*)?$", re.MULTILINE)
@@ -21,7 +22,8 @@ def describe(kind: type[Command]) -> str:
     lines = [inspect.cleandoc(kind.__doc__ or ""), ""]
     for group, usual in kind.GROUPS.items():
         others = sorted({path.stem for path in CONFIG_FOLDER.glob(f"{group}/*.yaml")} - {usual})
-        lines += [f"{group}={usual or 'null'}  # or {', '.join(others)}"] * bool(others)
+        choice = f"{usual}  # or" if usual else "  # optional:"
+        lines += [f"{group}={choice} {', '.join(others)}"] * bool(others)
     return "\n".join([*lines, "", *_keys(kind, config)])
 
 

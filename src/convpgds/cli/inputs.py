@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from convpgds.analysis.held_out import is_training_corpus
+from convpgds.cli.columns import OF_A_ROW, new_data
 from convpgds.cli.display import warn
 from convpgds.cli.settings import Evaluate, WithCheckpoint, WithData
 from convpgds.config.schema import Config
@@ -14,12 +15,11 @@ from convpgds.errors import UserError
 from convpgds.fitted.checkpoint import read_checkpoint, to_predictor
 from convpgds.fitted.predictor import Predictor
 from convpgds.io.runs import claim_files
-from convpgds.io.tables import MissingColumnError
 from convpgds.kernels.devices import choose_device
 from convpgds.networks.assembly import import_modules
-from convpgds.text import Corpus, DataSettings, Tokenizer, prepare, read_documents
+from convpgds.text import Corpus, Tokenizer, prepare
 from convpgds.text.settings import FILE_FORMAT, FILE_LAYOUT
-from convpgds.training.finishing import with_probe
+from convpgds.training.finishing import with_labelled_probe
 
 _OF_TRAINING = (*(f.name for f in fields(Tokenizer)), "vocabulary_size", "min_count", "batch_size")
 _OF_SCORING = ("part", "perplexity_tokens", "baseline")
@@ -41,7 +41,7 @@ def with_predictor(run: Callable[[Settings, Predictor], None]) -> Callable[[Sett
 def inputs_of(settings: WithCheckpoint, predictor: Predictor) -> list[Path | str | None]:
     """What no output may replace: the checkpoint, its training data, and what else is read."""
     given = settings.named("data").get("path"), getattr(settings, "edits", None)
-    return [settings.ckpt, *predictor.settings.files, *given]
+    return [settings.ckpt, *predictor.plan.files, *given]
 
 
 def open_predictor(settings: WithCheckpoint) -> Predictor:
@@ -61,47 +61,13 @@ def refuse_unused(
 ) -> None:
     """Repeating training's value is harmless. Any other would be silently ignored."""
     for key, value in settings.named(group).items():
-        if key in keys and value != getattr(getattr(predictor.settings, group), key):
+        if key in keys and value != getattr(getattr(predictor.plan, group), key):
             raise UserError(f"{group}.{key}={value} would have no effect: {reason}.")
-
-
-def new_data(
-    settings: WithData, predictor: Predictor, optional: Sequence[str] = ()
-) -> DataSettings:
-    """Settings for a file that training did not see: its columns are named as training's were.
-
-    It need not have the `optional` ones. Every row is a test row, unless a split column or the
-    user says otherwise.
-    """
-    stored, named = predictor.settings.data, settings.named("data")
-    inherited: Config = {"test_share": 1}
-    if "data" not in settings.given and stored.name == "file":
-        inherited |= {key: getattr(stored, key) for key in (*FILE_FORMAT, "paragraphs")}
-    elif predictor.codebook.multilabel and settings.data.name == "file":
-        inherited["multilabel"] = True
-    data = replace(settings.data, **inherited | named)
-    for role in optional if data.path else ():
-        if role not in named and (column := getattr(data, role)) not in (role, None):
-            alone: Config = {role: column}
-            without: Config = {role: None}
-            bare = replace(data, label=None, id=None, split=None)
-            if lacks_a_column(replace(bare, **alone)) and not lacks_a_column(bare):
-                warn(f"{data.path} has no {column!r}; using data.{role}=null.")
-                data = replace(data, **without)
-    return data
-
-
-def lacks_a_column(data: DataSettings) -> bool:
-    try:
-        next(read_documents(data), None)
-    except UserError as error:
-        return isinstance(error.__cause__, MissingColumnError)
-    return False
 
 
 def open_corpus(settings: WithData, predictor: Predictor, optional: Sequence[str] = ()) -> Corpus:
     """Training's own corpus and split, even from a file that has moved; or else the new data."""
-    stored, named = predictor.settings, settings.named("data")
+    stored, named = predictor.plan, settings.named("data")
     reading = {
         key: value for key, value in named.items() if key in ("path", *FILE_FORMAT, *FILE_LAYOUT)
     }
@@ -125,10 +91,12 @@ def open_corpus(settings: WithData, predictor: Predictor, optional: Sequence[str
     return prepare(new_data(settings, predictor, optional), stored.seed, predictor.codebook)
 
 
-def corpus_if_any(settings: WithData, predictor: Predictor) -> Corpus | None:
+def corpus_if_any(
+    settings: WithData, predictor: Predictor, optional: Sequence[str] = OF_A_ROW
+) -> Corpus | None:
     """The data that the user named; or else training's, unless that has gone or changed."""
     try:
-        return open_corpus(settings, predictor, ("label", "id", "split"))
+        return open_corpus(settings, predictor, optional)
     except UserError as error:
         if "data" in settings.given or settings.named("data"):
             raise
@@ -140,14 +108,14 @@ def with_own_probe(settings: WithData, predictor: Predictor, corpus: Corpus) -> 
     """Sampled features need another probe than the encoder's, and it needs the training data."""
     if "sample" not in settings.named("evaluation") or not predictor.probe:
         return predictor
-    if predictor.model.encoder is None:  # it always samples
+    if predictor.model.encoder is None or predictor.probe.reads_words:  # nothing changes for it
         return predictor
-    stored = predictor.settings
+    stored = predictor.plan
     with suppress(UserError):
         if corpus.fingerprint != predictor.fingerprint:
             corpus = prepare(stored.data, stored.seed, predictor.codebook)
         if is_training_corpus(predictor, corpus):
-            return with_probe(predictor, corpus)
+            return with_labelled_probe(predictor, corpus)
     warn(
         "The probe was fitted to training's features, and the training data is not at hand "
         "to fit it again, so under another evaluation.sample its results can be too poor."

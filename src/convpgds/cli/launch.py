@@ -10,10 +10,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from convpgds.cli import sweep
+from convpgds.cli.dispatch import run
 from convpgds.cli.help import describe
-from convpgds.cli.main import run
 from convpgds.config.overrides import (
-    CONFIG_FOLDER,
     as_typed,
     explained,
     load_settings,
@@ -21,6 +20,7 @@ from convpgds.config.overrides import (
     register,
     to_settings,
 )
+from convpgds.config.presets import CONFIG_FOLDER
 from convpgds.config.schema import Command, Config
 from convpgds.errors import UserError
 

@@ -1,16 +1,10 @@
 """The `convpgds` command. Heavy libraries load only once a command really runs."""
 
-import gc
 import io
 import os
 import sys
-import tempfile
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
-from importlib import import_module
 from pkgutil import resolve_name
-from types import ModuleType
-from typing import Any
 
 from convpgds import __version__
 from convpgds.errors import Interrupted, UserError, printable
@@ -64,43 +58,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (UserError, OSError) as error:
         return _fail(error, 2)
     return 0
-
-
-def run(command: str, settings: Any) -> Any:
-    if command not in ("explore", "train"):
-        return _load(command).run(settings)
-    from convpgds.io import progress
-    from convpgds.training.forecast import before_reading
-
-    try:
-        tempfile.gettempdir()  # Lightning's imports need one
-    except FileNotFoundError:
-        raise UserError("Cannot write temporary files. Free some space, or set TMPDIR.") from None
-    with progress.counting_down(settings.counts_down):
-        progress.expect(before_reading(settings))
-        with progress.stage("loading"), _reading_ahead(command, settings):
-            module = _load(command)
-        return module.run(settings)
-
-
-def _reading_ahead(command: str, settings: Any) -> AbstractContextManager[None]:
-    from convpgds.text.early_reading import reading_ahead
-
-    loaded = f"convpgds.cli.{command}" in sys.modules
-    spare_core = (os.cpu_count() or 1) > 1 and settings.trainer.strategy != "ddp"
-    return reading_ahead(settings.data) if spare_core and not loaded else nullcontext()
-
-
-def _load(command: str) -> ModuleType:
-    """What libraries make lasts, so the collector need not search it: not now, nor at exit."""
-    if (name := f"convpgds.cli.{command}") in sys.modules or not gc.isenabled():
-        return import_module(name)
-    gc.disable()
-    try:
-        return import_module(name)
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _fail(error: BaseException, status: int) -> int:

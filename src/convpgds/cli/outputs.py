@@ -10,7 +10,8 @@ import pandas as pd
 from tqdm import tqdm
 
 from convpgds.analysis.frames import in_chunks, theme_table, with_kept
-from convpgds.cli.inputs import new_data, refuse_unused
+from convpgds.cli.columns import new_data
+from convpgds.cli.inputs import refuse_unused
 from convpgds.cli.settings import WithData
 from convpgds.fitted.predictor import Predictor
 from convpgds.io.storage import write_json
@@ -64,7 +65,7 @@ def write_themes(out: Path, predictor: Predictor, corpus: Corpus) -> None:
     """`THEME_FILES`, in the folder of the run that learned from `corpus`."""
     themes, documents = (out / name for name in THEME_FILES)
     write_json(themes, [theme.to_record() for theme in predictor.themes])
-    kept = [str(column) for column in predictor.settings.data.keep]
+    kept = [str(column) for column in predictor.plan.data.keep]
     blocks = np.array_split(np.arange(len(corpus)), len(corpus) // _ROWS + 1)
     tables = (with_kept(theme_table(predictor, corpus, own), corpus, own, kept) for own in blocks)
     write_table(documents, tables)

@@ -1,12 +1,10 @@
 """`convpgds report`"""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 
+from convpgds.cli.columns import COMPARED, OF_A_ROW
 from convpgds.cli.display import warn
-from convpgds.cli.inputs import corpus_if_any, lacks_a_column, new_data, with_predictor
+from convpgds.cli.inputs import corpus_if_any, with_predictor
 from convpgds.cli.settings import Report
 from convpgds.errors import UserError, check_count
 from convpgds.fitted.predictor import Predictor
@@ -27,8 +25,7 @@ def run(settings: Report, predictor: Predictor) -> None:
         raise UserError(f"topic is {topic!r}; the ids run from 0 to {predictor.n_filters - 1}.")
     if {"time", "group"} & settings.named("data").keys():
         predictor.require_themes()
-    settings = _with_training_columns(settings, predictor)
-    corpus = corpus_if_any(settings, predictor)
+    corpus = corpus_if_any(settings, predictor, (*OF_A_ROW, *COMPARED))
 
     named = {
         role: str(column) for role, column in settings.named("data").items() if column is not None
@@ -52,17 +49,6 @@ def run(settings: Report, predictor: Predictor) -> None:
         if warning := save_figures({paths[name]: figure for name, figure in draw_all(contents)}):
             warn(warning)
         print(f"The figures are in {settings.figures}")
-
-
-def _with_training_columns(settings: Report, predictor: Predictor) -> Report:
-    """A new file is compared by training's time and group, where it has those columns."""
-    data, named = settings.data, settings.named("data")
-    for role in {"time", "group"} - named.keys() if "path" in named else ():
-        if (column := getattr(predictor.settings.data, role)) is not None:
-            only: dict[str, Any] = {"label": None, "id": None, "split": None, role: column}
-            if not lacks_a_column(replace(new_data(settings, predictor), **only)):
-                data = replace(data, **{role: column})
-    return replace(settings, data=data)
 
 
 def _rows_of(ids: tuple[str, ...], corpus: Corpus | None) -> np.ndarray:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from convpgds.config.request import Request
 from convpgds.config.run import EvaluationSettings, RunSettings
-from convpgds.config.schema import Command, Config, inherit, to_plain
+from convpgds.config.schema import Command, Config, inherit, keys_of, to_plain
 from convpgds.errors import UserError, check_choice, check_count
 from convpgds.io.runs import newest
 from convpgds.io.staging import folder_of
@@ -22,7 +23,7 @@ _OF_THIS_LAUNCH += [f"trainer.{key}" for key in ("accelerator", "devices", "num_
 
 
 @dataclass(frozen=True, kw_only=True)
-class Train(RunSettings):
+class Train(Request):
     """convpgds train data.path=reviews.csv out=runs/reviews
 
     Choose a group's option as in `model=cpfa`, and set a key as in `model.filters=100`.
@@ -33,18 +34,19 @@ class Train(RunSettings):
         """A resumed run has its checkpoint's settings, except those that are given."""
         if not (config.get("resume") and isinstance(config["resume"], str)):
             return super().from_config(config, given)
-        from convpgds.fitted.checkpoint import read_checkpoint, settings_of
+        from convpgds.fitted.checkpoint import plan_of, read_checkpoint
 
         path = newest(Path(os.path.expanduser(config["resume"])))  # noqa: PTH111
         config["resume"] = str(path)
-        stored = to_plain(settings_of(read_checkpoint(path)))
+        plan = plan_of(read_checkpoint(path))
+        stored = {key: to_plain(getattr(plan, key)) for key in keys_of(RunSettings)} | plan.extra
         if "out" not in given and path.parent.name == "checkpoints":
             config["out"] = str(folder_of(path))
         keys = [key for key in given if key != "trainer"]  # trainer=gpu must not reset the length
         if {"trainer.max_steps", "trainer.max_epochs"} & set(keys):  # either replaces the old end
             keys += ["trainer.max_steps", "trainer.max_epochs"]
         if "experiment" not in given:  # a preset names every setting
-            config = inherit(to_plain(cls()) | stored, config, keys + _OF_THIS_LAUNCH)
+            config = inherit(cls.defaults(given) | stored, config, keys + _OF_THIS_LAUNCH)
         if "data.rules" not in given:
             config["data"]["rules"] = stored["data"]["rules"]
         return super().from_config(config, [*given, "data"])
@@ -77,19 +79,17 @@ class Explore(WithPage, Train):
     Sizes and sampler settings that you leave alone follow from the text: see docs/themes.md.
     """
 
-    GROUPS: ClassVar = Train.GROUPS | {"loss": "unsupervised"}
+    GROUPS: ClassVar = Train.GROUPS | {"loss": "unsupervised", "inference": None}
     COMMAND: ClassVar = "explore"
 
-    choose_themes: bool = True
-    data: DataSettings = field(
-        default_factory=lambda: DataSettings(
-            split=None, labelled=0, validation_share=0, test_share=0, max_tokens=100_000
-        )
-    )
+    @classmethod
+    def presets(cls, given: Sequence[str]) -> list[str]:
+        names_a_method = {"inference", "inference.method", "experiment"} & set(given)
+        return ["explore", "with_themes", *([] if names_a_method else ["themes_by_gibbs"])]
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.model.themes and (not self.choose_themes or "model.themes" in self.given):
+        if not self.model.themes:
             raise UserError("explore needs themes. For the model without them, use `train`.")
 
 

@@ -9,8 +9,9 @@ import pandas as pd
 from convpgds.analysis.frames import DOCUMENTS_IN_A_CHUNK
 from convpgds.analysis.suggestions import label_separator, suggest, worksheet
 from convpgds.cli.analysis_settings import Suggest
+from convpgds.cli.columns import OF_A_ROW, new_data
 from convpgds.cli.display import warn
-from convpgds.cli.inputs import new_data, refuse_unused, with_predictor
+from convpgds.cli.inputs import refuse_unused, with_predictor
 from convpgds.cli.outputs import OF_THE_PARTS
 from convpgds.fitted.predictor import Predictor
 from convpgds.io.tables import Notes, write_table
@@ -22,7 +23,7 @@ def run(settings: Suggest, predictor: Predictor) -> None:
     out = settings.out
     refuse_unused(settings, predictor, "data", OF_THE_PARTS, "every row is used")
     refuse_unused(settings, predictor, "data", ("time", "group"), "data.keep copies a column")
-    data = new_data(settings, predictor, ("label", "id", "split"))
+    data = new_data(settings, predictor, OF_A_ROW)
     places, chosen, guesses, notes = suggest(predictor, read_documents(data), settings.n)
     for note in notes:
         warn(note)

@@ -10,7 +10,7 @@ from typing import Any
 
 from hydra.experimental.callback import Callback
 
-from convpgds.cli.main import run
+from convpgds.cli.dispatch import run
 from convpgds.errors import UserError, check_choice
 from convpgds.io.runs import claim_files
 from convpgds.io.storage import write_json

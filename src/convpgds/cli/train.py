@@ -4,12 +4,12 @@ import os
 import shlex
 
 from convpgds.cli.display import format_metrics, format_themes, format_topics
-from convpgds.config.run import RunSettings
+from convpgds.config.request import Request
 from convpgds.errors import UserError
 from convpgds.training.run import train
 
 
-def run(settings: RunSettings) -> dict[str, float]:
+def run(settings: Request) -> dict[str, float]:
     check_launch(settings)
     result = train(settings)
     if result is None:
@@ -22,6 +22,6 @@ def run(settings: RunSettings) -> dict[str, float]:
     return metrics
 
 
-def check_launch(settings: RunSettings) -> None:
+def check_launch(settings: Request) -> None:
     if os.environ.get("WORLD_SIZE", "1") != "1" and settings.trainer.strategy != "ddp":
         raise UserError(f"{os.environ['WORLD_SIZE']} processes were launched; give trainer=ddp.")

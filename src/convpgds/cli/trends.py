@@ -9,6 +9,7 @@ from convpgds.analysis.passages import note_on_truncation, with_names
 from convpgds.analysis.search import describe_match, matching_themes
 from convpgds.analysis.shares import document_shares, joined
 from convpgds.cli.analysis_settings import Trends
+from convpgds.cli.columns import COMPARED, new_data
 from convpgds.cli.display import warn
 from convpgds.cli.inputs import with_predictor
 from convpgds.cli.outputs import read_chunks
@@ -50,9 +51,10 @@ def run(settings: Trends, predictor: Predictor) -> None:
 
 def _with_columns(settings: Trends, predictor: Predictor) -> Trends:
     """Training's time and group stand in, unless the user names either."""
-    data, stored = settings.data, predictor.settings.data
-    if not {"time", "group"} & settings.named("data").keys() and "data" not in settings.given:
-        data = replace(data, time=stored.time, group=stored.group)
+    data = settings.data
+    if not settings.named("data").keys() & COMPARED:
+        found = new_data(settings, predictor, COMPARED)
+        data = replace(data, time=found.time, group=found.group)
     if data.keep:
         raise UserError("data.keep would have no effect: a row is no document. Use data.group.")
     if settings.differences is not None and data.group is None:

@@ -6,8 +6,9 @@ from typing import Any
 
 from convpgds.analysis.scorecard import save_metrics
 from convpgds.cli.analysis_settings import Update
+from convpgds.cli.columns import COMPARED, OF_A_ROW, new_data
 from convpgds.cli.display import warn
-from convpgds.cli.inputs import inputs_of, lacks_a_column, new_data, open_predictor
+from convpgds.cli.inputs import inputs_of, open_predictor
 from convpgds.cli.outputs import THEME_FILES, write_themes
 from convpgds.errors import UserError
 from convpgds.fitted.checkpoint import save_checkpoint
@@ -31,10 +32,10 @@ def run(settings: Update) -> None:
     keep_out_of(data.path, out)
     inputs = inputs_of(settings, predictor)
     with claim_folder(out, FILES, settings.overwrite, inputs) as (_, folder):
-        corpus = prepare(data, predictor.settings.seed, predictor.codebook)
+        corpus = prepare(data, predictor.plan.seed, predictor.codebook)
         result = update(predictor, corpus, settings.new_themes, settings.new_words, progress=True)
-        stored = replace(result.predictor.settings, data=data, out=out)
-        later = replace(result.predictor, settings=stored)
+        stored = replace(result.predictor.plan, data=data, out=out)
+        later = replace(result.predictor, plan=stored)
         print(result.corpus.summary())
         if later.themes:
             write_themes(folder, later, result.corpus)
@@ -51,25 +52,12 @@ def run(settings: Update) -> None:
 
 def _new_data(settings: Update, predictor: Predictor) -> DataSettings:
     """Every row is learned from, unless a split column or the user says otherwise."""
-    data = new_data(settings, predictor, ("label", "id", "split"))
+    data = new_data(settings, predictor, (*OF_A_ROW, *COMPARED, "keep"))
     ours: dict[str, Any] = {
         "test_share": 0,
         "validation_share": 0,
-        "labelled": predictor.settings.data.labelled,
+        "labelled": predictor.plan.data.labelled,
     }
     data = replace(data, **{key: settings.named("data").get(key, ours[key]) for key in ours})
-    for key in ("time", "group", "keep"):
-        if key not in settings.named("data") and "data" not in settings.given:
-            data = _with_column_if_any(data, key, getattr(predictor.settings.data, key))
     path = data.path and str(Path(data.path).resolve())
     return with_trained_tokens(replace(data, path=path), predictor)
-
-
-def _with_column_if_any(data: DataSettings, key: str, columns: Any) -> DataSettings:
-    """Training's dates, groups and kept columns go on, where the new file has them."""
-    inherited = replace(data, **{key: columns})
-    if columns and lacks_a_column(inherited) and not lacks_a_column(data):
-        names = ", ".join(map(repr, columns if key == "keep" else [columns]))
-        warn(f"{data.path} has no {names}; going on without data.{key}.")
-        return data
-    return inherited

@@ -20,14 +20,12 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from convpgds.config.schema import Command, Config, defaults_of, keys_of, kinds_of, leaves_of
+from convpgds.config.presets import CONFIG_FOLDER
+from convpgds.config.schema import Command, Config, keys_of, kinds_of, leaves_of
 from convpgds.errors import UserError
 from convpgds.io.storage import atomic
 
 Settings = TypeVar("Settings", bound=Command)
-
-_PACKAGED = Path(__file__).parents[1] / "configs"
-CONFIG_FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[3] / "configs"
 
 _HINT = "(--help lists the settings)"
 _ONE_AT_A_TIME = threading.RLock()  # Hydra's parsers and its store are shared by all threads
@@ -55,7 +53,7 @@ def register(kind: type[Command], overrides: Sequence[str], **others: Any) -> st
         groups["data"] = "file"
     choices = [{group: option} for group, option in groups.items()] + others.pop("defaults", [])
     name = f"convpgds_{kind.__name__}"
-    node = {"defaults": ["_self_", *choices], **defaults_of(kind), **others}
+    node = {"defaults": ["_self_", *choices], **kind.defaults(overridden_keys(overrides)), **others}
     ConfigStore.instance().store(name, node)
     return name
 

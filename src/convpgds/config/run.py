@@ -5,12 +5,10 @@
 
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Self
 
-from convpgds.config.schema import Command, Config, extra_keys
+from convpgds.config.schema import Config, extra_keys
 from convpgds.errors import UserError, check_choice, check_count, check_positive
 from convpgds.inference.settings import InferenceSettings
 from convpgds.model.settings import ModelSettings
@@ -98,22 +96,8 @@ class TrainerSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunSettings(Command):
-    """All that decides a run. A checkpoint stores them."""
-
-    GROUPS: ClassVar = {
-        "data": "demo",
-        "model": "bi_conv_pgds",
-        "inference": "hybrid",
-        "loss": "semi_supervised",
-        "encoder": "conv_recurrent",
-        "head": "attention",
-        "trainer": "auto",
-        "evaluation": "default",
-        "experiment": None,
-    }
-    MULTIRUN: ClassVar = True
-    COMMAND: ClassVar = "train"
+class RunSettings:
+    """What a `Request` and a `Plan` have in common."""
 
     out: Path = Path("runs/${now:%Y-%m-%d_%H-%M-%S}")
     seed: int = 0
@@ -123,9 +107,7 @@ class RunSettings(Command):
     cuda_graph: bool = False  # replay the hybrid's step from a CUDA graph; untried on a real GPU
     start: str = "word_clusters"  # or random: where the filters begin
     word_vectors: str | None = "corpus"  # null; a GloVe or word2vec file; hf:NAME on Hugging Face
-    choose_themes: bool = False  # where model.themes is 0, choose a number from the text
     tie_themes: bool | None = None  # a theme for each class; null where a few labels gain by it
-    seed_words: Config = field(default_factory=dict)  # what model.seeds held, or in place of it
     sentence_encoder: str | None = None  # a pretrained model's name or folder, to start themes
     patience: int | None = 3  # stop after this many checks without a lower loss; null never
     tolerance: float | None = None  # stop once a step moves less than this share of themes' words
@@ -139,6 +121,7 @@ class RunSettings(Command):
     head: Config = field(default_factory=dict)  # likewise
     trainer: TrainerSettings = field(default_factory=TrainerSettings)
     evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
+    extra: Config = extra_keys()
 
     @property
     def files(self) -> list[str]:
@@ -149,40 +132,16 @@ class RunSettings(Command):
         return [name for name in (self.data.path, *named) if name and os.path.exists(name)]  # noqa: PTH110
 
     @property
-    def counts_down(self) -> bool:
+    def shows_stages(self) -> bool:
         """Several processes would draw over each other, so they show the steps alone."""
         return self.trainer.enable_progress_bar and self.trainer.strategy != "ddp"
-
-    def guided_themes(self, classes: Sequence[str]) -> list[str]:
-        """The names of the model's first themes: any tied classes, and then other seeded ones."""
-        return list(dict.fromkeys([*(classes if self.tie_themes else ()), *self.seed_words]))
-
-    @classmethod
-    def from_config(cls, config: Config, given: Sequence[str]) -> Self:
-        settings = super().from_config(config, given)
-        if settings.data.name == "demo" and settings.data.path and "data" not in given:
-            raise UserError("An experiment that gives data.path needs `override /data: file`.")
-        return settings
 
     def __post_init__(self) -> None:
         check_count("seed", self.seed, 0)
         check_choice("start", self.start, ("word_clusters", "random"))
         if self.patience is not None:
             check_count("patience", self.patience)
-        seeded = self.model.seeds or self.seed_words
-        themed = self.model.themes or self.choose_themes or self.tie_themes or seeded
         if self.tolerance is not None:
             check_positive("tolerance", self.tolerance)
-            if not themed:
-                raise UserError("tolerance watches themes; give model.themes=N too.")
         if self.model.anchor and self.start != "word_clusters":
             raise UserError("model.anchor ties words to their clusters; use start=word_clusters.")
-        if seeded and self.start == "random":
-            raise UserError("Seeds say where themes start; leave out start=random.")
-        if self.sentence_encoder and not themed:
-            raise UserError("sentence_encoder starts themes; give model.themes=N too.")
-        if self.loss.halves and self.inference.method != "hybrid":
-            raise UserError("loss.halves trains the encoder; use inference=hybrid.")
-        several = self.inference.method == "gibbs" or self.inference.chains > 1
-        if self.trainer.strategy == "ddp" and several:
-            raise UserError("trainer=ddp is for one chain of inference=hybrid or inference=sgmcmc.")

@@ -39,6 +39,11 @@ class Command:
     extra: Config = extra_keys()
 
     @classmethod
+    def defaults(cls, given: Sequence[str]) -> Config:
+        """Beneath the groups' options, and the overrides that name `given`."""
+        return defaults_of(cls)
+
+    @classmethod
     def from_config(cls, config: Config, given: Sequence[str]) -> Self:
         return from_plain(cls, config, given=tuple(given))
 
@@ -135,6 +140,22 @@ def leaves_of(kind: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
         yield from (
             leaves_of(hint, f"{prefix}{name}.") if is_dataclass(hint) else [(prefix + name, hint)]
         )
+
+
+def flatten(config: Config) -> Config:
+    """By full keys, such as `model.filters`."""
+    groups = {name: keys for name, keys in config.items() if isinstance(keys, dict)}
+    inner = {f"{name}.{key}": keys[key] for name, keys in groups.items() for key in keys}
+    return {name: value for name, value in config.items() if name not in groups} | inner
+
+
+def overlaid(config: Config, *layers: Config) -> Config:
+    """A copy of `config`, with the values of each of `layers` at their full keys."""
+    merged = deepcopy(config)
+    for key, value in (item for layer in layers for item in layer.items()):
+        group, _, name = key.rpartition(".")
+        (merged[group] if group else merged)[name] = value
+    return merged
 
 
 def inherit(stored: Config, given: Config, keys: Sequence[str]) -> Config:

@@ -1,4 +1,4 @@
-"""Scores of a classifier, and the calibration of its probabilities."""
+"""Scores of a classifier."""
 
 import math
 
@@ -32,22 +32,6 @@ def log_loss(logits: Tensor, targets: Tensor) -> float:
 def standard_error(values: Tensor) -> float:
     """Of the mean of `values` [n]; 0 where there are too few to tell."""
     return float(values.double().std()) / math.sqrt(len(values)) if len(values) > 1 else 0.0
-
-
-def fit_temperature(logits: Tensor, targets: Tensor) -> float:
-    """The divisor of the logits that fits best (Guo et al. 2017).
-
-    A standard normal prior on its log keeps it sensible when there are only a few documents.
-    """
-    from scipy.optimize import minimize_scalar
-
-    def cost(log_temperature: float) -> float:
-        loss = log_loss(logits / math.exp(log_temperature), targets)
-        return targets.numel() * loss + log_temperature**2 / 2
-
-    if not len(targets) or math.isnan(cost(0)):
-        return 1.0
-    return math.exp(minimize_scalar(cost, bounds=(-4, 4), method="bounded").x)
 
 
 def correct(scores: Tensor, targets: Tensor) -> Tensor:

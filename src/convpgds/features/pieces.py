@@ -34,12 +34,13 @@ class Pieces(NamedTuple):
         return (1 - (by_chance + 2) / (seen + 8)).clip(0) ** 2  # rare words count as subjects
 
 
-def cut_pieces(corpus: Corpus, indices: np.ndarray) -> Pieces:
-    """Whole documents; or, where most are long and so hold many subjects, runs of sentences.
+def mostly_long(corpus: Corpus, indices: np.ndarray) -> bool:
+    """A few long documents among short ones stay whole, or each would pass for a subject."""
+    return bool(len(indices) and np.median(corpus.token_counts[indices]) > LONG_DOCUMENT)
 
-    A few long documents among short ones stay whole, or each would pass for a subject.
-    """
-    cut = len(indices) and np.median(corpus.token_counts[indices]) > LONG_DOCUMENT
+
+def cut_pieces(corpus: Corpus, indices: np.ndarray, cut: bool) -> Pieces:
+    """Whole documents; or runs of sentences, where they are `cut` for holding many subjects."""
     n_words = len(corpus.codebook.words)
     counts, documents = [sparse.csr_array((0, n_words), dtype=np.float32)], [indices[:0]]
     for block in in_blocks(corpus, indices, n_filters=3):

@@ -2,7 +2,7 @@
 
 Version 4 is a dictionary of:
 
-- `config`, `codebook`, `word_counts`: the settings, and how text becomes numbers
+- `config`, `codebook`, `word_counts`: the plan, and how text becomes numbers
 - `fingerprint`: a hash of the training corpus and its split
 - `model`: the running mean of every tensor of `networks.assembly.Model`
 - `usage`, `temperature`, `probe`: the other fields of `predictor.Predictor`
@@ -18,9 +18,10 @@ from typing import Any
 
 import torch
 
-from convpgds.config.run import RunSettings
+from convpgds.config.plan import Plan
 from convpgds.config.schema import from_plain, to_plain
 from convpgds.errors import UserError
+from convpgds.fitted.migrations import migrate
 from convpgds.fitted.phrases import Usage
 from convpgds.fitted.predictor import Predictor
 from convpgds.fitted.seen import Seen
@@ -28,6 +29,7 @@ from convpgds.io.staging import complete_around
 from convpgds.io.storage import load_versioned, save_versioned
 from convpgds.kernels import load_kernels
 from convpgds.kernels.devices import backend_on
+from convpgds.labels.classifiers import Probe
 from convpgds.labels.linear import Linear
 from convpgds.networks.assembly import Model
 from convpgds.text import Codebook, Corpus
@@ -51,15 +53,15 @@ _FIXED_FOR_GIBBS = ["inference.link", "inference.draw_scales"]
 
 def to_content(predictor: Predictor, progress: dict[str, Any] | None) -> Content:
     return _MARKS | {
-        "config": to_plain(predictor.settings),
+        "config": to_plain(predictor.plan),
         "codebook": predictor.codebook.to_plain(),
         "word_counts": torch.from_numpy(predictor.word_counts),
         "fingerprint": predictor.fingerprint,
         "model": dict(predictor.model.state_dict()),
         "usage": predictor.usage._asdict(),
         "temperature": predictor.temperature,
-        "probe": predictor.probe and predictor.probe._asdict(),
-        "probe_reads_words": predictor.probe_reads_words,
+        "probe": predictor.probe and predictor.probe.linear._asdict(),
+        "probe_reads_words": bool(predictor.probe and predictor.probe.reads_words),
         "themes": [asdict(theme) for theme in predictor.all_themes],
         "seen": [each._asdict() for each in predictor.seen or ()] or None,
         "progress": progress,
@@ -85,39 +87,26 @@ def read_checkpoint(path: Path | str) -> Content:
     return migrate(_MARKS | content)
 
 
-def migrate(content: Content) -> Content:
-    """Bring any older content up to date, in place. Other settings that it lacks get defaults."""
-    config = content["config"]
-    config["data"].setdefault("rules", content["codebook"]["tokenizer"].get("rules", 1))
-    config["optimizer"].setdefault("output_rate", None)
-    content.setdefault("themes", [])
-    content.setdefault("probe_reads_words", False)
-    content.setdefault("seen", None)
-    return content
-
-
 def without_tokens(content: Content) -> Content:
     """For any file but the one to resume: a Gibbs sampler's state is the training text itself."""
     return content | {"progress": None} if "chunks" in (content["progress"] or {}) else content
 
 
-def settings_of(content: Content) -> RunSettings:
+def plan_of(content: Content) -> Plan:
     """Stored values never pass through OmegaConf, whose interpolations would run."""
-    return from_plain(RunSettings, content["config"], stored=True)
+    return from_plain(Plan, content["config"], stored=True)
 
 
-def check_resumable(content: Content, settings: RunSettings, corpus: Corpus) -> None:
+def check_resumable(content: Content, plan: Plan, corpus: Corpus) -> None:
     if content["progress"] is None:
         raise UserError("The checkpoint was saved for prediction only, and cannot be resumed.")
     if content["fingerprint"] != corpus.fingerprint:
         raise UserError("Cannot resume: the data or its split differs from the checkpoint's.")
-    stored, given = to_plain(settings_of(content)), to_plain(settings)
-    guides = [
-        (c["tie_themes"] or False, c["seed_words"], c["model"]["seeds"]) for c in (stored, given)
-    ]
-    if guides[0] != guides[1]:
+    stored, given = to_plain(plan_of(content)), to_plain(plan)
+    named = [(each["tie_themes"], each["model"]["seeds"]) for each in (stored, given)]
+    if named[0] != named[1] or stored["seed_words"] != given["seed_words"]:
         raise UserError("Cannot resume with other seeds or tie_themes than the checkpoint has.")
-    keys = [*_FIXED, *(_FIXED_FOR_GIBBS if settings.inference.method == "gibbs" else ())]
+    keys = [*_FIXED, *(_FIXED_FOR_GIBBS if plan.inference.method == "gibbs" else ())]
     keys += [f"{group}.{key}" for group in ("encoder", "head") for key in stored[group]]
     for group, key in (each.split(".", 1) for each in keys):
         if given[group].get(key) != stored[group][key]:
@@ -128,19 +117,19 @@ def check_resumable(content: Content, settings: RunSettings, corpus: Corpus) -> 
 
 
 def to_predictor(
-    content: Content, settings: RunSettings | None = None, backend: str = "cpu", device: str = "cpu"
+    content: Content, plan: Plan | None = None, backend: str = "cpu", device: str = "cpu"
 ) -> Predictor:
-    """`settings` replace the stored ones."""
-    settings = settings or settings_of(content)
+    """`plan` replaces the stored one."""
+    plan = plan or plan_of(content)
     codebook = Codebook.from_plain(content["codebook"])
-    model = Model.from_settings(settings, len(codebook.words), len(codebook.classes))
+    model = Model.from_plan(plan, len(codebook.words), len(codebook.classes))
     try:
         model.load_state_dict(content["model"])
     except RuntimeError as error:  # such as after a change to the user's own encoder
         cause = " ".join(str(error).splitlines()[1].split())
         raise UserError(f"The checkpoint's tensors do not fit its model. {cause}") from error
     return Predictor(
-        settings,
+        plan,
         codebook,
         content["word_counts"].numpy(),
         content["fingerprint"],
@@ -148,8 +137,7 @@ def to_predictor(
         load_kernels(backend_on(backend, device), device),
         Usage(**content["usage"]),
         content["temperature"],
-        content["probe"] and Linear(**content["probe"]),
+        content["probe"] and Probe(Linear(**content["probe"]), content["probe_reads_words"]),
         [Theme(**record) for record in content["themes"]],
-        probe_reads_words=content["probe_reads_words"],
         seen=content["seen"] and [Seen(**record) for record in content["seen"]],
     )

@@ -10,7 +10,7 @@ from convpgds.text import Corpus
 
 
 class Memory:
-    """The tokens [K] that each filter explains, for up to `most` documents."""
+    """`document_themes` [M], for up to `most` documents."""
 
     def __init__(
         self, corpus: Corpus, model: Model, evaluation: EvaluationSettings, most: int = 200_000
@@ -27,7 +27,7 @@ class Memory:
     def recall(
         self, rows: np.ndarray, infer: Callable[[Corpus, np.ndarray], Iterable[np.ndarray]]
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Places [n] in `rows`, and their tokens [n, K]. `infer` gives the unknown, in blocks."""
+        """Places [n] in `rows`, and their tokens [n, M]. `infer` gives the unknown, in blocks."""
         known = np.array([row in self._known for row in rows.tolist()], bool)
         if known.any():
             yield np.flatnonzero(known), np.stack([self._known[r] for r in rows[known].tolist()])

@@ -14,7 +14,7 @@ from glob import glob
 from pathlib import Path
 
 from convpgds.errors import UserError
-from convpgds.io.storage import exclusive, leftovers_of, write_json
+from convpgds.io.storage import exclusive, keep_permissions, leftovers_of, write_json
 
 LAST, BEST, METRICS = "checkpoints/last.ckpt", "checkpoints/best.ckpt", "metrics.json"
 _OF_A_CHAIN = ("config.yaml", "tensorboard/events.*", "tensorboard/hparams.yaml", BEST, LAST)
@@ -81,7 +81,8 @@ def switch(stage: Path, leaving: Iterable[str], staying: Iterable[str]) -> None:
     """Put the stage's files in place of those that are `leaving`. All that takes room is first."""
     names = staged(stage)
     for path in files_in(stage, names):
-        (stage.parent / path.relative_to(stage)).parent.mkdir(parents=True, exist_ok=True)
+        (target := stage.parent / path.relative_to(stage)).parent.mkdir(parents=True, exist_ok=True)
+        keep_permissions(target, path)
     write_json(stage / _LEAVING, sorted({*leaving, *names}))
     write_json(stage / _RECORDS[stage.name], sorted({*staying, *names}))
     complete(stage.parent)

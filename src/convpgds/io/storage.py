@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import stat
 import threading
 import zipfile
 from collections.abc import Iterator
@@ -109,6 +110,8 @@ def atomic(path: Path) -> Iterator[Path]:
     with writing(path), nullcontext() if path in _RESERVED.get({}) else _lock_file(path):
         partial = leftovers_of(path)[0]
         try:
+            partial.touch()
+            keep_permissions(path, partial)
             yield partial
             with partial.open("rb+") as written:
                 os.fsync(written.fileno())
@@ -116,6 +119,12 @@ def atomic(path: Path) -> Iterator[Path]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def keep_permissions(old: Path, new: Path) -> None:
+    """A file that was private stays so when it is replaced."""
+    with suppress(OSError):  # there is no old one, or the disk has no permissions
+        new.chmod(stat.S_IMODE(old.stat().st_mode) | stat.S_IRUSR | stat.S_IWUSR)
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -26,6 +26,10 @@ class Linear(NamedTuple):
         """[n, classes]"""
         return torch.from_numpy(features @ self.weights.numpy().T).float() + self.bias
 
+    def cooled(self, temperature: float) -> "Linear":
+        """With its scores divided by `temperature`."""
+        return Linear(self.weights / temperature, self.bias / temperature)
+
 
 def fit_linear(
     estimator: Estimator, features: Features, targets: Tensor, n_classes: int, **options: Any

@@ -14,17 +14,18 @@ import torch
 from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
-from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
 from convpgds.evaluation.classification import (
     correct,
-    fit_temperature,
     standard_error,
     to_probabilities,
 )
-from convpgds.features.tfidf import TfIdf
-from convpgds.features.word_vectors import VECTOR_SIZE, latent_directions
+from convpgds.features.latent import latent_analysis
+from convpgds.features.sample import Sample
+from convpgds.features.tfidf import TfIdf, spread_of
+from convpgds.features.word_vectors import VECTOR_SIZE
+from convpgds.labels.calibration import fit_temperature
 from convpgds.labels.linear import Features, fit_linear
 from convpgds.text import Corpus
 from convpgds.text.batches import labelled_part, sample_documents, targets_of
@@ -43,9 +44,10 @@ class Guesses(NamedTuple):
     probabilities: Tensor  # [n, classes]
 
 
-def guess_labels(corpus: Corpus) -> Guesses:
+def guess_labels(sample: Sample) -> Guesses:
     """Class probabilities for the unlabelled training documents."""
-    probabilities = to_probabilities(_SHARPENING * teach(corpus), corpus.codebook.multilabel)
+    corpus = sample.corpus
+    probabilities = to_probabilities(_SHARPENING * teach(sample), corpus.codebook.multilabel)
     return Guesses(torch.from_numpy(_unlabelled(corpus)), probabilities)
 
 
@@ -53,8 +55,9 @@ def _unlabelled(corpus: Corpus) -> np.ndarray:
     return sample_documents(corpus.train[~corpus.labelled[corpus.train]], MAX_DOCUMENTS)
 
 
-def teach(corpus: Corpus, scored: np.ndarray | None = None) -> Tensor:
+def teach(sample: Sample, scored: np.ndarray | None = None) -> Tensor:
     """The teacher's logits for the unlabelled training documents, or else for those `scored`."""
+    corpus = sample.corpus
     labelled = sample_documents(labelled_part(corpus, corpus.train), MAX_DOCUMENTS)
     unlabelled, validation = _unlabelled(corpus), labelled_part(corpus, corpus.validation)
     unread = validation if scored is None else np.r_[validation, scored]
@@ -73,7 +76,7 @@ def teach(corpus: Corpus, scored: np.ndarray | None = None) -> Tensor:
         return _MARGIN_SCALE * linear.scores(features)
 
     n_train = len(labelled) + len(unlabelled)
-    logits = fit(_with_latent(terms, _by_subject(corpus, terms), n_train), known, targets, 0.5)
+    logits = fit(_with_latent(terms, _by_subject(sample, terms), n_train), known, targets, 0.5)
     if not multilabel:
         focused = _by_class(terms, torch.cat([targets, logits[unknown].argmax(1)]).numpy())
         second = fit(_with_latent(terms, focused, n_train), known, targets, 0.5)
@@ -93,26 +96,25 @@ def _features(corpus: Corpus, train: np.ndarray, unread: np.ndarray) -> Features
     return sparse.vstack([tfidf.fit_transform(train), tfidf.transform(unread)], format="csr")
 
 
-def _by_subject(corpus: Corpus, terms: Features) -> np.ndarray:
+def _by_subject(sample: Sample, terms: Features) -> np.ndarray:
     """[n, <= LATENT_SIZE] coordinates along the start's own directions."""
-    directions = latent_directions(corpus, VECTOR_SIZE + 1)[0][:, :LATENT_SIZE]
+    directions = sample.word_analysis(VECTOR_SIZE + 1).directions[:, :LATENT_SIZE]
     return normalize(terms[:, : len(directions)]) @ directions
 
 
 def _by_class(terms: Features, classes: np.ndarray) -> np.ndarray:
     """[n, <= LATENT_SIZE] coordinates along directions that suit the first rows' `classes`."""
-    spread = np.bincount(terms[: len(classes)].indices, minlength=terms.shape[1])
+    spread = spread_of(terms[: len(classes)])
     terms = terms[:, np.sort(np.argsort(-spread, kind="stable")[:FOCUSED_TERMS])]
     moments = np.zeros((2, terms.shape[1]))  # of a term's log frequency, over the classes
     for number in np.unique(classes):
         share, rows = np.mean(classes == number), np.flatnonzero(classes == number)
-        counts = np.bincount(terms[rows].indices, minlength=terms.shape[1]) + 2 * share
+        counts = spread_of(terms[rows]) + 2 * share
         moments += share * np.log(counts / counts.sum()) ** [[1], [2]]
     variances = (moments[1] - moments[0] ** 2).clip(0)
     weighted = normalize(terms @ sparse.diags_array(variances**0.25, dtype=np.float32))
-    fitted = weighted[: len(classes)]
-    size = min(LATENT_SIZE, *fitted.shape)
-    return weighted @ randomized_svd(fitted, size, n_iter=2, random_state=0)[2].T
+    analysis = latent_analysis(weighted[: len(classes)], LATENT_SIZE, iterations=2)
+    return weighted @ analysis.directions
 
 
 def _with_latent(terms: Features, latent: np.ndarray, n_train: int) -> Features:

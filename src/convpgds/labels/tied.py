@@ -5,49 +5,46 @@ they spread to all the text. It reads each word's odds of the topics, and not a 
 sampler commits a document to a theme or two, and so drops the evidence of its other words.
 """
 
+from functools import partial
+
 import numpy as np
 import torch
 
-from convpgds.config.run import RunSettings
-from convpgds.evaluation.classification import fit_temperature
-from convpgds.fitted.predictor import Predictor
-from convpgds.labels.linear import Linear
-from convpgds.labels.probe import fit_probe, probe_inputs
-from convpgds.labels.spreading import spread
-from convpgds.labels.supervision import gather_guides
-from convpgds.text import Corpus
+from convpgds.features.reading import Reader
+from convpgds.labels.calibration import fit_temperature
+from convpgds.labels.classifiers import Probe
+from convpgds.labels.probe import fit_logistic
+from convpgds.labels.supervision import Supervision
 from convpgds.text.batches import labelled_part, sample_by_tokens, targets_of
 
 PROBE_TOKENS = 1_000_000
 # Spread classes are partly wrong, so a probe that fits them is too sure, most of all when the
-# guides are one or two a class. These set the temperature before any validation label does.
+# labels or seeds are one or two a class. These set the temperature before validation does.
 _TEMPERATURE, _SCARCITY = 1.75, 2.0
 _HALF_TRUSTED = 50  # validation labels; a handful would only add noise
 
 
-def spread_classes(settings: RunSettings, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
-    """A sample of the training documents [n], ascending, and the class that each takes [n]."""
-    guides = gather_guides(settings, corpus).of_classes(len(corpus.codebook.classes))
-    documents, owners = np.unique(guides.pieces.documents, return_inverse=True)
-    votes = np.zeros((len(documents), guides.hits.shape[1]))
-    np.add.at(votes, owners, spread(guides))
+def spread_classes(supervision: Supervision) -> tuple[np.ndarray, np.ndarray]:
+    """The sample's documents [n], ascending, and the class that each takes [n]."""
+    documents, owners = np.unique(supervision.sample.pieces.documents, return_inverse=True)
+    votes = np.zeros((len(documents), supervision.classes.shape[1]))
+    np.add.at(votes, owners, supervision.classes)
     return documents, votes.argmax(1)
 
 
-def tied_probe(predictor: Predictor, corpus: Corpus) -> Linear:
-    settings, classes = predictor.settings, corpus.codebook.classes
-    documents, guesses = spread_classes(settings, corpus)
+def tied_probe(reader: Reader, supervision: Supervision, balanced: bool) -> Probe:
+    corpus, classes = supervision.sample.corpus, supervision.sample.corpus.codebook.classes
+    documents, guesses = spread_classes(supervision)
     labelled = labelled_part(corpus, documents)
     rows = np.union1d(sample_by_tokens(corpus, documents, PROBE_TOKENS), labelled)
-    targets = torch.from_numpy(guesses[np.searchsorted(documents, rows)])
-    examples = predictor.read_words(corpus, rows), targets
+    features = reader.gather(corpus, rows, partial(Probe.features, reads_words=True))
+    examples = features, torch.from_numpy(guesses[np.searchsorted(documents, rows)])
     # Examples far outnumber weights, so they can tune the probe too.
-    probe = fit_probe(examples, examples, len(classes), settings.loss.class_weights == "balanced")
+    probe = Probe(fit_logistic(examples, examples, len(classes), balanced), reads_words=True)
 
-    n_guides = len(labelled) + sum(len(settings.seed_words.get(name, ())) for name in classes)
-    temperature = _TEMPERATURE + _SCARCITY * (len(classes) / n_guides) ** 2
+    n_hints = len(labelled) + sum(seed.theme in classes for seed in supervision.seeds)
+    usual = _TEMPERATURE + _SCARCITY * (len(classes) / n_hints) ** 2
     validation = labelled_part(corpus, corpus.validation)
-    logits = probe.scores(probe_inputs(predictor.read_words(corpus, validation)).numpy())
-    trust = len(validation) / (len(validation) + _HALF_TRUSTED)
-    temperature *= fit_temperature(logits / temperature, targets_of(corpus, validation)) ** trust
-    return Linear(probe.weights / temperature, probe.bias / temperature)
+    held_out = reader.gather(corpus, validation, probe.logits), targets_of(corpus, validation)
+    temperature = fit_temperature(*held_out, usual, _HALF_TRUSTED)
+    return Probe(probe.linear.cooled(temperature), reads_words=True)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.svm import LinearSVC
 
-from convpgds.labels.spreading import spread
-from convpgds.labels.supervision import Guides
+from convpgds.features.tfidf import inverse_frequency, tf_idf
+from convpgds.labels.spreading import spread, vectors_for
+from convpgds.labels.supervision import Supervision
 
 FOLDS, ROUNDS = 4, 6
 TOO_FEW_TO_TELL = 4  # labels of the commonest class
@@ -32,28 +32,30 @@ class Trial(NamedTuple):
         return bool(clear or (good and gains.sum() >= -STILL_A_DRAW))
 
 
-def try_themes(guides: Guides) -> Trial | None:
+def try_themes(supervision: Supervision) -> Trial | None:
     """Cross-validate, in folds of whole documents. None where labels are too few to tell.
 
     A class's only label is never hidden.
     """
-    n_classes, rows = guides.hits.shape[1], np.flatnonzero(guides.labels >= 0)
+    sample, hits = supervision.sample, supervision.class_hits
+    n_classes, rows = hits.shape[1], np.flatnonzero(supervision.labels >= 0)
     _, first, owners = np.unique(
-        guides.pieces.documents[rows], return_index=True, return_inverse=True
+        sample.pieces.documents[rows], return_index=True, return_inverse=True
     )
-    classes = guides.labels[rows[first]]
+    classes = supervision.labels[rows[first]]
     if np.bincount(classes).max() <= TOO_FEW_TO_TELL:
         return None
     folds = np.argsort(np.argsort(classes, kind="stable")) % FOLDS
     folds[np.bincount(classes)[classes] == 1] = -1
 
-    words = TfidfTransformer(sublinear_tf=True).fit_transform(guides.pieces.counts)[rows]
-    features = sparse.hstack([words, sparse.csr_array(guides.vectors[rows])], format="csr")
+    words = tf_idf(sample.pieces.counts[rows], inverse_frequency(sample.pieces.counts))
+    latent = sparse.csr_array(vectors_for(sample, n_classes)[rows])
+    features = sparse.hstack([words, latent], format="csr")
     votes = np.zeros((2, len(classes), n_classes))
     for fold in np.unique(folds[folds >= 0]):
-        hidden, labels = folds[owners] == fold, guides.labels.copy()
+        hidden, labels = folds[owners] == fold, supervision.labels.copy()
         labels[rows[hidden]] = -1
-        memberships = spread(guides._replace(labels=labels), rounds=ROUNDS)
+        memberships = spread(sample, labels, hits, rounds=ROUNDS)
         np.add.at(votes[0], owners[hidden], memberships[rows[hidden]])
         with warnings.catch_warnings(action="ignore"):  # of convergence, and of many classes
             svm = LinearSVC(C=0.5, class_weight="balanced", random_state=0)

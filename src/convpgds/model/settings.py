@@ -23,13 +23,14 @@ class ModelSettings:
     factor_mass: float = 50.0  # gamma0
     hyperprior: float = 0.1  # eps0, the shape and rate of xi, beta and delta
 
-    themes: int = 0  # M, groups of filters that a document uses together; 0 is the paper's model
+    # M, groups of filters that a document uses together. 0 is the paper's model; auto chooses.
+    themes: int = 0
     background: int = 8  # with themes: at most this many filters for words that have no subject
     carry: float = 0.3  # with themes: the share of a sentence's prior that the one before sets
     theme_prior: float = 0.1  # with themes: alpha; less gives each document fewer themes
     seeds: str | None = None  # a YAML file that names themes, with a few words or phrases for each
 
-    def __post_init__(self) -> None:
+    def check_ranges(self) -> None:
         check_count("model.directions", self.directions, 0, 2)
         check_count("model.filters", self.filters, 1, MAX_FILTERS)
         check_count("model.width", self.width, 1, MAX_WIDTH)
@@ -41,6 +42,9 @@ class ModelSettings:
         check_positive("model.carry", self.carry, or_zero=True)
         if self.carry > 1:
             raise UserError(f"model.carry is {self.carry}; give a share from 0 to 1.")
+
+    def __post_init__(self) -> None:
+        self.check_ranges()
         if self.filters <= self.themes:
             raise UserError(
                 f"model.filters is {self.filters}, but {self.themes} themes and the background "

@@ -1,4 +1,4 @@
-"""The whole model, put together from its settings."""
+"""The whole model, put together from its plan."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 import torch
 from torch import Tensor, nn
 
-from convpgds.config.run import RunSettings
+from convpgds.config.plan import Plan
 from convpgds.errors import UserError
 from convpgds.inference.elbo import Posterior
 from convpgds.model.state import Globals
@@ -31,22 +31,20 @@ class Model(nn.Module):
         self.other_half: OtherHalf | None = None  # for `loss.halves`
 
     @classmethod
-    def from_settings(
-        cls, settings: RunSettings, n_words: int, n_classes: int, key: int = 0
-    ) -> Self:
+    def from_plan(cls, plan: Plan, n_words: int, n_classes: int, key: int = 0) -> Self:
         """Flat filters, and networks whose random weights follow `key`."""
-        state, encoder, head = Globals(settings.model, n_words), None, None
-        if settings.inference.method == "hybrid":
+        state, encoder, head = Globals(plan.model, n_words), None, None
+        if plan.inference.method == "hybrid":
             with own_generator(torch.device("cpu")) as generator:
                 generator.manual_seed(key)
-                encoder = build_part(Encoder, settings.encoder, state)
-                if settings.loss.name != "unsupervised":
-                    head = build_part(Head, settings.head, settings.model.filters, n_classes)
+                encoder = build_part(Encoder, plan.encoder, state)
+                if plan.has_head:
+                    head = build_part(Head, plan.head, plan.model.filters, n_classes)
         model = cls(state, encoder, head)
-        if encoder is not None and settings.loss.halves:
+        if encoder is not None and plan.loss.halves:
             if (table := encoder.word_table) is None:
                 raise UserError("loss.halves needs an encoder with an `embedding`. Set it to 0.")
-            model.other_half = OtherHalf(settings.model.filters, table.embedding_dim)
+            model.other_half = OtherHalf(plan.model.filters, table.embedding_dim)
         return model
 
 

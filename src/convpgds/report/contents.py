@@ -116,7 +116,7 @@ def gather(
         return contents
 
     contents.n_seen = count_seen(predictor, corpus, np.arange(len(corpus)))
-    data, measures, close = predictor.settings.data, None, None
+    data, measures, close = predictor.plan.data, None, None
     names = [
         None if name is None else str(name) for name in (time or data.time, group or data.group)
     ]
@@ -158,7 +158,7 @@ def _pool(
 
 
 def _scores(predictor: Predictor, corpus: Corpus | None, stored: Metrics | None) -> Scores:
-    part, outcomes = predictor.settings.evaluation.part, None
+    part, outcomes = predictor.plan.evaluation.part, None
     if corpus is None:
         return Scores(stored or {}, part)
     as_trained = corpus.fingerprint == predictor.fingerprint

@@ -178,7 +178,7 @@ def _filters(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> Iterator
     """For each document, a sample of the filter behind each token."""
     for block in in_blocks(corpus, rows, predictor.n_filters):
         batch = corpus.batch(block).to(predictor.device)
-        filters = predictor.sampler.infer(batch).assignments[:, FILTER].cpu().numpy()
+        filters = predictor.reader.sampler.infer(batch).assignments[:, FILTER].cpu().numpy()
         yield from np.split(filters, np.cumsum(corpus.token_counts[block])[:-1])
 
 

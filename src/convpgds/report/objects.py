@@ -29,5 +29,5 @@ def corpus_of(
     ]
     whole: dict[str, Any] = {"test_share": 1, "validation_share": 0, "min_tokens": 0}
     whole |= dict.fromkeys(["documents", "labelled", "test_documents"])
-    data = replace(predictor.settings.data, **whole)
-    return prepare_documents(documents, data, predictor.settings.seed, predictor.codebook)
+    data = replace(predictor.plan.data, **whole)
+    return prepare_documents(documents, data, predictor.plan.seed, predictor.codebook)

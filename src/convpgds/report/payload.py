@@ -38,7 +38,7 @@ def _encoded(value: Any) -> str:
 
 def _without_documents(contents: Contents) -> dict[str, Any]:
     predictor, corpus, quote = contents.predictor, contents.corpus, contents.include_text
-    model = predictor.settings.model
+    model = predictor.plan.model
     themes = [
         theme
         | {

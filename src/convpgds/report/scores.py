@@ -61,6 +61,6 @@ def sample_metrics(predictor: Predictor, corpus: Corpus, part: str, indices: np.
     """`evaluate` with `indices` for the held-out part. The baseline keeps all its labels."""
     sample = copy(corpus)
     sample.test = indices
-    tokens = min(predictor.settings.evaluation.perplexity_tokens, _PERPLEXITY_TOKENS)
+    tokens = min(predictor.plan.evaluation.perplexity_tokens, _PERPLEXITY_TOKENS)
     metrics = evaluate(predictor.evaluating(part="test", perplexity_tokens=tokens), sample)
     return {name.replace("test/", f"{part}/"): value for name, value in metrics.items()}

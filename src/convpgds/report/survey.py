@@ -64,7 +64,7 @@ def survey(predictor: Predictor, corpus: Corpus, indices: np.ndarray) -> Survey:
     counts = np.zeros((len(indices), n_filters), np.float32)
     for block in in_blocks(corpus, indices, n_filters):
         batch = corpus.batch(block)
-        assignments = predictor.sampler.infer(batch.to(predictor.device)).assignments
+        assignments = predictor.reader.sampler.infer(batch.to(predictor.device)).assignments
         starts, lengths, filters = runs_of(batch, assignments)
         sentences = batch.sentence_of_position.numpy()[starts]
         documents = batch.document_of_sentence.numpy()[sentences]

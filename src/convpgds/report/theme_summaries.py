@@ -18,7 +18,6 @@ from convpgds.report.selection import rows_named
 from convpgds.report.topics import LONGEST, shown_phrases
 from convpgds.text import Corpus
 from convpgds.text.batches import sample_by_tokens
-from convpgds.themes.description import theme_rates
 
 MOST_TOKENS = 2_000_000  # that are read for shares, unless the predictor remembers them all
 _LEAST_TOKENS = 200_000
@@ -53,9 +52,7 @@ def measure(
     rows = np.arange(len(corpus))
     as_trained = corpus.fingerprint == predictor.fingerprint and 2 * len(corpus.train) >= len(rows)
     labels = (
-        None
-        if groups is not None and groups.name == predictor.settings.data.label
-        else _labels(corpus)
+        None if groups is not None and groups.name == predictor.plan.data.label else _labels(corpus)
     )
     columns = [(times, "time"), (groups, "group"), (labels, "group")]
     given = [(values, kind) for values, kind in columns if values is not None]
@@ -99,7 +96,7 @@ def describe_themes(predictor: Predictor, quote: bool) -> list[dict[str, Any]]:
     order = np.argsort([-theme.share for theme in predictor.themes], kind="stable")
     shown = [predictor.themes[m] for m in order]
     ids = [theme.id for theme in shown]
-    likeness = describe_likeness(theme_rates(predictor)[0][:, order], ids)
+    likeness = describe_likeness(predictor.theme_rates()[0][:, order], ids)
     unread: dict[str, Any] = {"documents": [], "before": [], "after": []}
     hidden = [theme for theme in predictor.all_themes if theme.hidden]
     aside = [{"place": [0.5, 0.5], "family": 7, "alike": []}] * len(hidden)
@@ -134,7 +131,7 @@ def add_findings(
 
 def index_words(predictor: Predictor) -> list[list[Any]]:
     """Common words, each with its count and its main themes: [id, percentage of its uses]."""
-    rates, background = theme_rates(predictor)
+    rates, background = predictor.theme_rates()
     claims = rates / (rates.sum(1) + background)[:, None]
     counts = predictor.word_counts * (claims.max(1) >= _LEAST_CLAIM)
     ids, index = [theme.id for theme in predictor.themes], []

@@ -103,7 +103,7 @@ def word_rates(predictor: Predictor) -> np.ndarray:
 
 def _background(predictor: Predictor, rates: np.ndarray, common: np.ndarray) -> np.ndarray:
     if predictor.themes:
-        return predictor.theme_members.sum(1).cpu().numpy() == 0
+        return ~np.isin(range(predictor.n_filters), [k for t in predictor.themes for k in t.topics])
     empty = rates[common].sum(0) >= _COMMON_MASS * rates.sum(0)
     empty |= np.array([not phrases for phrases in predictor.usage.phrases])
     return empty & ~empty.all()

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.special import rel_entr
 from scipy.stats import entropy
 
-from convpgds.themes.clusters import COMMON_SHARE
+from convpgds.features.tfidf import COMMON_SHARE
 
 TELLING_SHARES = (0.125, 0.09, 0.06, 0.04)
 LEAST_TEXT = 0.2  # of the tokens, for the themes

@@ -5,71 +5,21 @@ word vote, and moves documents far more than further runs of k-means would.
 """
 
 import warnings
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeAlias
 
 import numpy as np
-import torch
-from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
+from convpgds.features.neighbours import in_threads
+from convpgds.features.tfidf import Matrix
 from convpgds.kernels.keys import derive
 
-COMMON_SHARE = 0.1  # of the documents: a word in more is grammar, as far as clustering goes
 DIRECTIONS_A_CLUSTER = 5
-NEIGHBOURS = 15
 RUNS = 12
 ROUNDS, MOST_ROUNDS = 14, 80
 SHARPNESS = 2.0  # rows have unit length, so evidence needs a scale
 _CELLS = 1_000_000  # entries times clusters in one block
-_MOST_THREADS = 4  # each holds a block
-
-Matrix: TypeAlias = sparse.csr_array
-
-
-def weigh_terms(counts: Matrix, focus: np.ndarray | float = 1.0) -> Matrix:
-    """[n, V] sublinear TF-IDF in unit rows, less words that occur once and those that are common.
-
-    The common words that go hold at most half of the text, which spares a narrow vocabulary.
-    `focus` [V] weighs the rest.
-    """
-    n_rows, spread = counts.shape[0], np.bincount(counts.indices, minlength=counts.shape[1])
-    order, commonest = np.argsort(-spread, kind="stable"), np.zeros(len(spread), bool)
-    commonest[order] = counts.sum(0)[order].cumsum() <= counts.sum() / 2
-    common = commonest & (
-        spread > max(COMMON_SHARE * n_rows, 20) if n_rows > 40 else spread > n_rows / 2
-    )
-    weights = (np.log((1 + n_rows) / (1 + spread)) + 1) * (spread > 1) * ~common * focus
-    terms = counts.copy()
-    terms.data = ((1 + np.log(terms.data)) * weights[terms.indices]).astype(np.float32)
-    terms.eliminate_zeros()
-    return normalize(terms)
-
-
-def latent_vectors(terms: Matrix, size: int) -> np.ndarray:
-    """[n, <= size] unit rows of a latent semantic analysis, each drawn towards its neighbours'."""
-    centred = terms.shape[0] > size + 1 and terms.shape[1] > size + 1
-    left, strengths, _ = randomized_svd(
-        terms, min(size + 1, *terms.shape), n_iter=4, random_state=0
-    )
-    # The leading direction only reflects frequency, unless subjects share no word at all.
-    first = int(centred and (abs(left[:, 0]) > 1e-4 * abs(left[:, 0]).max()).mean() > 0.9)
-    return smooth(normalize((left * strengths)[:, first:]))
-
-
-def smooth(vectors: np.ndarray) -> np.ndarray:
-    """Average each unit row with its nearest, twice."""
-    n_rows = len(vectors)
-    n = min(NEIGHBOURS, n_rows // 20) + 1
-    blocks = np.array_split(vectors, n_rows // 500 + 1)
-    nearest = _in_threads(lambda b: np.argpartition(-(b @ vectors.T), n - 1)[:, :n].ravel(), blocks)
-    parts = np.ones(n_rows * n, np.float32), np.concatenate(nearest), np.arange(n_rows + 1) * n
-    graph = Matrix(parts, (n_rows, n_rows))
-    return normalize(graph @ normalize(graph @ vectors))
 
 
 def agreed_clusters(vectors: np.ndarray, n: int, key: int, runs: int = RUNS) -> np.ndarray:
@@ -132,10 +82,4 @@ def log_evidence(terms: Matrix, memberships: np.ndarray) -> np.ndarray:
         adding = Matrix((block.data, np.arange(block.nnz), block.indptr), (len(own), block.nnz))
         return adding @ np.log(others, out=others)
 
-    return evidence + np.vstack(_in_threads(of_block, range(0, terms.shape[0], step)))
-
-
-def _in_threads(work: Callable[[Any], np.ndarray], blocks: Iterable[Any]) -> list[np.ndarray]:
-    """NumPy keeps to one core, but lets other threads run."""
-    with ThreadPoolExecutor(min(torch.get_num_threads(), _MOST_THREADS)) as pool:
-        return list(pool.map(work, blocks))
+    return evidence + np.vstack(in_threads(of_block, range(0, terms.shape[0], step)))

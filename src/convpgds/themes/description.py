@@ -1,21 +1,21 @@
 """What each theme is about: its name, words, phrases and documents, and any reason to doubt it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import regex
 
 from convpgds.evaluation.coherence import TOP_WORDS, meeting_lift
-from convpgds.features.pieces import Pieces, cut_pieces
-from convpgds.fitted.predictor import Predictor
-from convpgds.inference.themes import filter_rates
+from convpgds.features.pieces import Pieces
+from convpgds.features.sample import Sample
+from convpgds.model.state import Globals
 from convpgds.text import Corpus
-from convpgds.text.batches import sample_by_tokens
 from convpgds.text.patterns import UNSPACED
 from convpgds.themes.phrases import find_phrases
-from convpgds.themes.records import Theme, to_shares
+from convpgds.themes.records import Theme
+from convpgds.themes.shares import theme_rates, to_shares
 
-SAMPLE_TOKENS = 2_000_000
 WORDS_KEPT, DOCUMENTS_KEPT = 20, 10
 RELEVANCE = 0.6  # lambda of Sievert and Shirley (2014): 1 ranks by frequency, and 0 by lift
 FEW_DOCUMENTS = 10  # a word in this many counts half
@@ -32,37 +32,29 @@ _GRAMMAR = regex.compile(
 _CHARACTER = regex.compile(UNSPACED)
 
 
-def with_themes(predictor: Predictor, corpus: Corpus, n_tokens: int = SAMPLE_TOKENS) -> Predictor:
-    """Describe any themes from a fixed sample of the training text. The user's edits stay."""
-    if not predictor.model.globals.settings.themes:
-        return predictor
-    rows = sample_by_tokens(corpus, corpus.train, n_tokens)
-    outlines = predictor.all_themes or _outlines(predictor)
-    every = replace(predictor, all_themes=[replace(theme, hidden=False) for theme in outlines])
-    described = {theme.id: theme for theme in describe_themes(every, corpus, rows)}
-    shown = sum(described[theme.id].share for theme in outlines if not theme.hidden)
-    themes = [
-        replace(described[theme.id], hidden=theme.hidden, share=described[theme.id].share / shown)
-        for theme in outlines
-    ]
-    return replace(every, all_themes=themes)
-
-
-def _outlines(predictor: Predictor) -> list[Theme]:
-    owners = predictor.model.globals.theme_of_filter.cpu().numpy()
-    topics = (np.flatnonzero(owners == m).tolist() for m in range(owners.max() + 1))
-    names = dict(enumerate(predictor.settings.guided_themes(predictor.codebook.classes)))
+def blank_themes(model: Globals, names: Sequence[str] = ()) -> list[Theme]:
+    """A record for each of the model's own themes, with its filters. The first take `names`."""
+    owners, named = model.theme_of_filter.cpu().numpy(), dict(enumerate(names))
+    topics = (np.flatnonzero(owners == m).tolist() for m in range(model.settings.themes))
     return [
-        Theme(m, names.get(m, ""), 0.0, [], [], [], own, named=m in names)
+        Theme(m, named.get(m, ""), 0.0, [], [], [], own, named=m in named)
         for m, own in enumerate(topics)
     ]
 
 
-def describe_themes(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> list[Theme]:
-    """`predictor.themes`, with all but their ids and filters measured afresh on these rows."""
-    vocabulary, pieces = corpus.codebook.words, cut_pieces(corpus, rows)
-    rates, background = theme_rates(predictor)
-    tokens = predictor.theme_tokens(corpus, rows)
+def describe_themes(
+    outlines: Sequence[Theme],
+    model: Globals,
+    filter_weights: Sequence[float],
+    sample: Sample,
+    tokens: np.ndarray,
+) -> list[Theme]:
+    """`outlines`, measured afresh on a sample whose documents have these `tokens` [n, themes].
+
+    The user's edits stay, and the shares of the themes that are shown sum to 1.
+    """
+    corpus, rows, pieces = sample.corpus, sample.rows, sample.pieces
+    vocabulary, (rates, background) = corpus.codebook.words, theme_rates(outlines, model)
     shares = np.nan_to_num(to_shares(tokens))  # a document with no theme counts for none
     weights = relevance(rates, background, pieces, vocabulary)
     best = [_best(column, WORDS_KEPT) for column in weights.T]
@@ -72,7 +64,7 @@ def describe_themes(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> l
     mean_shares, typical = shares.mean(0, float) + 1e-12, shares**2 * np.log1p(tokens.clip(max=50))
 
     themes: list[Theme] = []
-    for m, theme in enumerate(predictor.themes):
+    for m, theme in enumerate(outlines):
         words = [{"word": vocabulary[w], "weight": float(weights[w, m])} for w in best[m]]
         listed = [vocabulary[w] for w in best[m]], [phrase["text"] for phrase in phrases[m]]
         themes.append(
@@ -83,21 +75,12 @@ def describe_themes(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> l
                 words=words,
                 phrases=phrases[m],
                 documents=[corpus.ids[row] for row in rows[_best(typical[:, m], DOCUMENTS_KEPT)]],
-                topics=sorted(theme.topics, key=lambda k: -predictor.usage.weights[k]),
+                topics=sorted(theme.topics, key=lambda k: -filter_weights[k]),
             )
         )
-    return _flagged(
-        themes, [meeting_lift(pieces.counts, each[:TOP_WORDS]) for each in best], weights
-    )
-
-
-def theme_rates(predictor: Predictor) -> tuple[np.ndarray, np.ndarray]:
-    """Each word's rate in an average position: from each theme [V, M], and from all else [V]."""
-    model = predictor.model.globals
-    by_filter = filter_rates(model).double()
-    members = predictor.theme_members.double()
-    rates = by_filter @ members * ~model.background_words[:, None]
-    return rates.cpu().numpy(), (by_filter @ (1 - members.sum(1))).cpu().numpy()
+    lifts = [meeting_lift(pieces.counts, each[:TOP_WORDS]) for each in best]
+    shown = sum(theme.share for theme in themes if not theme.hidden)
+    return [replace(each, share=each.share / shown) for each in _flagged(themes, lifts, weights)]
 
 
 def relevance(

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.special import rel_entr
-from sklearn.preprocessing import normalize
 
-from convpgds.themes.clusters import Matrix, refine
+from convpgds.features.tfidf import Matrix, inverse_frequency, spread_of, tf_idf
+from convpgds.themes.clusters import refine
 
 EXCESS = 3.0  # times its expected count, for a word to be a surprise
 LEAST_ROWS, LEAST_SHARE = 8, 0.01  # of the new rows, for a subject
@@ -34,11 +34,11 @@ def find_subjects(counts: Matrix, old: np.ndarray, barred: np.ndarray, most: int
     `old` [V, 1 + M] counts the old text by word, in the background and each theme. `barred` [V]
     are the background's words.
     """
-    n_rows, spread = counts.shape[0], np.bincount(counts.indices, minlength=counts.shape[1])
+    n_rows, spread = counts.shape[0], spread_of(counts)
     # Repeats within a row count for less, so one long row cannot make a surprise.
     seen, expected = counts.log1p().sum(0) / np.log(2), _expected(counts, old)
     surprises = (seen > EXCESS * expected) & (spread >= _LEAST_SPREAD)
-    terms = _weighed(counts, np.log((1 + n_rows) / (1 + spread)) + 1, ~barred | surprises)
+    terms = tf_idf(counts, inverse_frequency(counts) * (~barred | surprises))
     anchors = _as_rows(old[:, 1:], counts, terms)
     memberships = _settle(anchors, terms, np.zeros((n_rows, anchors.shape[0]), np.float32), 2)
 
@@ -69,13 +69,6 @@ def _expected(counts: Matrix, old: np.ndarray) -> np.ndarray:
     for _ in range(10):
         amounts = amounts * (groups.T @ (observed / (groups @ amounts).clip(1e-12)))
     return groups @ amounts
-
-
-def _weighed(counts: Matrix, weights: np.ndarray, kept: np.ndarray) -> Matrix:
-    terms = counts.copy()
-    terms.data = ((1 + np.log(terms.data)) * (weights * kept)[terms.indices]).astype(np.float32)
-    terms.eliminate_zeros()
-    return normalize(terms)
 
 
 def _as_rows(themes: np.ndarray, counts: Matrix, terms: Matrix) -> Matrix:

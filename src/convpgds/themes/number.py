@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from convpgds.text import Corpus
+from convpgds.features.latent import latent_vectors
+from convpgds.features.sample import Sample
+from convpgds.features.tfidf import subject_terms
+from convpgds.text.batches import sample_documents
 from convpgds.themes.clusters import (
     DIRECTIONS_A_CLUSTER,
     agreed_clusters,
-    latent_vectors,
     refine,
-    weigh_terms,
 )
-from convpgds.themes.start import sample_pieces
 
 CANDIDATES = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30)
 # What each theme must save on a hidden word: these nats, and this share of the best gain.
@@ -26,18 +26,18 @@ class Choice(NamedTuple):
     gain: float  # nats that the clusters save on a hidden word; at or below 0 they are noise
 
 
-def choose_themes(corpus: Corpus, most: int = CANDIDATES[-1]) -> Choice:
+def choose_themes(sample: Sample, most: int = CANDIDATES[-1]) -> Choice:
     """The number of clusters that best predicts hidden words, after each has paid its price.
 
     A large collection supports hundreds, which nobody would read, so the candidates end near the
     cube root of its size. The seed plays no part.
     """
-    pieces = sample_pieces(corpus, _ROWS)
-    size = max(len(corpus.train), len(pieces.documents))
+    counts = sample.pieces.counts[sample_documents(np.arange(len(sample.pieces.documents)), _ROWS)]
+    size = max(len(sample.corpus.train), counts.shape[0])
     candidates = [n for n in CANDIDATES if n <= min(1.3 * size ** (1 / 3), most)] or [min(most, 2)]
-    if len(pieces.documents) < candidates[-1]:  # nothing to cluster, which the start will explain
+    if counts.shape[0] < candidates[-1]:  # nothing to cluster, which the start will explain
         return Choice(candidates[0], 0.0)
-    seen = weigh_terms(pieces.counts, pieces.focus())
+    seen = subject_terms(counts, sample.focus)
     hidden = seen.sign()
     hidden.data *= np.random.default_rng(0).random(seen.nnz) < _HIDDEN_SHARE
     seen = seen - seen * hidden

@@ -1,14 +1,7 @@
 """A theme as users see it. Every output takes its themes from these records."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, TypeVar
-
-import numpy as np
-from torch import Tensor
-
-Array = TypeVar("Array", np.ndarray, Tensor)
-
-_LEAST_TOKENS = 1e-4
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -29,16 +22,3 @@ class Theme:
     def to_record(self) -> dict[str, Any]:
         """As `themes.json` has it."""
         return {k: v for k, v in asdict(self).items() if k not in ("hidden", "named")}
-
-
-def to_shares(tokens: Array) -> Array:
-    """[n, M] expected tokens as shares. A row with no word of any theme is NaN."""
-    padded = tokens + _LEAST_TOKENS
-    shares = padded / padded.sum(1)[:, None]
-    shares[tokens.sum(1) < _LEAST_TOKENS] = np.nan
-    return shares
-
-
-def heaviest(shares: np.ndarray) -> np.ndarray:
-    """[n] the column of each row's largest share, or -1 for a row of NaN."""
-    return np.where(np.isnan(shares).any(1), -1, shares.argmax(1))

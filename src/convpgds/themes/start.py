@@ -5,53 +5,30 @@ import torch
 from torch import Tensor
 
 from convpgds.errors import UserError
-from convpgds.features.piece_vectors import encode_pieces
-from convpgds.features.pieces import Pieces, cut_pieces
+from convpgds.features.pieces import Pieces
+from convpgds.features.sample import Sample
 from convpgds.model.state import Globals
-from convpgds.text import Corpus
-from convpgds.text.batches import sample_by_tokens, sample_documents
 from convpgds.themes.background import find_background
 from convpgds.themes.clusters import (
     DIRECTIONS_A_CLUSTER,
     agreed_clusters,
-    latent_vectors,
     refine_until_sure,
-    smooth,
-    weigh_terms,
 )
 
-MAX_PIECES, MAX_TOKENS = 15_000, 3_000_000  # a larger corpus starts from a sample
 PIECES_A_THEME = 2
 
 
-def start_themes(model: Globals, corpus: Corpus, key: int, encoder: str | None = None) -> Tensor:
-    """Start `model`, and return the documents' thetas [J, M]: 0 outside the sample.
-
-    `encoder` names a pretrained sentence encoder, to stand in for the corpus's own vectors.
-    """
-    pieces, n_themes = sample_pieces(corpus), model.settings.themes
-    check_size(pieces, n_themes)
-    focus = pieces.focus()
-    terms = weigh_terms(pieces.counts, focus)
-    if encoder is None:
-        vectors = latent_vectors(terms, DIRECTIONS_A_CLUSTER * n_themes)
-    else:
-        vectors = smooth(encode_pieces(encoder, corpus, pieces))
-    rough = agreed_clusters(vectors, n_themes, key)
-    clusters = refine_until_sure(terms, rough).argmax(1)
+def start_themes(model: Globals, sample: Sample, key: int) -> Tensor:
+    """Start `model`, and return the documents' thetas [J, M]: 0 outside the sample."""
+    n_themes = model.settings.themes
+    check_size(sample.pieces, n_themes)
+    rough = agreed_clusters(sample.vectors(DIRECTIONS_A_CLUSTER * n_themes), n_themes, key)
+    clusters = refine_until_sure(sample.terms, rough).argmax(1)
     lost = ~np.isin(rough.argmax(1), clusters)  # a cluster that was emptied keeps its first rows
     memberships = np.eye(n_themes, dtype=np.float32)[np.where(lost, rough.argmax(1), clusters)]
     memberships = memberships[:, np.argsort(-memberships.sum(0), kind="stable")]
-    background = find_background(pieces.counts, memberships, focus)
-    return start_at(model, corpus, pieces, memberships, background, key)
-
-
-def sample_pieces(corpus: Corpus, most: int = MAX_PIECES) -> Pieces:
-    """A fixed sample of the training text, of at most `most` pieces."""
-    indices = sample_by_tokens(corpus, sample_documents(corpus.train, most), MAX_TOKENS)
-    pieces = cut_pieces(corpus, indices)
-    kept = sample_documents(np.arange(len(pieces.documents)), most)
-    return Pieces(pieces.counts[kept], pieces.documents[kept])
+    background = find_background(sample.pieces.counts, memberships, sample.focus)
+    return start_at(model, sample, memberships, background, key)
 
 
 def check_size(pieces: Pieces, n_themes: int) -> None:
@@ -64,14 +41,10 @@ def check_size(pieces: Pieces, n_themes: int) -> None:
 
 
 def start_at(
-    model: Globals,
-    corpus: Corpus,
-    pieces: Pieces,
-    memberships: np.ndarray,
-    background: np.ndarray,
-    key: int,
+    model: Globals, sample: Sample, memberships: np.ndarray, background: np.ndarray, key: int
 ) -> Tensor:
     """Start `model` from the pieces' `memberships` [n, M] and the `background` [V] words."""
+    corpus, pieces = sample.corpus, sample.pieces
     counts = pieces.counts.T @ memberships
     # The rest of the text counts as the sample does, and words that it lacks as background.
     totals, sampled = corpus.word_counts(corpus.train), counts.sum(1)

@@ -2,6 +2,7 @@
 
 import html
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from matplotlib import colormaps
 from pytorch_lightning.loggers import TensorBoardLogger
 from torch.utils.tensorboard import SummaryWriter
 
-from convpgds.config.run import RunSettings
 from convpgds.evaluation.coherence import TOP_WORDS
 from convpgds.fitted.predictor import Predictor
 
@@ -29,11 +29,11 @@ def as_plain_text(text: str) -> str:
     return _MARKDOWN.sub(lambda mark: f"&#{ord(mark[0])};", html.escape(" ".join(text.split())))
 
 
-def show_result(settings: RunSettings, predictor: Predictor, metrics: dict[str, float]) -> None:
+def show_result(out: Path, predictor: Predictor, metrics: dict[str, float]) -> None:
     """The finished themes and their scores, which rest on more text than a check's."""
-    if predictor.themes and settings.trainer.extra.get("logger", True):
+    if predictor.themes and predictor.plan.trainer.extra.get("logger", True):
         step = int(metrics["train/steps"])
-        with SummaryWriter(str(settings.out / "tensorboard"), filename_suffix=".end") as writer:
+        with SummaryWriter(str(out / "tensorboard"), filename_suffix=".end") as writer:
             show_themes(writer, predictor, step)
             for name in (name for name in metrics if name.startswith("themes/")):
                 writer.add_scalar(name, metrics[name], step)

@@ -22,7 +22,7 @@ from convpgds.training.learner import Learner
 WARM_UP_STEPS = 2  # these compile kernels, so speeds leave them out
 
 
-class Stopper(pl.Callback):
+class StopAtEndOrSignal(pl.Callback):
     """Ends a run with a check, at its last step or a signal. Lightning's own handlers just exit."""
 
     def __init__(self) -> None:
@@ -37,6 +37,10 @@ class Stopper(pl.Callback):
             self.signal = int(trainer.strategy.reduce(number, reduce_op="max"))
         if self.signal or trainer.global_step >= trainer.max_steps:
             trainer.should_stop, trainer.fit_loop.epoch_loop.min_steps = True, None
+        ends = trainer.should_stop and trainer.global_step >= (trainer.min_steps or 0)
+        # With a head an earlier check may be the best, and only that is worth finishing.
+        may_finish = trainer.is_global_zero and not learner.plan.has_head
+        learner.is_ending = ends and may_finish and not self.signal
 
     def on_train_end(self, *_: Any) -> None:
         self._handlers.close()
@@ -46,13 +50,13 @@ class Stopper(pl.Callback):
         self._handlers.close()
 
 
-class Settler(pl.Callback):
+class StopWhenSettled(pl.Callback):
     """Stops when a step hardly moves the themes. `EarlyStopping` would wait for the next check."""
 
     def on_train_batch_start(self, trainer: pl.Trainer, learner: Any, *_: Any) -> None:
         inference, step = learner.inference, learner.steps_done
         averaging = step > inference.burn_in and inference.mean_weight_at(step)
-        watching = learner.settings.tolerance and averaging
+        watching = learner.plan.tolerance and averaging
         self.before = word_rates(learner.average.globals) if watching else None
 
     def on_train_batch_end(self, trainer: pl.Trainer, learner: Any, *_: Any) -> None:
@@ -60,10 +64,10 @@ class Settler(pl.Callback):
             movement = theme_movement(self.before, word_rates(learner.average.globals))
             learner.history.movement = float(trainer.strategy.reduce(movement))
             learner.log("train/theme_movement", movement)
-            trainer.should_stop |= learner.history.has_settled(learner.settings.tolerance)
+            trainer.should_stop |= learner.history.has_settled(learner.plan.tolerance)
 
 
-class Keeper(ModelCheckpoint):
+class BestAndLast(ModelCheckpoint):
     """Saves last.ckpt at each check, copies it less any tokens to best.ckpt, and stops early.
 
     The best is the last check within a standard error of the lowest validation loss: phrases keep
@@ -71,7 +75,7 @@ class Keeper(ModelCheckpoint):
     margin. `EarlyStopping` would count the check of a pause, and restore the old `patience`.
     """
 
-    def __init__(self, folder: Path, stopper: Stopper) -> None:
+    def __init__(self, folder: Path, stopper: StopAtEndOrSignal) -> None:
         super().__init__(
             folder, "last", save_on_train_epoch_end=False, enable_version_counter=False
         )
@@ -90,7 +94,7 @@ class Keeper(ModelCheckpoint):
         if history.best_step == learner.steps_done and trainer.is_global_zero:
             write_checkpoint(self.best, without_tokens(self._saved))
         self._saved = {}
-        trainer.should_stop |= history.stale_checks >= (learner.settings.patience or math.inf)
+        trainer.should_stop |= history.stale_checks >= (learner.plan.patience or math.inf)
 
     def on_train_end(self, trainer: pl.Trainer, learner: Any) -> None:
         self.on_validation_end(trainer, learner)  # in case the user has switched validation off
@@ -120,7 +124,8 @@ class Reporter(pl.Callback):
         self.started: float | None = None
 
     def on_train_start(self, *_: Any) -> None:
-        self._stage.enter_context(progress.stage("training" if self.compiled else "compiling"))
+        title = "Training" if self.compiled else "Compiling kernels, once for this machine"
+        self._stage.enter_context(progress.stage(title))
 
     def on_train_batch_start(self, trainer: pl.Trainer, learner: Any, step: Any, _: int) -> None:
         if self.steps_seen >= WARM_UP_STEPS:
@@ -132,7 +137,6 @@ class Reporter(pl.Callback):
         self.bar.update()
         if self.steps_seen == 1:  # the bar begins here, which keeps compilation out of its estimate
             self._stage.close()
-            self._stage.enter_context(progress.stage("training", shown=False))
             self.bar = tqdm(
                 desc="Training",
                 total=trainer.max_steps,

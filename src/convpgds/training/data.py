@@ -8,16 +8,14 @@ from typing import Any
 import numpy as np
 import pytorch_lightning as pl
 
-from convpgds.config.run import RunSettings
+from convpgds.config.plan import Plan
 from convpgds.errors import UserError
-from convpgds.fitted.predictor import LEAST_CELLS_A_TOKEN
+from convpgds.features.reading import LEAST_CELLS_A_TOKEN
+from convpgds.features.sample import Sample
 from convpgds.labels.teacher import Guesses, guess_labels
-from convpgds.text import Corpus
-from convpgds.text.batches import in_blocks, labelled_part
-from convpgds.training.forecast import TOKENS_IN_A_BATCH, usual_steps
+from convpgds.text.batches import in_blocks
+from convpgds.training.planning import learned_from
 from convpgds.training.stream import Stream, WholeCorpus
-
-MAX_GIBBS_TOKENS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -43,45 +41,41 @@ class Loader:
 class TextDataModule(pl.LightningDataModule):
     """An epoch is a pass over the training documents. The batch follows the module's step."""
 
-    def __init__(self, settings: RunSettings, corpus: Corpus, key: int) -> None:
+    def __init__(self, plan: Plan, sample: Sample, key: int) -> None:
         super().__init__()
-        self.settings, self.corpus, self.key, self.indices = settings, corpus, key, corpus.train
-        if settings.loss.name == "supervised":
-            self.indices = labelled_part(corpus, corpus.train)
-        self.method, lengths = settings.inference.method, corpus.token_counts[self.indices]
-        self.has_head = self.method == "hybrid" and settings.loss.name != "unsupervised"
-        self.n_tokens = int(lengths.sum())
-        if self.method == "gibbs" and self.n_tokens > MAX_GIBBS_TOKENS:
-            raise UserError(
-                f"inference=gibbs holds every token in memory, up to {MAX_GIBBS_TOKENS:,}, and "
-                f"there are {self.n_tokens:,}. Use inference=sgmcmc, or lower data.documents."
-            )
-        self.usual_steps = usual_steps(self.method, self.n_tokens)
-        usual = round(
-            TOKENS_IN_A_BATCH.get(self.method, TOKENS_IN_A_BATCH["hybrid"]) / lengths.mean()
-        )
-        self.batch_size = settings.data.batch_size or max(min(usual, len(lengths) // 8), 4)
+        self.plan, self.sample, self.corpus, self.key = plan, sample, sample.corpus, key
+        self.method, self.indices = plan.inference.method, learned_from(plan.loss.name, self.corpus)
+        self.n_tokens = int(self.corpus.token_counts[self.indices].sum())
+
+    @property
+    def usual_steps(self) -> int:
+        """Grows as the cube root of the text: many passes over a small corpus, few over a large."""
+        if self.method == "gibbs":
+            return 200
+        steps = {"hybrid": 800, "sgmcmc": 250}[self.method] * (self.n_tokens / 500_000) ** (1 / 3)
+        return max(50 * round(steps / 50), 100)
 
     def stream(self, world_size: int = 1) -> Stream:
         if (n := len(self.indices)) < world_size:
             raise UserError(f"{world_size} processes need as many documents; there are {n}.")
-        sizes = self.batch_size, self.key, world_size
-        return Stream(self.corpus, self.indices, *sizes, supervised=self.has_head)
+        assert self.plan.data.batch_size
+        sizes = self.plan.data.batch_size, self.key, world_size
+        return Stream(self.corpus, self.indices, *sizes, supervised=self.plan.has_head)
 
     @cached_property
     def guesses(self) -> Guesses:
-        return guess_labels(self.corpus)
+        return guess_labels(self.sample)
 
     def train_dataloader(self) -> Loader:
         trainer: Any = self.trainer
         if self.method == "gibbs":
             if trainer.world_size > 1:
                 raise UserError("inference=gibbs runs on one device.")
-            blocks = in_blocks(self.corpus, self.indices, self.settings.model.filters)
+            blocks = in_blocks(self.corpus, self.indices, self.plan.model.filters)
             batches = [self.corpus.batch(each).to(trainer.strategy.root_device) for each in blocks]
             return Loader(1, lambda _: WholeCorpus(batches, self.n_tokens))
         stream, learner = self.stream(trainer.world_size), trainer.lightning_module
-        if stream.labelled is not None and (weight := self.settings.loss.self_training):
+        if stream.labelled is not None and (weight := self.plan.loss.self_training):
             stream.guesses, stream.guess_weight = self.guesses, weight
         length = stream.random.batches_in_a_pass
         return Loader(length, lambda _: stream.at(learner.steps_done, trainer.global_rank))
@@ -95,6 +89,6 @@ class TextDataModule(pl.LightningDataModule):
 
     def predict_dataloader(self) -> Loader:
         """Every document, in the data's order."""
-        width = max(self.settings.model.filters, LEAST_CELLS_A_TOKEN)
+        width = max(self.plan.model.filters, LEAST_CELLS_A_TOKEN)
         blocks = list(in_blocks(self.corpus, np.arange(len(self.corpus)), width))
         return Loader(len(blocks), lambda number: self.corpus.batch(blocks[number]))

@@ -1,45 +1,51 @@
-"""What a trained model gains from its training text: counted phrases, and a probe."""
+"""What a trained model gains from its training text: phrases, described themes, and a probe."""
 
 from dataclasses import replace
 
-import numpy as np
-from torch import Tensor
-
+from convpgds.features.sample import Sample
 from convpgds.fitted.phrases import measure_usage
 from convpgds.fitted.predictor import Predictor
 from convpgds.inference.held import HeldSampler
-from convpgds.labels.probe import fit_probe
+from convpgds.io import progress
+from convpgds.labels.probe import labelled_probe
+from convpgds.labels.supervision import Supervision
+from convpgds.labels.tied import tied_probe
 from convpgds.text import Corpus
-from convpgds.text.batches import labelled_part, sample_by_tokens, targets_of
+from convpgds.text.batches import sample_by_tokens
+from convpgds.themes.description import blank_themes, describe_themes
+from convpgds.themes.shares import members_of
 
-PHRASE_TOKENS = 500_000
-PROBE_TOKENS = 6_000_000
+THEME_TOKENS, PHRASE_TOKENS = 2_000_000, 500_000
 _PHRASE_SWEEPS = 8
 
 
-def with_phrases(predictor: Predictor, corpus: Corpus, n_tokens: int = PHRASE_TOKENS) -> Predictor:
-    """Count phrases in a fixed sample of the training text."""
-    sampler = HeldSampler(predictor.kernels, predictor.model.globals, _PHRASE_SWEEPS, kept=0)
-    sample = sample_by_tokens(corpus, corpus.train, n_tokens)
-    return replace(predictor, usage=measure_usage(sampler, corpus, sample))
+def finish(predictor: Predictor, supervision: Supervision) -> Predictor:
+    """The model as a run leaves it. It must not move again."""
+    corpus, plan = supervision.sample.corpus, predictor.plan
+    with progress.stage("Describing what was learned"):
+        predictor = described(predictor.remembering(corpus), corpus)
+    if not plan.tie_themes:
+        return with_labelled_probe(predictor, corpus)
+    balanced = plan.loss.class_weights == "balanced"
+    return replace(predictor, probe=tied_probe(predictor.reader, supervision, balanced))
 
 
-def with_probe(predictor: Predictor, corpus: Corpus) -> Predictor:
-    """Fit the probe, if there are labels or seeds to fit it to."""
-    if predictor.settings.tie_themes:
-        from convpgds.labels.tied import tied_probe  # predicting need not import scikit-learn
-
-        return replace(predictor, probe=tied_probe(predictor, corpus), probe_reads_words=True)
-    train = sample_by_tokens(corpus, labelled_part(corpus, corpus.train), PROBE_TOKENS)
-    n_classes = len(corpus.codebook.classes)
-    if not len(train) or n_classes < 2:
+def described(predictor: Predictor, corpus: Corpus, n_tokens: int = THEME_TOKENS) -> Predictor:
+    """With the filters' phrases and any themes, from `n_tokens` of the training text."""
+    model = predictor.model.globals
+    sampler = HeldSampler(predictor.kernels, model, _PHRASE_SWEEPS, kept=0)
+    rows = sample_by_tokens(corpus, corpus.train, min(n_tokens, PHRASE_TOKENS))
+    predictor = replace(predictor, usage=measure_usage(sampler, corpus, rows))
+    if not model.settings.themes:
         return predictor
+    themes = predictor.all_themes or blank_themes(model, predictor.plan.theme_names)
+    sample = Sample(corpus, sample_by_tokens(corpus, corpus.train, n_tokens))
+    tokens = predictor.document_themes(corpus, sample.rows) @ members_of(themes, model)
+    themes = describe_themes(themes, model, predictor.usage.weights, sample, tokens)
+    return replace(predictor, all_themes=themes)
 
-    def examples(indices: np.ndarray) -> tuple[Tensor, Tensor]:
-        return predictor.summarise(corpus, indices)[0], targets_of(corpus, indices)
 
-    validation = labelled_part(corpus, corpus.validation)
-    balanced = predictor.settings.loss.class_weights == "balanced"
-    show_bar = predictor.settings.trainer.enable_progress_bar
-    probe = fit_probe(examples(train), examples(validation), n_classes, balanced, show_bar)
-    return replace(predictor, probe=probe, probe_reads_words=False)
+def with_labelled_probe(predictor: Predictor, corpus: Corpus) -> Predictor:
+    plan = predictor.plan
+    options = plan.loss.class_weights == "balanced", plan.trainer.enable_progress_bar
+    return replace(predictor, probe=labelled_probe(predictor.reader, corpus, *options))

@@ -52,7 +52,7 @@ class GraphedHybrid(Hybrid):
 
     def on_train_start(self) -> None:
         super().on_train_start()
-        check_graphable(self.settings, self.device, self.trainer.world_size)
+        check_graphable(self.plan, self.device, self.trainer.world_size)
         self.encoder.word_table.sparse = False
         self.graphs = graphs.Graphs(self.device)
         self.device_key = DeviceKey(torch.zeros((), dtype=torch.int64, device=self.device))

@@ -10,12 +10,13 @@ import pytorch_lightning as pl
 import torch
 from torch import Tensor
 
-from convpgds.analysis.scorecard import Metrics, evaluate, validate
-from convpgds.config.run import RunSettings
+from convpgds.analysis.scorecard import Metrics, evaluate
+from convpgds.config.plan import Plan
 from convpgds.config.schema import to_plain
 from convpgds.errors import UserError, check_choice
-from convpgds.evaluation.classification import to_probabilities
-from convpgds.fitted.checkpoint import Content, check_resumable, migrate, to_content
+from convpgds.features.reading import Reading
+from convpgds.fitted.checkpoint import Content, check_resumable, to_content
+from convpgds.fitted.migrations import migrate
 from convpgds.fitted.phrases import Usage
 from convpgds.fitted.predictor import Predictor
 from convpgds.fitted.seen import Seen
@@ -25,12 +26,13 @@ from convpgds.kernels import load_kernels
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.devices import backend_on
 from convpgds.kernels.keys import derive
+from convpgds.labels.supervision import Supervision
 from convpgds.networks.assembly import Model
 from convpgds.text import Corpus
-from convpgds.themes.description import with_themes
-from convpgds.themes.records import to_shares
+from convpgds.themes.shares import document_themes, members_of, to_shares
+from convpgds.training.checking import QUICK_TOKENS, validate
 from convpgds.training.distributed import CountExchangingDDP
-from convpgds.training.finishing import with_phrases, with_probe
+from convpgds.training.finishing import described, finish
 from convpgds.training.stream import Step
 
 GPU_CHECK_INTERVAL = 10
@@ -54,14 +56,17 @@ class History:
 class Learner(pl.LightningModule):
     """`steps_done` keys every batch and draw, so resuming needs no random state."""
 
-    def __init__(self, settings: RunSettings, corpus: Corpus, model: Model, key: int) -> None:
+    def __init__(self, plan: Plan, supervision: Supervision, model: Model, key: int) -> None:
         super().__init__()
-        self.save_hyperparameters(to_plain(settings))
+        self.save_hyperparameters(to_plain(plan))
         self.automatic_optimization = False
-        self.settings, self.inference = settings, settings.inference
+        self.plan, self.inference = plan, plan.inference
+        self.supervision, corpus = supervision, supervision.sample.corpus
         self.corpus, self.key, self.word_counts = corpus, key, corpus.word_counts(corpus.train)
         self.seen = [Seen.of(corpus)]
         self.model, self.average = model, deepcopy(model).requires_grad_(False)
+        self.average.globals.forget_prior_counts()  # as in a checkpoint
+        self.is_ending = False  # the next check is the last and the best, so it finishes the model
         self.steps_done, self.history, self.mixed = 0, History(), False
         self.terms: dict[str, Tensor] = {}  # the last step's loss terms
         self.statistics: Statistics | None = None
@@ -73,7 +78,7 @@ class Learner(pl.LightningModule):
     @property
     def sampler(self) -> LocalSampler:
         # When a fit ends, Lightning moves the model from its GPU.
-        backend = "auto" if self.settings.backend == "cuda" else self.settings.backend
+        backend = "auto" if self.plan.backend == "cuda" else self.plan.backend
         kernels = load_kernels(backend_on(backend, self.device), self.device)
         return LocalSampler(kernels, self.model.globals, self.inference.link)
 
@@ -96,7 +101,7 @@ class Learner(pl.LightningModule):
         trainer = self.trainer
         check_choice("precision", trainer.precision, ("32-true", "bf16-mixed"))
         self.mixed, self._checked, self._finished = trainer.precision != "32-true", None, None
-        load_kernels(self.settings.backend, self.device)  # refuses another device's
+        load_kernels(self.plan.backend, self.device)  # refuses another device's
         if trainer.world_size > 1 and not isinstance(trainer.strategy, CountExchangingDDP):
             raise UserError("Several devices need strategy=CountExchangingDDP(), or trainer=ddp.")
         corpus = getattr(trainer.datamodule, "corpus", self.corpus)  # type: ignore[attr-defined]
@@ -157,10 +162,12 @@ class Learner(pl.LightningModule):
             self._refuse_non_finite(self._totals | sums)
             parts = self.corpus.codebook, self.word_counts, self.corpus.fingerprint
             model, kernels = self.average.eval(), self.sampler.kernels
-            predictor = Predictor(
-                self.settings, *parts, model, kernels, Usage([], []), seen=self.seen
-            )
+            predictor = Predictor(self.plan, *parts, model, kernels, Usage([], []), seen=self.seen)
             with self.autocast(False):
+                if self.is_ending:
+                    predictor = self._finished = finish(predictor, self.supervision)
+                else:
+                    predictor = described(predictor, self.corpus, QUICK_TOKENS)
                 predictor, metrics = validate(predictor, self.corpus)
             self._refuse_non_finite({k: torch.tensor(v) for k, v in metrics.items()})
             self._checked = predictor, metrics
@@ -168,10 +175,10 @@ class Learner(pl.LightningModule):
 
     def finished(self) -> Predictor:
         """The running mean as a run leaves it: with its phrases, its themes and its probe."""
+        predictor = self.checked()[0]
         if self._finished is None:
             with self.autocast(False):
-                predictor = with_phrases(self.checked()[0], self.corpus)
-                self._finished = with_probe(with_themes(predictor, self.corpus), self.corpus)
+                self._finished = finish(predictor, self.supervision)
         return self._finished
 
     def validation_step(self, corpus: Corpus, batch_idx: int = 0) -> None:
@@ -187,14 +194,15 @@ class Learner(pl.LightningModule):
         A document with no known word has NaN in each.
         """
         with self.autocast(False):
-            reading = self.finished().read(batch)
-        result = {"rows": batch.keys, "proportions": reading.blanked(reading.proportions)}
-        if self.finished().themes:
-            tokens = self.finished().document_themes(batch, reading)
-            result["themes"] = to_shares(tokens)
-        if reading.logits is not None:
-            multilabel = self.corpus.codebook.multilabel
-            result["probabilities"] = reading.blanked(to_probabilities(reading.logits, multilabel))
+            predictor = self.finished()
+            reading = Reading(predictor.reader, batch)
+            result = {"rows": batch.keys, "proportions": reading.blanked(reading.proportions)}
+            if predictor.themes:
+                tokens = document_themes(reading)
+                members = members_of(predictor.themes, predictor.model.globals)
+                result["themes"] = to_shares(tokens @ tokens.new_tensor(members))
+            if predictor.can_classify:
+                result["probabilities"] = predictor.probabilities_of(reading).float()
         return result
 
     def on_save_checkpoint(self, checkpoint: Content) -> None:
@@ -210,7 +218,7 @@ class Learner(pl.LightningModule):
 
     def on_load_checkpoint(self, checkpoint: Content) -> None:
         """Read our own format, and supply what Lightning's has besides."""
-        check_resumable(migrate(checkpoint), self.settings, self.corpus)
+        check_resumable(migrate(checkpoint), self.plan, self.corpus)
         progress, self._checked, self._finished = checkpoint["progress"], None, None
         self.steps_done, self.history = progress["step"], History(**progress["supervisor"])
         average = {f"average.{name}": value for name, value in checkpoint["model"].items()}

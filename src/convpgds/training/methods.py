@@ -98,11 +98,11 @@ class Hybrid(StochasticGradientMCMC):
             self.encoder.word_table.sparse = self.device.type == "cpu"
 
     def configure_optimizers(self) -> Any:
-        return RowSparseAdam(parameter_groups(self.model, self.settings.optimizer), fused=True)
+        return RowSparseAdam(parameter_groups(self.model, self.plan.optimizer), fused=True)
 
     def count(self, step: Step) -> Statistics:
         """Leaves the gradients for the optimiser."""
-        key, batch, weights = self.step_key, step.random.batch, self.settings.loss
+        key, batch, weights = self.step_key, step.random.batch, self.plan.loss
         with self._own_generator():
             posterior, looked_up = self._encode(batch)
             bound = elbo(self.sampler, self.inference, batch, posterior, key)
@@ -151,7 +151,7 @@ class Hybrid(StochasticGradientMCMC):
     def _classification_loss(
         self, examples: Examples, posterior: Posterior, looked_up: list[Tensor], *name: str
     ) -> Tensor:
-        loss, radius = self._cross_entropy(examples, posterior), self.settings.loss.adversarial
+        loss, radius = self._cross_entropy(examples, posterior), self.plan.loss.adversarial
         if not radius:
             return loss
         vectors = hardest_vectors(examples.batch, looked_up, loss, radius)

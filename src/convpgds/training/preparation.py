@@ -1,84 +1,85 @@
-"""From settings to a Lightning module and its data module, ready for their next step."""
-
-from dataclasses import replace
-
-import numpy as np
+"""From a request to a plan, and from that to a Lightning module and its data module."""
 
 from convpgds.analysis.dates import read_dates
-from convpgds.config.run import RunSettings
+from convpgds.config.plan import Plan
+from convpgds.config.request import Request
 from convpgds.errors import UserError
+from convpgds.features.sample import Sample
 from convpgds.io import progress
 from convpgds.kernels.keys import derive
 from convpgds.labels.named_themes import add_seed_prior
+from convpgds.labels.seeds import Seeds, find_seeds
+from convpgds.labels.supervision import Supervision
 from convpgds.networks.assembly import Model, import_modules
 from convpgds.text import Corpus, prepare
+from convpgds.text.batches import labelled_part, sample_documents
 from convpgds.training.data import TextDataModule
 from convpgds.training.distributed import in_turn
 from convpgds.training.graphed import GraphedHybrid, check_graphable
+from convpgds.training.label_route import may_tie, ties_themes, with_seeds
 from convpgds.training.learner import Learner
 from convpgds.training.methods import METHODS
 from convpgds.training.objective import balance_classes
+from convpgds.training.planning import make_plan
 from convpgds.training.start import start_model
 
+HOLDERS_A_SEED = 20  # documents that join the sample, so that it lacks no rare seed
 
-def read_corpus(settings: RunSettings) -> Corpus:
-    with in_turn() if settings.trainer.strategy == "ddp" else progress.stage("reading"):
-        corpus = prepare(settings.data, settings.seed)
-    if settings.data.time is not None:
+
+def read_corpus(request: Request) -> Corpus:
+    several = request.trainer.strategy == "ddp"
+    with in_turn() if several else progress.stage("Reading the documents"):
+        corpus = prepare(request.data, request.seed)
+    if request.data.time is not None:
+        order = getattr(request, "date_order", None)  # of `explore`'s report
         try:
-            corpus.warnings += read_dates(corpus.columns[str(settings.data.time)]).notes
+            dates = corpus.columns[str(request.data.time)]
+            corpus.warnings += read_dates(dates, order).notes
         except UserError as error:
             corpus.warnings.append(f"`trends` and `report` cannot use the dates yet: {error}")
     return corpus
 
 
+def decide(request: Request, corpus: Corpus, seeds: Seeds) -> tuple[Plan, Supervision]:
+    """The plan, and the sample that it rests on, from what `with_seeds` gives."""
+    found = find_seeds(seeds, corpus)
+    also = [sample_documents(seed.documents, HOLDERS_A_SEED) for seed in found]
+    also += [labelled_part(corpus, corpus.train)] * may_tie(request, corpus)
+    sample = Sample.of_training(corpus, also, request.sentence_encoder)
+    tied, why = ties_themes(request, if_tied := Supervision(sample, found, tied=True))
+    supervision = if_tied if tied else Supervision(sample, found, tied=False)
+    return make_plan(request, supervision, seeds, why), supervision
+
+
+def plan_run(request: Request, corpus: Corpus) -> tuple[Plan, Supervision]:
+    """`decide`, for a caller that has nothing to say of the seeds first."""
+    return decide(request, *with_seeds(request, corpus))
+
+
 def build(
-    settings: RunSettings,
-    corpus: Corpus,
-    model: Model | None = None,
+    plan: Plan,
+    supervision: Supervision,
     chain: int = 0,
+    model: Model | None = None,
     start: bool = True,
 ) -> tuple[Learner, TextDataModule]:
-    """Go on from `model`; or from a new one, whose `start` is needless if a checkpoint follows.
-
-    The learner's own settings record the loss and the batch size that were chosen.
-    """
-    import_modules(settings.imports)
-    check_graphable(settings)
-    key = derive(settings.seed, "chain", chain)
-    settings = replace(settings, loss=replace(settings.loss, name=_choose_loss(settings, corpus)))
-    data = TextDataModule(settings, corpus, key)
-    settings = replace(settings, data=replace(settings.data.resolved(), batch_size=data.batch_size))
-
-    if settings.loss.halves and np.diff(corpus.document_offsets)[corpus.train].max() < 2:
-        raise UserError("loss.halves needs documents of several sentences, and none here has two.")
-
+    """Go on from `model`; or from a new one, whose `start` is needless if a checkpoint follows."""
+    import_modules(plan.imports)
+    check_graphable(plan)
+    corpus, key = supervision.sample.corpus, derive(plan.seed, "chain", chain)
     start = start and model is None
     if model is None:
         sizes = len(corpus.codebook.words), len(corpus.codebook.classes)
-        model = Model.from_settings(settings, *sizes, derive(key, "networks"))
-    thetas = start_model(model, settings, corpus, key) if start else None
-    if settings.seed_words and settings.model.themes:
-        add_seed_prior(model.globals, settings, corpus)
-    balance = model.head and balance_classes(corpus, settings.loss.class_weights)
+        model = Model.from_plan(plan, *sizes, derive(key, "networks"))
+    thetas = start_model(model, plan, supervision, key) if start else None
+    if supervision.seeds:
+        add_seed_prior(model.globals, supervision)
+    balance = model.head and balance_classes(corpus, plan.loss.class_weights)
     if start and model.head and balance:
         model.head.start(balance.logits)
-    method = GraphedHybrid if settings.cuda_graph else METHODS[settings.inference.method]
-    learner = method(settings, corpus, model, key)
+    method = GraphedHybrid if plan.cuda_graph else METHODS[plan.inference.method]
+    learner = method(plan, supervision, model, key)
     learner.start_thetas = thetas
     if balance:
         learner.class_weights = balance.weights
-    return learner, data
-
-
-def _choose_loss(settings: RunSettings, corpus: Corpus) -> str:
-    """The default loss needs two classes to tell apart, and goes without labels otherwise."""
-    n_classes = len(corpus.codebook.classes)
-    if corpus.labelled[corpus.train].any() and n_classes >= 2:
-        return settings.loss.name
-    if settings.loss.name == "supervised":
-        raise UserError(
-            f"loss=supervised needs training labels in two classes, and the data has "
-            f"{n_classes}. Check data.label, or use loss=unsupervised."
-        )
-    return "unsupervised"
+    return learner, TextDataModule(plan, supervision.sample, key)

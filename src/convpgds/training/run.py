@@ -1,35 +1,38 @@
-"""Training from settings: read the data, run each chain, and score the result."""
+"""Training from a request: read the data, plan, run each chain, and score the result."""
 
 import math
 import os
 import shlex
-from collections.abc import Callable, Collection
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from convpgds.analysis.scorecard import Metrics, evaluate, save_metrics
 from convpgds.analysis.theme_scores import stability
-from convpgds.config.run import RunSettings
-from convpgds.errors import Interrupted, UserError
+from convpgds.config.plan import Plan
+from convpgds.config.request import Request
+from convpgds.errors import Interrupted
 from convpgds.evaluation.diagnostics import effective_sample_size, r_hat
-from convpgds.fitted.checkpoint import Content, read_checkpoint
+from convpgds.fitted.checkpoint import plan_of
 from convpgds.fitted.predictor import Predictor
 from convpgds.io import progress
 from convpgds.io.runs import Places, claim_folder, newest
 from convpgds.io.staging import LAST, METRICS, PROGRESS
 from convpgds.kernels.devices import choose_device
+from convpgds.labels.seeds import Seeds
+from convpgds.labels.supervision import Supervision
 from convpgds.networks.assembly import Model, import_modules
 from convpgds.text import Corpus
 from convpgds.training.board import show_result
 from convpgds.training.distributed import is_first_process
-from convpgds.training.fitting import Fit, fit
+from convpgds.training.fitting import Fit, Resumed, fit
 from convpgds.training.graphed import check_graphable
 from convpgds.training.label_route import with_seeds
-from convpgds.training.planning import plan
-from convpgds.training.preparation import read_corpus
+from convpgds.training.preparation import decide, read_corpus
 
 MIN_DIAGNOSTIC_DRAWS = 16
 
@@ -37,87 +40,119 @@ Say = Callable[[str], None]
 Traces = dict[str, list[float]]
 
 
-def train(
-    settings: RunSettings,
-    corpus: Corpus | None = None,
-    say: Say = print,
-    model: Model | None = None,
-    then: Callable[[Path, Predictor, Metrics, Corpus], None] | None = None,
-    results: Collection[str] = (),
-) -> tuple[Predictor, Metrics] | None:
-    """Write a run to `settings.out`, from the data and the start that they name, unless given.
+class Run(NamedTuple):
+    predictor: Predictor
+    metrics: Metrics
+    corpus: Corpus
+    results: Path  # the folder for further files, which join the run's own as it ends
 
-    `then` writes the files `results` to the folder that it is given. Of several processes, the
-    first gets a result.
+
+@contextmanager
+def running(
+    request: Request,
+    corpus: Corpus | None = None,
+    say: Say | None = print,
+    *,
+    seeds: Seeds | None = None,
+    model: Model | None = None,
+    results: Collection[str] = (),
+) -> Iterator[Run | None]:
+    """Train, and hold `request.out` while the block writes the files that `results` names.
+
+    The data, the seeds and the start are those that `request` names, unless they are given.
+    With no `say`, doubts about the data are warnings. Only the first process gets a `Run`.
     """
-    device = choose_device(settings.backend, settings.trainer.accelerator)
-    check_graphable(settings, device)  # refusals before slow work
-    import_modules(settings.imports)
-    settings = replace(settings, resume=settings.resume and newest(settings.resume))
-    out, resumed = settings.out, _resumable(settings.resume)
-    inputs = filter(os.path.isfile, settings.files)  # a run may stand in a folder of documents
-    first = settings.trainer.strategy != "ddp" or is_first_process()
-    names = *PROGRESS, METRICS, *results
-    claim = claim_folder(out, names, settings.overwrite, inputs, settings.resume)
-    claimed = claim if first else nullcontext(Places(out, out))  # the others write nothing
-    with claimed as places, progress.counting_down(settings.counts_down):
-        folder = places.progress
-        corpus = read_corpus(settings) if corpus is None else corpus
-        settings, corpus = with_seeds(settings, corpus)
-        say = say if first else lambda _: None
+    check_graphable(request, choose_device(request.backend, request.trainer.accelerator))
+    import_modules(request.imports)
+    resume = Resumed.read(newest(request.resume)) if request.resume else None
+    with (
+        _claimed(request, resume, results) as places,
+        progress.showing_stages(request.shows_stages),
+    ):
+        seeds = plan_of(resume.content).seed_words if resume else seeds
+        corpus, seeds = with_seeds(
+            request, read_corpus(request) if corpus is None else corpus, seeds
+        )
+        if say is None:
+            corpus.warn()
+        say = say if say and _is_first(request) else lambda _: None
         say(corpus.summary())
-        settings = plan(settings, corpus, say) if model is None else settings
+        with progress.stage("Planning"):
+            plan, supervision = decide(request, corpus, seeds)
+        say(plan.describe())
         try:
-            result = fit(settings, corpus, say, model, resumed=resumed, out=folder)
-            if result is None:
-                return None
-            metrics = result.metrics | evaluate(result.predictor, corpus)
-            others = range(1, settings.inference.chains)
-            chains = [result, *(_other_chain(settings, corpus, say, n, folder) for n in others)]
+            result = _fit_and_score(plan, supervision, places.progress, say, resume, model)
         except Interrupted as interruption:
-            command = _resume_command(settings, folder / LAST)
+            command = _resume_command(request, places.progress / LAST)
             interruption.args = (f"{interruption} Continue with: {command}",)
             raise
-        if len(chains) > 1:
-            if not settings.tolerance:  # chains that stop once settled are too short for these
-                metrics |= _diagnostics([chain.traces for chain in chains], say)
-            metrics |= stability([chain.predictor for chain in chains], corpus)
-        show_result(replace(settings, out=folder), result.predictor, metrics)
-        save_metrics(places.results, metrics, corpus)
-        if then is not None:
-            then(places.results, result.predictor, metrics, corpus)
-    return replace(result.predictor, memory=None), metrics
+        if result is not None:
+            save_metrics(places.results, result[1], corpus)
+        yield result and Run(*result, corpus, places.results)
 
 
-def _resumable(path: Path | None) -> Content | None:
-    content = read_checkpoint(path) if path else None
-    if content is not None and content["progress"] is None:
-        raise UserError(
-            f"{path} was saved for prediction only, and cannot be resumed; give a run's last.ckpt."
-        )
-    return content
+def train(
+    request: Request, corpus: Corpus | None = None, say: Say | None = print, **given: Any
+) -> tuple[Predictor, Metrics] | None:
+    """`running`, for a run with no files but its own."""
+    with running(request, corpus, say, **given) as run:
+        return run and (replace(run.predictor, memory=None), run.metrics)
 
 
-def _resume_command(settings: RunSettings, last: Path) -> str:
-    words = ["convpgds", settings.COMMAND, f"resume={last}"]
-    if settings.overwrite:
+def _is_first(request: Request) -> bool:
+    return request.trainer.strategy != "ddp" or is_first_process()
+
+
+def _claimed(
+    request: Request, resume: Resumed | None, results: Collection[str]
+) -> AbstractContextManager[Places]:
+    if not _is_first(request):  # the others write nothing
+        return nullcontext(Places(request.out, request.out))
+    inputs = filter(os.path.isfile, request.files)  # a run may stand in a folder of documents
+    names = *PROGRESS, METRICS, *results
+    return claim_folder(request.out, names, request.overwrite, inputs, resume and resume.path)
+
+
+def _fit_and_score(
+    plan: Plan,
+    supervision: Supervision,
+    out: Path,
+    say: Say,
+    resume: Resumed | None,
+    model: Model | None,
+) -> tuple[Predictor, Metrics] | None:
+    """The first chain is the run's model, and any others only test it."""
+    if (first := fit(plan, supervision, out, say, resume=resume, model=model)) is None:
+        return None
+    corpus = supervision.sample.corpus
+    metrics = first.metrics | evaluate(first.predictor, corpus)
+    if others := range(1, plan.inference.chains):
+        chains = [first, *(_other_chain(plan, supervision, out, say, n) for n in others)]
+        if not plan.tolerance:  # chains that stop once settled are too short for these
+            metrics |= _diagnostics([chain.traces for chain in chains], say)
+        metrics |= stability([chain.predictor for chain in chains], corpus)
+    show_result(out, first.predictor, metrics)
+    return first.predictor, metrics
+
+
+def _resume_command(request: Request, last: Path) -> str:
+    words = ["convpgds", request.COMMAND, f"resume={last}"]
+    if request.overwrite:
         words.append("overwrite=true")
-    if settings.imports:
-        words.append(f"imports=[{','.join(settings.imports)}]")
-    if (trainer := settings.trainer).strategy == "ddp":
+    if request.imports:
+        words.append(f"imports=[{','.join(request.imports)}]")
+    if (trainer := request.trainer).strategy == "ddp":
         sizes = f"trainer.devices={trainer.devices}", f"trainer.num_nodes={trainer.num_nodes}"
         words += ["trainer=ddp", *sizes]
     return shlex.join(words)
 
 
-def _other_chain(settings: RunSettings, corpus: Corpus, say: Say, chain: int, run: Path) -> Fit:
+def _other_chain(plan: Plan, supervision: Supervision, run: Path, say: Say, chain: int) -> Fit:
     """Run a further chain, from its checkpoint if this run has already made one."""
-    own = Path("chains", str(chain))
-    last = run / own / LAST
-    settings = replace(settings, out=settings.out / own, resume=last if last.is_file() else None)
-    say(f"Chain {chain + 1} of {settings.inference.chains}:")
-    resumed = _resumable(settings.resume)
-    result = fit(settings, corpus, say, chain=chain, resumed=resumed, out=run / own)
+    out = run / "chains" / str(chain)
+    resume = Resumed.read(out / LAST) if (out / LAST).is_file() else None
+    say(f"Chain {chain + 1} of {plan.inference.chains}:")
+    result = fit(plan, supervision, out, say, chain, resume)
     assert result is not None
     return result
 

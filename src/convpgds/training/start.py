@@ -3,43 +3,42 @@
 import torch
 from torch import Tensor, nn
 
-from convpgds.config.run import RunSettings
+from convpgds.config.plan import Plan
 from convpgds.features.pretrained_words import pretrained_vectors
 from convpgds.features.word_vectors import VECTOR_SIZE, cluster_words, corpus_vectors
 from convpgds.kernels.keys import derive
-from convpgds.labels.named_themes import start_guided
+from convpgds.labels.named_themes import start_named_themes
+from convpgds.labels.supervision import Supervision
 from convpgds.networks.assembly import Model
-from convpgds.text import Corpus
 from convpgds.themes.start import start_themes
 
 
-def start_model(model: Model, settings: RunSettings, corpus: Corpus, key: int) -> Tensor | None:
+def start_model(model: Model, plan: Plan, supervision: Supervision, key: int) -> Tensor | None:
     """Start the filters at clusters, and the embeddings at the words' vectors.
 
     With themes they are clusters of documents, whose thetas [J, M] are returned; else of words.
     """
+    sample, corpus = supervision.sample, supervision.sample.corpus
     table = model.encoder.word_table if model.encoder else None
-    source, clustered = settings.word_vectors, settings.start == "word_clusters"
-    themed = clustered and settings.model.themes > 0
-    clustered &= not themed
-    size, word_counts = (
-        table.embedding_dim if table else VECTOR_SIZE,
-        corpus.word_counts(corpus.train),
-    )
+    source, size = plan.word_vectors, table.embedding_dim if table else VECTOR_SIZE
+    by_words = plan.start == "word_clusters" and not plan.model.themes
     vectors = homes = None
     if source not in (None, "corpus"):
         vectors = pretrained_vectors(source, corpus.codebook.words, size)
-    elif clustered or (source and table):
-        vectors = corpus_vectors(corpus, size)
-    if vectors is not None and clustered:
-        n_filters = settings.model.filters
-        homes = torch.from_numpy(cluster_words(vectors, word_counts, n_filters, key)).long()
+    elif by_words or (source and table):
+        vectors = corpus_vectors(sample, size)
     if vectors is not None and source and table:
         _load_vectors(table, torch.from_numpy(vectors).float())
-    if themed and settings.guided_themes(corpus.codebook.classes):
-        return start_guided(model.globals, settings, corpus, derive(key, "themes"))
-    if themed:
-        return start_themes(model.globals, corpus, derive(key, "themes"), settings.sentence_encoder)
+
+    if plan.theme_names:
+        return start_named_themes(model.globals, supervision, derive(key, "themes"))
+    if plan.start == "word_clusters" and plan.model.themes:
+        return start_themes(model.globals, sample, derive(key, "themes"))
+    word_counts = corpus.word_counts(corpus.train)
+    if vectors is not None and by_words:
+        homes = torch.from_numpy(
+            cluster_words(vectors, word_counts, plan.model.filters, key)
+        ).long()
     model.globals.start_filters(torch.from_numpy(word_counts), homes, derive(key, "filters"))
     return None
 

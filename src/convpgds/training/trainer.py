@@ -48,7 +48,7 @@ def build_trainer(
     callbacks: list[pl.Callback],
     resumed: Content | None = None,
 ) -> pl.Trainer:
-    settings = data.settings.trainer
+    settings = data.plan.trainer
     options = {key: value for key, value in to_plain(settings).items() if value not in (None, -1)}
     limits = {
         key: options.pop(key, 0) for key in ("max_steps", "max_epochs", "min_steps", "min_epochs")

@@ -9,7 +9,7 @@ from convpgds.errors import printable
 from convpgds.evaluation.coherence import TOP_WORDS
 from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus
-from convpgds.themes.description import DOCUMENTS_KEPT, theme_rates
+from convpgds.themes.description import DOCUMENTS_KEPT
 from convpgds.themes.edits import pooled
 from convpgds.themes.records import Theme
 
@@ -54,7 +54,7 @@ def describe_changes(before: Predictor, fresh: Predictor, after: Predictor) -> p
     if not after.themes:
         return pd.DataFrame(columns=COLUMNS)
     old, rows = {theme.id: theme for theme in before.themes}, []
-    then, now = (rates / rates.sum(0) for rates, _ in map(theme_rates, (before, after)))
+    then, now = (r / r.sum(0) for r, _ in (before.theme_rates(), after.theme_rates()))
     for m, (theme, recent) in enumerate(zip(after.themes, fresh.themes, strict=True)):
         first = old.get(theme.id)
         was, is_now = (_top_words(record) for record in (first, theme))

@@ -16,12 +16,12 @@ def grown(predictor: Predictor, codebook: Codebook, n_themes: int) -> Predictor:
 
     They start with no weight in the global variables, and the classifier ignores them.
     """
-    old, sizes = predictor.model, predictor.settings.model
+    old, sizes = predictor.model, predictor.plan.model
     each = (sizes.filters - sizes.background) // sizes.themes if n_themes else 0
     added = each * n_themes
     larger = replace(sizes, themes=sizes.themes + n_themes, filters=sizes.filters + added)
-    settings = replace(predictor.settings, model=larger)
-    model = Model.from_settings(settings, len(codebook.words), len(codebook.classes))
+    plan = replace(predictor.plan, model=larger)
+    model = Model.from_plan(plan, len(codebook.words), len(codebook.classes))
     model = model.requires_grad_(False).eval().to(predictor.device)
 
     for name, value in model.globals.state_dict().items():
@@ -38,13 +38,16 @@ def grown(predictor: Predictor, codebook: Codebook, n_themes: int) -> Predictor:
         model.other_half.weight[: sizes.filters] = old.other_half.weight
 
     probe, (weights, phrases) = predictor.probe, predictor.usage
+    if probe is not None:
+        wider = probe.linear._replace(weights=nn.functional.pad(probe.linear.weights, (0, added)))
+        probe = replace(probe, linear=wider)
     return replace(
         predictor,
-        settings=settings,
+        plan=plan,
         codebook=codebook,
         model=model,
         usage=Usage([*weights, *[0.0] * added], [*phrases, *[[]] * added]),
-        probe=probe and probe._replace(weights=nn.functional.pad(probe.weights, (0, added))),
+        probe=probe,
     )
 
 

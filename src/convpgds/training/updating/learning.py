@@ -53,7 +53,7 @@ def learn(predictor: Predictor, counts: Tensor, corpus: Corpus, key: int, progre
     """Move the predictor's globals, in place. Returns the new text's tokens in each filter [K]."""
     model, rows = predictor.model.globals, np.random.default_rng(key).permutation(corpus.train)
     n_stages = min(corpus.token_counts[rows].sum() // STAGE_TOKENS + 1, len(rows))
-    rate = predictor.settings.inference.background_rate
+    rate = predictor.plan.inference.background_rate
     gibbs = InferenceSettings(method="gibbs", sweeps=2, mean_filters=True, background_rate=rate)
     before = tokens = counts.sum((0, 1))
     model.add_to_filter_prior(counts)

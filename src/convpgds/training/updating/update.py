@@ -10,24 +10,23 @@ from torch import Tensor
 
 from convpgds.analysis.held_out import with_seen
 from convpgds.errors import UserError, check_count
+from convpgds.features.sample import Sample
 from convpgds.fitted.phrases import Usage
 from convpgds.fitted.predictor import Predictor
 from convpgds.fitted.seen import Seen
 from convpgds.kernels.keys import derive
 from convpgds.text import Corpus, DataSettings, Tokenizer
 from convpgds.themes.background import find_background
-from convpgds.themes.description import with_themes
+from convpgds.themes.description import blank_themes
 from convpgds.themes.novelty import find_subjects
 from convpgds.themes.records import Theme
-from convpgds.themes.start import sample_pieces
-from convpgds.training.finishing import with_phrases
+from convpgds.training.finishing import described
 from convpgds.training.updating.changes import carried_over, describe_changes
 from convpgds.training.updating.growth import grown
 from convpgds.training.updating.learning import learn, old_counts, start_filters
 
 NEW_THEMES, NEW_WORDS = 5, 10_000  # at most, unless the user says otherwise
 UNUSED_LABELS = "An update leaves the classifier as it was. To learn from labels, train afresh."
-_PHRASE_TOKENS = 200_000
 
 
 class Update(NamedTuple):
@@ -52,8 +51,8 @@ def update(
     check_count("new_words", new_words, least=0)
     if not len(corpus.train):
         raise UserError("No new document is left to learn from. Check the split column.")
-    key, n_words = derive(predictor.settings.seed, "update"), len(predictor.codebook.words)
-    corpus = corpus.with_new_words(new_words, predictor.settings.data.min_count)
+    key, n_words = derive(predictor.plan.seed, "update"), len(predictor.codebook.words)
+    corpus = corpus.with_new_words(new_words, predictor.plan.data.min_count)
     added = corpus.word_counts(corpus.train)
     if not added[1:].any():
         raise UserError("The new documents have no word that the model knows, or could take in.")
@@ -68,11 +67,11 @@ def update(
     tokens = learn(later, counts, corpus, key, progress)
 
     word_counts = added + np.pad(predictor.word_counts, (0, len(added) - n_words))
-    usage = _usage(later, corpus, counts.sum((0, 1)) + tokens)
-    later = replace(later, word_counts=word_counts, fingerprint=corpus.fingerprint, usage=usage)
+    later = replace(later, word_counts=word_counts, fingerprint=corpus.fingerprint)
     if earlier := with_seen(predictor).seen:
         later = replace(later, seen=[*earlier, Seen.of(corpus, uses_labels=False)])
-    fresh = with_themes(replace(later, all_themes=_outlines(predictor, later)), corpus)
+    fresh = described(replace(later, all_themes=_outlines(predictor, later)), corpus)
+    later = replace(later, usage=_usage(later.usage, fresh.usage, counts.sum((0, 1)) + tokens))
     weight = float(added.sum() / word_counts.sum())
     later = replace(later, all_themes=carried_over(predictor, fresh, corpus, weight))
     gains = {"update/new_words": len(added) - n_words, "update/new_themes": subjects.shape[1]}
@@ -82,7 +81,7 @@ def update(
 def with_trained_tokens(data: DataSettings, predictor: Predictor) -> DataSettings:
     """`data`, with the keys that the checkpoint decides, to store with the updated model."""
     keys = *(each.name for each in fields(Tokenizer)), "vocabulary_size", "min_count", "batch_size"
-    return replace(data, **{key: getattr(predictor.settings.data, key) for key in keys})
+    return replace(data, **{key: getattr(predictor.plan.data, key) for key in keys})
 
 
 def _padded(counts: Tensor, n_words: int, n_filters: int) -> Tensor:
@@ -99,27 +98,24 @@ def _new_subjects(
     if not model.settings.themes:
         return counts.new_zeros(len(counts), 0), torch.from_numpy(barred)
     barred[:n_words] = model.background_words.cpu().numpy()
-    pieces, old = sample_pieces(corpus), model.by_theme(counts.sum(1)).double().cpu().numpy()
+    sample = Sample.of_training(corpus)
+    pieces, old = sample.pieces, model.by_theme(counts.sum(1)).double().cpu().numpy()
     memberships, surprises = find_subjects(pieces.counts, old, barred, most)
     subjects = pieces.counts.T @ memberships[:, model.settings.themes :]
     # The background takes the new words that tell no themes apart, and frees a new subject's.
-    barred[n_words:] = find_background(pieces.counts, memberships, pieces.focus())[n_words:]
+    barred[n_words:] = find_background(pieces.counts, memberships, sample.focus)[n_words:]
     barred &= ~(surprises & (2 * subjects.sum(1) > pieces.counts.sum(0)))
     return counts.new_tensor(subjects), torch.from_numpy(barred)
 
 
-def _usage(predictor: Predictor, corpus: Corpus, tokens: Tensor) -> Usage:
+def _usage(before: Usage, fresh: Usage, tokens: Tensor) -> Usage:
     """A filter keeps the phrases that it had. One with none takes those of the new text."""
-    phrases = predictor.usage.phrases
-    if not all(phrases):
-        found = with_phrases(predictor, corpus, _PHRASE_TOKENS).usage.phrases
-        phrases = [old or new for old, new in zip(phrases, found, strict=True)]
+    phrases = [old or new for old, new in zip(before.phrases, fresh.phrases, strict=True)]
     return Usage((tokens / tokens.sum()).tolist(), phrases)
 
 
 def _outlines(before: Predictor, later: Predictor) -> list[Theme]:
     """The old records, and a blank one for each new theme."""
-    ids = range(before.settings.model.themes, later.settings.model.themes)
-    filters = ((later.model.globals.theme_of_filter == m).nonzero()[:, 0].tolist() for m in ids)
-    blanks = [Theme(m, "", 0.0, [], [], [], own) for m, own in zip(ids, filters, strict=True)]
-    return before.all_themes + blanks
+    if not before.all_themes:
+        return []
+    return before.all_themes + blank_themes(later.model.globals)[before.plan.model.themes :]

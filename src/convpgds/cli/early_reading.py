@@ -16,7 +16,7 @@ SIZES = range(200_000, 10_000_000)
 
 
 @contextmanager
-def reading_ahead(settings: DataSettings) -> Iterator[None]:
+def reading_early(settings: DataSettings) -> Iterator[None]:
     """Fill the cache during the block. A failure is left for `prepare` to meet and explain."""
     if (reader := _start_reader(settings)) is None:
         yield

@@ -1,0 +1,52 @@
+"""A run as it was decided, from the request and the corpus. Everything else only reads it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from convpgds.config.run import RunSettings
+from convpgds.errors import UserError
+
+Classifier = Literal["head", "probe", "themes"]
+
+_MODELS = ("CPFA", "conv-PGDS", "bi-conv-PGDS")
+_CLASSIFIERS = {
+    None: "The topics are learned without labels.",
+    "head": "The labels train a head on the encoder.",
+    "probe": "The topics are learned without labels; a linear probe classifies.",
+    "themes": "Each class has a theme, and a linear probe on the topics classifies.",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(RunSettings):
+    """The settings with nothing left to choose, and the decisions that are no settings."""
+
+    classifier: Classifier | None = None
+    seed_words: dict[str, list[str]] = field(default_factory=dict)  # those that the text holds
+    theme_names: tuple[str, ...] = ()  # of the first themes: any tied classes, then seeded ones
+    reasons: tuple[str, ...] = ()  # for what was chosen from the text, as sentences
+
+    @property
+    def has_head(self) -> bool:
+        return self.classifier == "head"
+
+    def describe(self) -> str:
+        model = self.model
+        themes = f"{model.themes} themes and " if model.themes else ""
+        what = f"{_MODELS[model.directions]} with {themes}{model.filters} filters"
+        plan = f"The plan: {what}, by {self.inference.method}. {_CLASSIFIERS[self.classifier]}"
+        return "\n".join([*self.reasons, plan])
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        method = self.inference.method
+        if self.tolerance and not self.model.themes:
+            raise UserError("tolerance watches themes; give model.themes=N too.")
+        if self.sentence_encoder and not self.model.themes:
+            raise UserError("sentence_encoder starts themes; give model.themes=N too.")
+        if self.seed_words and self.start == "random":
+            raise UserError("Seeds say where themes start; leave out start=random.")
+        if self.loss.halves and method != "hybrid":
+            raise UserError("loss.halves trains the encoder; use inference=hybrid.")
+        if self.trainer.strategy == "ddp" and (method == "gibbs" or self.inference.chains > 1):
+            raise UserError("trainer=ddp is for one chain of inference=hybrid or inference=sgmcmc.")

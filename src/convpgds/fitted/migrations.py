@@ -1,0 +1,37 @@
+"""Bringing the content of an older checkpoint up to date. Settings that it lacks get defaults."""
+
+from typing import Any
+
+
+def migrate(content: dict[str, Any]) -> dict[str, Any]:
+    """In place. Each step is harmless to content that has had it."""
+    for step in (_to_version_2, _to_version_3, _to_version_4):
+        step(content)
+    return content
+
+
+def _to_version_2(content: dict[str, Any]) -> None:
+    config = content["config"]
+    config["data"].setdefault("rules", content["codebook"]["tokenizer"].get("rules", 1))
+    config["optimizer"].setdefault("output_rate", None)
+    content.setdefault("themes", [])
+
+
+def _to_version_3(content: dict[str, Any]) -> None:
+    content.setdefault("probe_reads_words", False)
+
+
+def _to_version_4(content: dict[str, Any]) -> None:
+    """The config becomes a `Plan`. Which texts the model saw is unknown."""
+    content.setdefault("seen", None)
+    config, classes = content["config"], content["codebook"]["classes"]
+    if "classifier" in config:
+        return
+    config.pop("choose_themes", None)
+    tied = config["tie_themes"] = bool(config.get("tie_themes"))
+    seeded = config.setdefault("seed_words", {})
+    config["theme_names"] = list(dict.fromkeys([*(classes if tied else ()), *seeded]))
+    if any(name.startswith("head.") for name in content["model"]):
+        config["classifier"] = "head"
+    else:
+        config["classifier"] = "themes" if tied else "probe" if len(classes) > 1 else None

@@ -1,0 +1,58 @@
+"""How much of each document, and of each word, belongs to each theme."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from convpgds.features.reading import Reading
+from convpgds.inference.themes import filter_rates
+from convpgds.model.state import Globals
+from convpgds.themes.records import Theme
+
+Array = TypeVar("Array", np.ndarray, Tensor)
+
+_LEAST_TOKENS = 1e-4
+
+
+def document_themes(reading: Reading) -> Tensor:
+    """[J, M] the tokens that each of the model's own themes explains; none, if no word is known.
+
+    Every output's themes of a document are these, summed by `members_of` and then `to_shares`.
+    """
+    tokens = reading.by_document(reading.sentence_tokens) * reading.readable[:, None]
+    return reading.reader.model.globals.by_theme(tokens)[:, 1:]
+
+
+def members_of(themes: Sequence[Theme], model: Globals) -> np.ndarray:
+    """[M, len(themes)] 1 where one of the model's own themes is part of a user's."""
+    owners = model.theme_of_filter.cpu().numpy()
+    members = np.zeros((model.settings.themes, len(themes)), np.float32)
+    for column, theme in enumerate(themes):
+        members[owners[theme.topics], column] = 1
+    return members
+
+
+def theme_rates(themes: Sequence[Theme], model: Globals) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's rate in an average position: from each theme [V, n], and from all else [V]."""
+    by_filter = filter_rates(model).double()
+    members = torch.zeros(model.settings.filters, len(themes)).to(by_filter)
+    for column, theme in enumerate(themes):
+        members[theme.topics, column] = 1
+    rates = by_filter @ members * ~model.background_words[:, None]
+    return rates.cpu().numpy(), (by_filter @ (1 - members.sum(1))).cpu().numpy()
+
+
+def to_shares(tokens: Array) -> Array:
+    """[n, M] expected tokens as shares. A row with no word of any theme is NaN."""
+    padded = tokens + _LEAST_TOKENS
+    shares = padded / padded.sum(1)[:, None]
+    shares[tokens.sum(1) < _LEAST_TOKENS] = np.nan
+    return shares
+
+
+def heaviest(shares: np.ndarray) -> np.ndarray:
+    """[n] the column of each row's largest share, or -1 for a row of NaN."""
+    return np.where(np.isnan(shares).any(1), -1, shares.argmax(1))
