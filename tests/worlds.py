@@ -69,6 +69,13 @@ def random_tensor(*shape, low=0.05, high=1.0, seed=0):
     return torch.from_numpy(np.random.default_rng(seed).uniform(low, high, shape)).float()
 
 
+def random_evidence(n_documents, n_themes, copies=1):
+    """[copies J, M] pseudo-counts of uneven totals. The second document has none."""
+    evidence = 6 * random_tensor(n_documents, n_themes, seed=4) ** 3
+    evidence[1:2] = 0
+    return evidence.repeat(copies, 1)
+
+
 def by_copy(values, copies, dim=0):
     """[copies, ...] from values whose axis `dim` runs through one copy after another."""
     return values.unflatten(dim, (copies, -1)).movedim(dim, 0).double().cpu()

@@ -74,7 +74,8 @@ def make_case(shape, seed=0):
         of_filter, common = torch.randint(-1, shape.themes, (n,)).sort()[0], torch.arange(WORDS) < 3
         of_filter[0] = -1
         filters[:3, :, of_filter >= 0] = 1e-15
-        themes = Themes(of_filter, thetas, 0.4, common, theta_rates, 0.5)
+        shapes = 0.4 + 3 * (thetas - 0.2) ** 4  # as with evidence
+        themes = Themes(of_filter, thetas, common, shapes, theta_rates, 0.5)
         dynamics = dynamics._replace(carry=shape.carry, themes=themes)
     weights = torch.rand(layers, batch.n_positions, n) ** 4
     scales = torch.rand(batch.n_sentences) + 0.5

@@ -28,6 +28,7 @@ SHAPES = [
     Shape(1, 3, 33, themes=7, carry=0.3),
     Shape(2, 3, 70, themes=40, carry=0.6),
     Shape(2, 1, 3, themes=1, carry=0.0),
+    Shape(2, 3, 508, ((3, 2), (4,)), themes=500, carry=0.3),
     pytest.param(Shape(2, 1, 1090, ((2, 1, 2),)), marks=pytest.mark.slow),  # shared memory is full
     pytest.param(Shape(2, 9, 4096, ((2, 1, 2), (1,))), marks=pytest.mark.slow),  # and too small
 ]

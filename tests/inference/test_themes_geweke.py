@@ -8,6 +8,7 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import cache
 from itertools import count, islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -27,6 +28,7 @@ from tests.worlds import CPU, by_copy, on_every_backend, paired_mismatches, rand
 
 # With several sweeps theta also moves inside the kernel.
 SAMPLERS = {"exact": ("bernoulli", 0), "collapsed": ("poisson", 3), "held delta": ("poisson", 2)}
+EVIDENCE, USUAL_SHARES = torch.tensor([[0.2, 2.5], [1.0, 0.0]]), torch.tensor([0.7, 0.3])
 
 
 class WholeExposure(LocalSampler):
@@ -47,9 +49,21 @@ class WholeCarry(LocalSampler):
 class FaultInTheKernel(LocalSampler):
     """Only the draws of theta between two sweeps are wrong."""
 
+    def collect(self, state, key, sweeps=0):
+        def sweep_to_tables(batch, filters, dynamics, *others):
+            themes = dynamics.themes._replace(shapes=torch.full_like(state.thetas, 2.0))
+            return CPU.sweep_to_tables(batch, filters, dynamics._replace(themes=themes), *others)
+
+        kernels = SimpleNamespace(**vars(CPU) | {"sweep_to_tables": sweep_to_tables})
+        return LocalSampler.collect(replace(self, kernels=kernels), state, key, sweeps)
+
+
+class WithoutEvidence(LocalSampler):
+    """Draws theta from the prior of a document that has none."""
+
     def sweep_dynamics(self, state, rates):
-        dynamics = super().sweep_dynamics(state, rates)
-        return dynamics._replace(themes=dynamics.themes._replace(prior=2.0))
+        units = replace(state.units, evidence=None)
+        return super().sweep_dynamics(state._replace(units=units), rates)
 
 
 class ExposureWithoutTheta(LocalSampler):
@@ -62,14 +76,16 @@ class ExposureWithoutTheta(LocalSampler):
 
 
 @cache
-def joint_draw(link, directions, carry, copies):
+def joint_draw(link, directions, carry, copies, informed=False):
     model, rng = random_model(directions, 4, themes=2, carry=carry), np.random.default_rng(1)
     lengths, eps0 = LENGTHS * copies, model.settings.hyperprior
     scales = torch.from_numpy(rng.gamma(eps0, 1 / eps0, sum(map(len, lengths)))).float()
-    thetas = simulate.draw_thetas(model.settings, len(lengths), rng)
+    model.usual_shares.copy_(USUAL_SHARES)
+    evidence = EVIDENCE.repeat(copies, 1) if informed else None
+    thetas = simulate.draw_thetas(model, len(lengths), rng, evidence)
     weights = simulate.draw_weights(model, lengths, rng, thetas)
     batch = simulate.draw_counts(model.filters, weights, scales, lengths, link, rng)
-    return model, batch, weights, scales, thetas
+    return model, replace(batch, evidence=evidence), weights, scales, thetas
 
 
 def local_statistics(model, batch, weights, scales, thetas, copies):
@@ -82,10 +98,14 @@ def local_statistics(model, batch, weights, scales, thetas, copies):
     }
 
 
-def run_locally(kernels, device, name, directions, carry=0.4, copies=1500, sampler=LocalSampler):
+def run_locally(
+    kernels, device, name, directions, carry=0.4, copies=1500, sampler=LocalSampler, informed=False
+):
     """The statistics that moved, and the last counts."""
     link, sweeps = SAMPLERS[name]
-    model, batch, weights, scales, thetas = joint = joint_draw(link, directions, carry, copies)
+    model, batch, weights, scales, thetas = joint = joint_draw(
+        link, directions, carry, copies, informed
+    )
     settings = InferenceSettings("gibbs", link, name != "held delta", sweeps, background_rate=0.5)
     sampler, data = sampler(kernels, deepcopy(model).to(device), link), batch.to(device)
     start = (each.to(device) for each in (weights, sentence_sums(batch, weights), scales))
@@ -100,7 +120,8 @@ def run_locally(kernels, device, name, directions, carry=0.4, copies=1500, sampl
 
     before, after = local_statistics(*joint, copies), local_statistics(model, batch, *last, copies)
     # A sampler that stood still would also keep the distribution.
-    assert np.corrcoef(before["theta"].flatten(), after["theta"].flatten())[0, 1] < 0.7
+    centred = (each["theta"] - each["theta"].mean(0) for each in (before, after))
+    assert np.corrcoef(*(each.flatten() for each in centred))[0, 1] < 0.7
     return paired_mismatches(after, before), counts
 
 
@@ -115,8 +136,22 @@ def test_local_moves_keep_the_joint_distribution(backend, device, directions, ca
     assert ((counts.first.cpu() - expected).abs() < 4.5 * expected.sqrt()).all()
 
 
+@on_every_backend
+@pytest.mark.parametrize(
+    ("name", "directions"), [("collapsed", 2), ("exact", 1), ("held delta", 0)]
+)
+def test_so_do_they_with_evidence(backend, device, name, directions):
+    kernels = load_kernels(backend, device)
+    assert not run_locally(kernels, device, name, directions, informed=True)[0]
+
+
+def test_a_sampler_that_ignores_the_evidence_fails():
+    moved = run_locally(CPU, "cpu", "collapsed", 2, sampler=WithoutEvidence, informed=True)[0]
+    assert max(map(abs, moved.values())) > 6
+
+
 @pytest.mark.parametrize("directions", [0, 2])
-def test_so_do_they_with_delta_held(directions):
+def test_local_moves_keep_it_with_delta_held(directions):
     """As in `explore`. Without a chain, an iteration then draws no sums at all."""
     assert not run_locally(CPU, "cpu", "held delta", directions)[0]
 
@@ -136,12 +171,13 @@ def test_a_planted_error_fails(wrong):
     assert max(map(abs, moved.values())) > 6
 
 
-def draw_joint(rng):
+def draw_joint(rng, evidence):
     priors = {"filter_prior": 0.7, "factor_mass": 3.0, "hyperprior": 6.0, "theme_prior": 0.5}
     settings = ModelSettings(2, 4, 2, 1.5, themes=2, background=1, carry=0.4, **priors)
     model, eps0 = simulate.draw_prior(settings, 3, rng, background_words=[0]), settings.hyperprior
     scales = torch.from_numpy(rng.gamma(eps0, 1 / eps0, 4)).float()
-    thetas = simulate.draw_thetas(settings, 2, rng)
+    model.usual_shares.copy_(USUAL_SHARES)
+    thetas = simulate.draw_thetas(model, 2, rng, evidence)
     weights = simulate.draw_weights(model, whole.LENGTHS, rng, thetas)
     return whole.with_data(model, weights, scales, "poisson", rng), thetas
 
@@ -159,18 +195,19 @@ def statistics(joint, thetas):
 
 
 @cache
-def marginal(samples):
+def marginal(samples, evidence):
     rng = np.random.default_rng(0)
-    return [statistics(*draw_joint(rng)) for _ in range(samples)]
+    return [statistics(*draw_joint(rng, evidence)) for _ in range(samples)]
 
 
-def chain(sampler_type):
+def chain(sampler_type, evidence):
     """Alternate one sweep of every variable with fresh data."""
     rng, settings = np.random.default_rng(1), InferenceSettings("gibbs", draw_scales=True, sweeps=2)
-    joint, thetas = draw_joint(rng)
+    joint, thetas = draw_joint(rng, evidence)
     sampler = sampler_type(CPU, joint.model)
     for key in count():
         model, weights, scales, batch = joint
+        batch = replace(batch, evidence=evidence)
         state = sampler.draw_counts(batch, weights, sentence_sums(batch, weights), scales, key)
         state = state._replace(thetas=thetas)
         counts, chunk = gibbs.collapse(sampler, state, key, settings.sweeps)
@@ -182,9 +219,15 @@ def chain(sampler_type):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("sampler", [LocalSampler, ExposureWithoutTheta])
-def test_the_whole_sampler_keeps_the_joint_distribution_and_a_wrong_one_does_not(sampler):
+@pytest.mark.parametrize(
+    ("sampler", "evidence"),
+    [(LocalSampler, None), (ExposureWithoutTheta, None), (LocalSampler, EVIDENCE)],
+    ids=["right", "wrong", "with evidence"],
+)
+def test_the_whole_sampler_keeps_the_joint_distribution_and_a_wrong_one_does_not(sampler, evidence):
     length = 2500 if sampler is LocalSampler else 200  # the wrong chain's data grows without bound
-    scores = geweke.z_scores(marginal(2500), list(islice(chain(sampler), length)))
+    scores = geweke.z_scores(
+        marginal(2500, evidence), list(islice(chain(sampler, evidence), length))
+    )
     print(f"{sampler.__name__}: largest |z| {max(map(abs, scores.values())):.1f}")
     assert bool(geweke.disagreements(scores)) == (sampler is not LocalSampler)

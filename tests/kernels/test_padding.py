@@ -1,10 +1,13 @@
 """Padding changes nothing that a step learns from a batch."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.testing import assert_close
+from torch.utils._pytree import tree_map
 
 from convpgds.inference.elbo import Posterior, count_from_draw, elbo
 from convpgds.inference.local import LocalSampler
@@ -15,6 +18,7 @@ from convpgds.kernels.padding import pad, shared_sizes
 from convpgds.kernels.records import Counts
 from convpgds.model.settings import ModelSettings
 from convpgds.model.state import Globals
+from tests.worlds import random_evidence
 
 WORDS, FILTERS = 9, 5
 DOCUMENTS = st.lists(st.lists(st.integers(1, 9), max_size=4), min_size=1, max_size=4).filter(any)
@@ -68,13 +72,17 @@ def learned(model, batch, posterior):
     return bound.log_likelihood, bound.kl, bound.theta_kl, gradients, dense, counts
 
 
-@pytest.mark.parametrize("themes", [{}, {"themes": 2, "background": 1}], ids=["plain", "themes"])
+@pytest.mark.parametrize("kind", ["plain", "themes", "evidence"])
 @settings(max_examples=8)
 @given(DOCUMENTS, st.integers(0, 2))
-def test_padding_adds_nothing_to_the_bound_its_gradient_or_the_counts(themes, documents, chains):
+def test_padding_adds_nothing_to_the_bound_its_gradient_or_the_counts(kind, documents, chains):
+    themes = {} if kind == "plain" else {"themes": 2, "background": 1}
     model = Globals(ModelSettings(filters=FILTERS, directions=chains, **themes), WORDS)
     model.start_filters(torch.ones(WORDS), None, 0)
     batch = batch_of(documents)
-    padded = pad(batch, *shared_sizes([batch], 3, 12))
+    if kind == "evidence":
+        batch = replace(batch, evidence=random_evidence(len(documents), 2))
+    padded = pad(batch, *shared_sizes([batch], 3, 12)).to("cpu")
+    padded = tree_map(lambda leaf: leaf, padded)  # as a graph rebuilds it
     posterior = torch.randn(2, model.settings.layers, padded.n_positions, FILTERS) - 1
     assert_close(learned(model, padded, posterior), learned(model, batch, posterior))

@@ -39,7 +39,7 @@ def set_mean_filters(model: Globals, cells: Tensor) -> None:
     """D_k = the mean of Dir(eta + counts): an approximation, in place of the draw."""
     matrix = model.filter_matrix.zero_()
     matrix.view(-1).index_add_(0, cells, matrix.new_ones(len(cells)))
-    matrix.add_(model.filter_prior())
+    model.plus_filter_prior(model.filters)
     matrix.div_(matrix.sum(0)).clamp_min_(SIMPLEX_FLOOR)
 
 

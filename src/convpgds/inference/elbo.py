@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.distributions import Gamma, kl_divergence
 
 from convpgds.inference.local import LocalSampler, Statistics
 from convpgds.inference.settings import InferenceSettings
@@ -46,8 +47,9 @@ def elbo(
 ) -> Elbo:
     """Estimate the bound from one draw.
 
-    With a token weight c, each token counts c times and w and v are c times larger. The posterior
-    and the draw stay on the scale of single tokens, and c enters only here.
+    With a token weight c, each token and pseudo-count of evidence counts c times, and w and v are
+    c times larger. The posterior and the draw stay on the scale of single tokens, and c enters
+    only here.
     """
     c, thetas, theta_kl = settings.token_weight, None, None
     counted = c * batch.n_counted
@@ -85,9 +87,11 @@ def _draw_thetas(
     draws = sampler.kernels.document_gammas(batch, fixed, key)
     if shapes.requires_grad:  # implicit reparameterisation (Figurnov, Mohamed and Mnih 2018)
         draws = draws + torch._standard_gamma_grad(fixed, draws) * (shapes - fixed)
-    alpha, a, b = sampler.model.settings.theme_prior, shapes.double(), rates.double()
-    kl = (a - alpha) * a.digamma() - a.lgamma() + math.lgamma(alpha)
-    kl = kl + alpha * (b / alpha).log() + a * (alpha / b - 1)
+    prior = sampler.model.theta_prior(batch, settings.token_weight)
+    posterior_and_prior = (
+        Gamma(a.double(), b.double(), validate_args=False) for a, b in ((shapes, rates), prior)
+    )
+    kl = kl_divergence(*posterior_and_prior)
     return draws / rates, batch.masked(kl, "documents").sum().float()
 
 

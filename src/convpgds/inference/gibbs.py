@@ -10,6 +10,7 @@ from torch import Tensor
 from convpgds.inference.conditionals import draw_globals
 from convpgds.inference.local import LocalSampler, LocalState, Statistics
 from convpgds.inference.settings import InferenceSettings
+from convpgds.inference.themes import ThemeRates
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.keys import derive
 from convpgds.kernels.records import Locals
@@ -42,6 +43,9 @@ def iterate(
     first iteration keeps each token in those themes or the background.
     """
     parts, sampler = [], replace(sampler, background_rate=settings.background_rate)
+    model, starting = sampler.model, len(chunks) < len(batches)
+    kept = ThemeRates.of(model) if starting and model.settings.themes else None
+    transitions = torch.zeros_like(model.transitions, dtype=torch.int32)
     for index, batch in enumerate(batches):
         own_key, sweeps = derive(key, index), settings.sweeps
         if index < len(chunks):
@@ -49,15 +53,16 @@ def iterate(
             if settings.link == "bernoulli":
                 state = sampler.redraw_counts(batch, state, own_key)
         else:
-            state, sweeps = sampler.start(batch, start_thetas), max(sweeps, 1)
+            state, sweeps = sampler.start(batch, start_thetas, kept), max(sweeps, 1)
             if start_thetas is not None:
                 sampler.sweep_within_themes(state, own_key)
                 sweeps = 0
         statistics, chunk = collapse(sampler, state, own_key, sweeps)
         chunks[index : index + 1] = [chunk]
-        parts.append(statistics)
-    pooled = Statistics.pool(parts)
-    draw_globals(sampler.kernels, sampler.model, pooled, key, settings.mean_filters)
+        transitions += statistics.transitions  # K x K: too much to keep for each chunk
+        parts.append(statistics._replace(transitions=transitions.new_empty(0)))
+    pooled = Statistics.pool(parts)._replace(transitions=transitions)
+    draw_globals(sampler.kernels, model, pooled, key, settings.mean_filters)
     return pooled
 
 

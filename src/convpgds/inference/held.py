@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from convpgds.inference.local import LocalSampler
-from convpgds.inference.themes import estimate_thetas, word_rates
+from convpgds.inference.themes import ThemeRates, estimate_thetas
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.interface import Kernels
 from convpgds.kernels.records import Inferred
@@ -28,7 +28,7 @@ class HeldSampler:
     ) -> None:
         self.local = LocalSampler(kernels, model, background_rate=background_rate)
         self.column_mass = model.filters.sum(0)
-        self.word_rates = word_rates(model) if model.settings.themes else None
+        self.theme_rates = ThemeRates.of(model) if model.settings.themes else None
         self.sweeps = burn_in, kept
 
     def infer(self, batch: Batch, hidden: Tensor | None = None) -> Inferred:
@@ -37,8 +37,8 @@ class HeldSampler:
             hidden = torch.zeros_like(batch.words, dtype=torch.bool)
         batch = replace(batch, keys=content_keys(batch, batch.words.masked_fill(hidden, -1)))
         local, model, thetas = self.local, self.local.model, None
-        if self.word_rates is not None:
-            thetas = estimate_thetas(model, batch, hidden, rates=self.word_rates)
+        if self.theme_rates is not None:
+            thetas = estimate_thetas(model, batch, hidden, self.theme_rates)
         state = local.start_at(batch, thetas)
         rates = local.rates(batch, state.scales)
         held = model.filters, self.column_mass, local.sweep_dynamics(state, rates)

@@ -1,12 +1,13 @@
 """Moves on a batch's own variables, with the global ones held."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from convpgds.inference.themes import estimate_thetas
+from convpgds.inference.themes import ThemeRates, estimate_thetas
 from convpgds.kernels.batch import Batch, group_sums
 from convpgds.kernels.interface import Kernels
 from convpgds.kernels.keys import derive
@@ -43,7 +44,9 @@ class LocalSampler:
     link: str = "poisson"
     background_rate: float = 1.0  # as in `InferenceSettings`
 
-    def start(self, batch: Batch, thetas: Tensor | None = None) -> LocalState:
+    def start(
+        self, batch: Batch, thetas: Tensor | None = None, kept: ThemeRates | None = None
+    ) -> LocalState:
         """Nothing assigned, and every position at the mean of a first sentence.
 
         `thetas` are [all documents, M], indexed by `batch.keys`, and only the proportions in a row
@@ -52,13 +55,13 @@ class LocalSampler:
         if not self.model.settings.themes:
             return self.start_at(batch, None)
         if thetas is None:
-            return self.start_at(batch, estimate_thetas(self.model, batch))
+            return self.start_at(batch, estimate_thetas(self.model, batch, kept=kept))
         starts = thetas[batch.keys.to(thetas.device)].to(batch.keys.device).float()
         usage = self.model.by_theme(self.model.factor_weights.sum(0))[1:]
         level = (starts * usage).sum(1, keepdim=True) / usage.sum()
         starts = starts / level
         if not level.all():
-            starts = starts.where(level > 0, estimate_thetas(self.model, batch))
+            starts = starts.where(level > 0, estimate_thetas(self.model, batch, kept=kept))
         return self.start_at(batch, starts)
 
     def start_at(self, batch: Batch, thetas: Tensor | None) -> LocalState:
@@ -144,8 +147,11 @@ class LocalSampler:
         dynamics = self.model.dynamics_given(state.thetas)
         if dynamics.themes is None:
             return dynamics
-        theta_rates = self._theta_rates(self._document_exposures(state.units, rates))
-        themes = dynamics.themes._replace(rates=theta_rates, background_rate=self.background_rate)
+        shapes, prior_rates = self.model.theta_prior(state.units)
+        theta_rates = prior_rates + self._theme_exposures(state.units, rates)
+        themes = dynamics.themes._replace(
+            shapes=shapes, rates=theta_rates, background_rate=self.background_rate
+        )
         return dynamics._replace(themes=themes)
 
     def collect(self, state: LocalState, key: int, sweeps: int = 0) -> tuple[Statistics, Tensor]:
@@ -173,8 +179,10 @@ class LocalSampler:
             exposure = self._exposures(units, rates).sum(1)
         else:
             exposures = self._document_exposures(units, rates)
+            assert dynamics.themes.shapes is not None
             assert dynamics.themes.rates is not None
-            shapes = settings.theme_prior + model.by_theme(tables.own.sum(0))[:, 1:]
+            own = reduce(torch.add, tables.own)
+            shapes = dynamics.themes.shapes + model.by_theme(own)[:, 1:]
             draws = self.kernels.document_gammas(units, shapes, derive(key, "theta"))
             torch.div(draws, dynamics.themes.rates, out=thetas)
             exposure = (exposures[:, :, None] * dynamics.themes.by_filter()).sum(1)
@@ -195,7 +203,7 @@ class LocalSampler:
         exposures = self._exposures(batch, rates).double()  # so the order of adding hardly matters
         return group_sums(exposures, batch.document_of_sentence, batch.n_documents, dim=1).float()
 
-    def _theta_rates(self, exposures: Tensor) -> Tensor:
-        """[J, M] alpha + the sum over layers of E times the theme's v."""
+    def _theme_exposures(self, batch: Batch, rates: Tensor) -> Tensor:
+        """[J, M] the sum over layers of E times the theme's v."""
         usage = self.model.by_theme(self.model.factor_weights)[:, None, 1:]
-        return self.model.settings.theme_prior + (exposures[:, :, None] * usage).sum(0)
+        return (self._document_exposures(batch, rates)[:, :, None] * usage).sum(0)

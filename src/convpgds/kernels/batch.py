@@ -12,7 +12,7 @@ Axis = Literal["documents", "sentences", "entries"]
 
 @dataclass(frozen=True)
 class Batch:
-    """J documents of T sentences, N positions and E entries. Every tensor is int64.
+    """J documents of T sentences, N positions and E entries. Tensors are int64 unless marked.
 
     A position is where a filter can be centred, and an entry is one word in one column. Text has
     one entry at each position, so E = N. Data simulated from the model may have none or several,
@@ -27,6 +27,7 @@ class Batch:
     document_offsets: Tensor  # [J + 1] each document's sentences
     keys: Tensor  # [J] picks each document's random stream
     n_positions: int
+    evidence: Tensor | None = None  # [J, M] float32 pseudo-counts, for `Globals.theta_prior`
 
     @classmethod
     def of_text(
@@ -94,9 +95,12 @@ class Batch:
     def to(self, device: torch.device | str) -> Self:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         tensors = {name: value for name, value in values.items() if isinstance(value, Tensor)}
-        joined = send(torch.cat(list(tensors.values())), device)  # one transfer for them all
-        parts: Any = joined.split([tensor.shape[0] for tensor in tensors.values()])
-        moved = replace(self, **dict(zip(tensors, parts, strict=True)))
+        whole = {name: each for name, each in tensors.items() if not each.is_floating_point()}
+        joined = send(torch.cat(list(whole.values())), device)  # one transfer for them all
+        parts = joined.split([tensor.shape[0] for tensor in whole.values()])
+        sent: dict[str, Any] = dict(zip(whole, parts, strict=True))
+        sent |= {name: send(each, device) for name, each in tensors.items() if name not in whole}
+        moved = replace(self, **sent)
         vars(moved)["document_sizes"] = self.document_sizes
         return moved
 

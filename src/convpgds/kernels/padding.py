@@ -6,9 +6,9 @@ kernels need not know of it. It passes no count along a chain, and it is spread 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import count
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import torch
 from torch import Tensor
@@ -20,7 +20,7 @@ GROWTH = 1.25
 """Each size over the one before. Less would waste less work, but need more graphs."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PaddedBatch(Batch):
     real: Tensor  # [3] how much of each `Axis` comes before the padding
     noise: Tensor | None = None  # [E] float32, drawn beforehand as a graph cannot seed a generator
@@ -39,11 +39,15 @@ class PaddedBatch(Batch):
         return self.noise
 
 
-def _values_of(batch: Batch) -> list:
-    return [getattr(batch, field.name) for field in fields(batch)]
+def _fields_of(batch: Batch) -> dict[str, Any]:
+    return {field.name: getattr(batch, field.name) for field in fields(batch)}
 
 
-register_pytree_node(PaddedBatch, lambda b: (_values_of(b), None), lambda v, _: PaddedBatch(*v))
+register_pytree_node(
+    PaddedBatch,
+    lambda batch: (list(_fields_of(batch).values()), tuple(_fields_of(batch))),
+    lambda values, names: PaddedBatch(**dict(zip(names, values, strict=True))),
+)
 
 
 class Size(NamedTuple):
@@ -81,7 +85,9 @@ def pad(batch: Batch, size: Size) -> PaddedBatch:
         torch.cat([batch.document_offsets, real[1] + ordinals.clamp_max(sentences)]),
         pad_rows(batch.keys, real[0] + size.sentences),
     )
-    return PaddedBatch(*_values_of(text), torch.tensor(real))  # type: ignore[call-arg]
+    if batch.evidence is not None:
+        text = replace(text, evidence=pad_rows(batch.evidence, text.n_documents))
+    return PaddedBatch(**_fields_of(text), real=torch.tensor(real))
 
 
 def pad_rows(values: Tensor, n_rows: int) -> Tensor:

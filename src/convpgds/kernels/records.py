@@ -33,14 +33,15 @@ class Themes(NamedTuple):
 
     of_filter: Tensor  # [K] int64; -1 is the background, whose theta is 1
     thetas: Tensor  # [J, M]
-    prior: float  # alpha
     background_words: Tensor  # [V] bool; D is at its floor for these in every theme's filters
-    rates: Tensor | None = None  # [J, M] of theta's conditional, for sweeps
+    shapes: Tensor | None = None  # [J, M] of theta's prior; this and the rest are for sweeps
+    rates: Tensor | None = None  # [J, M] of theta's conditional
     background_rate: float = 1.0  # the chance that a sweep redraws a sentence's background words
 
     def by_filter(self) -> Tensor:
         """[J, K] each filter's theta."""
-        return torch.nn.functional.pad(self.thetas, (1, 0), value=1.0)[:, self.of_filter + 1]
+        padded = torch.nn.functional.pad(self.thetas, (1, 0), value=1.0)
+        return padded.gather(1, (self.of_filter + 1).expand(len(padded), -1))
 
 
 class Dynamics(NamedTuple):

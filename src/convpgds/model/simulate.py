@@ -36,10 +36,15 @@ def draw_prior(
     return state
 
 
-def draw_thetas(settings: ModelSettings, n_documents: int, rng: Generator) -> Tensor:
-    """[J, M] theta, from its prior."""
-    alpha = settings.theme_prior
-    return torch.from_numpy(rng.gamma(alpha, 1 / alpha, (n_documents, settings.themes))).float()
+def draw_thetas(
+    state: Globals, n_documents: int, rng: Generator, evidence: Tensor | None = None
+) -> Tensor:
+    """[J, M] theta, from its prior given any `evidence` [J, M]."""
+    alpha, usual = state.settings.theme_prior, state.usual_shares.double().numpy()
+    counts = np.zeros((n_documents, len(usual))) if evidence is None else evidence.double().numpy()
+    dirichlet = len(usual) * alpha * usual + counts
+    means = dirichlet / dirichlet.sum(1, keepdims=True) / usual
+    return torch.from_numpy(rng.gamma(alpha + counts, means / (alpha + counts))).float()
 
 
 def _dirichlet_columns(shapes: np.ndarray, rng: Generator) -> Tensor:

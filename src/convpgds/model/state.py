@@ -1,9 +1,12 @@
 """The variables that all documents share."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from convpgds.errors import UserError
+from convpgds.kernels.batch import Batch, group_sums
 from convpgds.kernels.records import SIMPLEX_FLOOR, Dynamics, Themes
 from convpgds.model.settings import ModelSettings
 
@@ -20,9 +23,10 @@ class Globals(nn.Module):
     word_counts: Tensor  # [V] int64: in training; with `homes`, what an anchored prior is made of
     scale: Tensor  # [] the delta that new sentences get: 1, or training's average if it was drawn
     prior_counts: Tensor | None  # see `add_to_filter_prior`
-    # These two exist only with themes.
+    # These three exist only with themes.
     theme_of_filter: Tensor  # [K] int64; -1 is the background
     background_words: Tensor  # [V] bool: words that no theme's filter may hold
+    usual_shares: Tensor  # [M] each theme's share at the start; positive. See `theta_prior`
 
     def __init__(self, settings: ModelSettings, n_words: int) -> None:
         """Start flat, at about one token a position, with Pi halfway from uniform to identity."""
@@ -48,6 +52,7 @@ class Globals(nn.Module):
             themes = torch.arange(-settings.background, dealt) * settings.themes // dealt
             buffers["theme_of_filter"] = themes.clamp_min(-1)
             buffers["background_words"] = torch.zeros(n_words, dtype=torch.bool)
+            buffers["usual_shares"] = torch.full((settings.themes,), 1 / settings.themes)
         for name, value in buffers.items():
             self.register_buffer(name, value)
         self.register_buffer("prior_counts", None, persistent=False)
@@ -63,15 +68,47 @@ class Globals(nn.Module):
         """The prior on w in documents with these `thetas` [J, M], if any."""
         if thetas is None:
             return self.dynamics
-        alpha = self.settings.theme_prior
-        themes = Themes(self.theme_of_filter, thetas, alpha, self.background_words)
+        themes = Themes(self.theme_of_filter, thetas, self.background_words)
         return self.dynamics._replace(themes=themes)
+
+    def theta_prior(self, batch: Batch, weight: float = 1.0) -> tuple[Tensor, Tensor]:
+        """The shapes and rates [J, M] of theta's gamma, with the evidence counted `weight` times.
+
+        Evidence e adds to the shape. The rate makes s theta, for `usual_shares` s, have the mean of
+        Dir(M alpha s + e): a pseudo-count buys as much of a small theme as of a large one. A
+        document without evidence has Gam(alpha, alpha).
+        """
+        alpha, size = self.settings.theme_prior, (batch.n_documents, self.settings.themes)
+        if batch.evidence is None:
+            flat = self.usual_shares.new_full(size, alpha)
+            return flat, flat
+        if batch.evidence.shape != size or batch.evidence.dtype != torch.float32:
+            given = f"{batch.evidence.dtype} {list(batch.evidence.shape)}"
+            raise ValueError(f"A batch's evidence must be float32 {list(size)}; it is {given}.")
+        evidence = weight * batch.evidence.contiguous()
+        shapes, relative = alpha + evidence, alpha + evidence / (size[1] * self.usual_shares)
+        return shapes, (shapes / relative).mul_(alpha + evidence.mean(1, keepdim=True))
+
+    def reset_usual_shares(self) -> None:
+        """Take them from v. A start does so; a sampler must not, or v would not be conjugate."""
+        usage = self.by_theme(self.factor_weights.sum(0))[1:].clamp_min(SIMPLEX_FLOOR)
+        self.usual_shares.copy_(usage / usage.sum())
+
+    def _load_from_state_dict(self, stored: dict[str, Any], prefix: str, *others: Any) -> None:
+        """A checkpoint from before `usual_shares` takes them from its v."""
+        name = prefix + "usual_shares"
+        lacking = self.settings.themes and name not in stored
+        if lacking:
+            stored[name] = self.usual_shares
+        super()._load_from_state_dict(stored, prefix, *others)
+        if lacking:
+            self.reset_usual_shares()
 
     def by_theme(self, values: Tensor) -> Tensor:
         """[..., 1 + M] `values` [..., K] summed over the background, and then over each theme."""
-        groups = torch.arange(-1, self.settings.themes, device=values.device)
-        members = self.theme_of_filter[:, None] == groups
-        return (values.double() @ members.double()).float()  # which autocast leaves alone
+        if values.is_floating_point():  # so that the order of adding hardly matters
+            values = values.double()
+        return group_sums(values, self.theme_of_filter + 1, 1 + self.settings.themes, -1).float()
 
     @property
     def filter_matrix(self) -> Tensor:
@@ -98,6 +135,16 @@ class Globals(nn.Module):
                 prior += self.prior_counts
             self._full_prior = stamp, self._masked(prior).flatten(0, 1)
         return self._full_prior[1]
+
+    def plus_filter_prior(self, counts: Tensor) -> Tensor:
+        """Add `filter_prior` to `counts` [V, F, K] in place, if possible without building it."""
+        if self.settings.anchor or self.prior_counts is not None or not self.settings.themes:
+            counts.flatten(0, 1).add_(self.filter_prior())
+            return counts
+        eta = torch.full_like(self.factor_weights[0], self.settings.filter_prior)
+        common = self.background_words.nonzero()[:, 0]
+        barred = counts[common] + eta.masked_fill(self.theme_of_filter >= 0, SIMPLEX_FLOOR)
+        return counts.add_(eta).index_copy_(0, common, barred)
 
     def add_to_filter_prior(self, counts: Tensor) -> None:
         """Add pseudo-counts [V, F, K], or [V, 1, K] for each column alike. The mask still holds.
@@ -144,7 +191,7 @@ class Globals(nn.Module):
     def start_themes(
         self, theme_counts: Tensor, background_counts: Tensor, background_words: Tensor, key: int
     ) -> None:
-        """Set the mask [V], and D, v and Pi from word counts: by theme [V, M], and outside [V].
+        """Set the mask [V], and all else from word counts: by theme [V, M], and outside [V].
 
         A background word's counts in the themes go to the background. A group's filters share its
         counts, each with noise of its own, and lead almost only to each other.
@@ -164,5 +211,6 @@ class Globals(nn.Module):
         self.mask_filters()
         shares = (counts.sum(0) + 1) / (counts.sum() + len(groups))
         self.factor_weights.copy_(shares / self.settings.layers)
+        self.reset_usual_shares()
         within = (torch.eye(len(groups)) + together / together.sum(0)) / 2
         self.transitions.copy_(0.99 * within + 0.01 * shares[:, None])

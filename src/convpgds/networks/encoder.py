@@ -112,6 +112,8 @@ class ConvRecurrentEncoder(Encoder):
         owner = batch.document_of_sentence[batch.sentence_of_position]
         lengths = batch.position_offsets[batch.document_offsets].diff().clamp_min(1)
         offsets = self.themes(group_sums(hidden, owner, batch.n_documents) / lengths[:, None])
+        if batch.evidence is not None and not self.filter_response:  # which would bring it in
+            offsets = offsets + torch.div(*model.theta_prior(batch)).log()
         by_filter = nn.functional.pad(offsets, (1, 0)).index_select(1, model.theme_of_filter + 1)
         return by_filter.index_select(0, owner)
 
@@ -138,7 +140,7 @@ def filter_responses(
 ) -> Tensor:
     """[N, K] tokens that each position and filter would explain if w were flat at v.
 
-    With themes that is v times an estimate of theta, from the document's `words`.
+    With themes that is v times an estimate of theta, from the document's `words` and evidence.
     """
     width, usage = model.settings.width, model.factor_weights.sum(0)
     if model.settings.themes:

@@ -13,11 +13,15 @@ from convpgds.kernels.batch import Batch, group_sums
 
 
 def halves(batch: Batch) -> Batch:
-    """2J documents: each one's earlier sentences, and then its later ones."""
+    """2J documents: each one's earlier sentences, and then its later ones.
+
+    They have no evidence, which would tell each half of the other.
+    """
     offsets = batch.document_offsets
     cuts = torch.stack([offsets[:-1], (offsets[:-1] + offsets[1:]) // 2], 1).flatten()
     keys = torch.stack([batch.keys, batch.keys], 1).flatten()
-    return replace(batch, document_offsets=torch.cat([cuts, offsets[-1:]]), keys=keys)
+    offsets = torch.cat([cuts, offsets[-1:]])
+    return replace(batch, document_offsets=offsets, keys=keys, evidence=None)
 
 
 class OtherHalf(nn.Module):

@@ -1,7 +1,7 @@
 """`interface.Kernels` on the CPU: allocate the outputs, and hand views to compiled code."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 import torch
 from torch import Tensor
@@ -118,8 +118,7 @@ def _no_tables(batch: Batch, dynamics: Dynamics, state: Locals, n_lanes: int) ->
 
 def _join_lanes(tables: Tables, dynamics: Dynamics) -> Tables:
     pairs = tables.transitions[:, : len(dynamics.transitions)]
-    pairs = pairs.sum(0, dtype=torch.int32).view(dynamics.transitions.shape)
-    return tables._replace(transitions=pairs)
+    return tables._replace(transitions=reduce(torch.add, pairs).view(dynamics.transitions.shape))
 
 
 def draw_sums(

@@ -105,9 +105,10 @@ def fill_gammas(stream: Stream, shapes: Array, out: Array) -> None:
 def draw_thetas(
     stream: Stream, prior: Prior, themes: Grouping, j: int, own: Array, scratch: Array
 ) -> None:
-    """theta ~ Gam(alpha + the document's `own` [C, K] tables, rate). Renews its bases to match."""
+    """theta ~ Gam(shape + the document's `own` [C, K] tables, rate). Renews its bases to match."""
     thetas, shapes = themes.thetas[j], scratch[: themes.thetas.shape[1]]
-    shapes[:] = themes.prior
+    for m in range(len(shapes)):
+        shapes[m] = themes.shapes[j, m]
     for k, m in enumerate(themes.of_filter):
         if m >= 0:
             shapes[m] += f32(own[0, k] + (own[1, k] if len(own) == 2 else 0))

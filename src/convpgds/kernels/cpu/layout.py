@@ -42,9 +42,9 @@ class Grouping(NamedTuple):
 
     of_filter: Array
     thetas: Array
+    shapes: Array
     rates: Array
     factor_weights: Array
-    prior: float
     background_words: Array
     n_shared: int  # the filters up to the background's last
     background_rate: float
@@ -75,13 +75,14 @@ def grouping_of(dynamics: Dynamics) -> Grouping:
     if themes is None:
         nothing = np.empty((0, 0), np.float32)
         return Grouping(
-            np.empty(0, np.int64), nothing, nothing, v, f32(0), np.empty(0, bool), 0, f32(1)
+            np.empty(0, np.int64), nothing, nothing, nothing, v, np.empty(0, bool), 0, f32(1)
         )
+    assert themes.shapes is not None
     assert themes.rates is not None
-    arrays = view(themes.of_filter), view(themes.thetas), view(themes.rates)
+    arrays = view(themes.of_filter), view(themes.thetas), view(themes.shapes), view(themes.rates)
     n_shared = int(np.flatnonzero(view(themes.of_filter) < 0).max(initial=-1)) + 1
     background = view(themes.background_words), n_shared, f32(themes.background_rate)
-    return Grouping(*arrays, v, f32(themes.prior), *background)
+    return Grouping(*arrays, v, *background)
 
 
 def lanes_of(batch: Batch) -> Array:

@@ -177,6 +177,8 @@ def _sweep_document(
     forward, backward = i64(FORWARD), i64(BACKWARD)
     for index in range(n_sweeps + 1):
         root, finished, last = fork(key, index), index == n_sweeps, index == n_sweeps - 1
+        # Only a neighbour in a chain reads a sentence's sums before the end.
+        needs_sums = chained and (stop - first > 1 or last)
         if n_layers == 2 and (collects or not finished):
             forget_tables(backward)
             for t in range(first, stop):
@@ -187,7 +189,7 @@ def _sweep_document(
         if index and not (finished and collects):  # end the sweep before
             for t in range(first, stop):
                 fill_shapes(text, prior, sums, j, forward, t, room, shapes[t - first, forward])
-                if chained or finished:  # without a chain, no sweep reads the sums
+                if needs_sums or finished:
                     fill_counts(text, assignments, forward, t, counts[forward])
                     redraw_sum(fork(key, index - 1), forward, t)
         if finished:
@@ -203,5 +205,5 @@ def _sweep_document(
             a, returned = shapes[t - first], back[t - first]
             resample_tokens(stream, text, filters, assignments, record, share, t, a, returned, work)
             pass_counts(root, forward, t, last and collects)
-            if n_layers == 2 and (chained or (last and not collects)):
+            if n_layers == 2 and (needs_sums or (last and not collects)):
                 redraw_sum(root, backward, t)

@@ -22,12 +22,12 @@ struct Prior {
 struct Grouping {
   const i64* of_filter;
   float* thetas;
+  const float* shapes;
   const float* rates;
   const float* factor_weights;
   const bool* background_words;
-  float prior;
   float background_rate;
-  i64 n_themes;
+  int n_themes;
 };
 
 struct State {
@@ -208,17 +208,22 @@ struct Document {
     __syncthreads();
   }
 
-  // Draw theta from Gam(alpha + the document's own tables, rate), and renew its bases. The tables
+  // Draw theta from Gam(shape + the document's own tables, rate), and renew its bases. The tables
   // are [K] for each layer, and the second may be null.
   DEVICE void draw_thetas(Stream stream, const Grouping& themes, const int* own,
                           const int* second) const {
-    float* thetas = themes.thetas + j * themes.n_themes;
+    const i64 start = j * themes.n_themes;
+    float* thetas = themes.thetas + start;  // at first the tables: whole numbers add in any order
+    for (int m = threadIdx.x; m < themes.n_themes; m += blockDim.x) thetas[m] = 0;
+    __syncthreads();
+    for (int k = threadIdx.x; k < n_filters; k += blockDim.x) {
+      const int tables = own[k] + (second ? second[k] : 0);
+      if (tables && themes.of_filter[k] >= 0) atomicAdd(thetas + themes.of_filter[k], float(tables));
+    }
+    __syncthreads();
     for (int m = threadIdx.x; m < themes.n_themes; m += blockDim.x) {
-      int tables = 0;
-      for (int k = 0; k < n_filters; k++) {
-        if (themes.of_filter[k] == m) tables += own[k] + (second ? second[k] : 0);
-      }
-      thetas[m] = gamma32(stream, m, themes.prior + tables) / themes.rates[j * themes.n_themes + m];
+      const float shape = themes.shapes[start + m] + thetas[m];
+      thetas[m] = gamma32(stream, m, shape) / themes.rates[start + m];
     }
     __syncthreads();
     for (int k = threadIdx.x; k < n_filters; k += blockDim.x) {

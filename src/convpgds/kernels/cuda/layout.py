@@ -85,10 +85,10 @@ def prior_of(dynamics: Dynamics) -> Argument:
 
 def grouping_of(dynamics: Dynamics) -> Argument:
     if dynamics.themes is None:
-        return None, None, None, None, None, 0.0, 1.0, 0
-    of_filter, thetas, prior, background_words, rates, background_rate = dynamics.themes
-    arrays = of_filter, thetas, rates, dynamics.factor_weights, background_words
-    return *arrays, prior, background_rate, thetas.shape[1]
+        return None, None, None, None, None, None, 1.0, 0
+    of_filter, thetas, background_words, shapes, rates, background_rate = dynamics.themes
+    arrays = of_filter, thetas, shapes, rates, dynamics.factor_weights, background_words
+    return *arrays, background_rate, thetas.shape[1]
 
 
 def workspace(n_blocks: int, sums: Tensor) -> tuple[Tensor | None, int]:

@@ -67,10 +67,11 @@ class Chains:
     def draw_thetas(self) -> None:
         """Given the documents' own tables of every layer, with all sums integrated out."""
         if (themes := self.dynamics.themes) is not None:
+            assert themes.shapes is not None
             assert themes.rates is not None
             own, n_groups = self.tables.own.sum(0), themes.thetas.shape[1] + 1
             tables = group_sums(own, themes.of_filter + 1, n_groups, dim=1)[:, 1:]
-            themes.thetas.copy_(draws.gamma(themes.prior + tables, self.generator) / themes.rates)
+            themes.thetas.copy_(draws.gamma(themes.shapes + tables, self.generator) / themes.rates)
             self.bases = self.dynamics.bases()
 
     def pseudo_counts(self, layer: int, t: Tensor) -> Tensor:

@@ -45,6 +45,7 @@ def start_filters(model: Globals, counts: Tensor, new: Tensor, key: int) -> None
         together = (owners[:, None] == owners[fresh]).float()
         model.transitions[:, :, fresh] = together / together.sum(0)
         model.transitions.clamp_min_(SIMPLEX_FLOOR)
+        model.reset_usual_shares()
     matrix = model.filter_matrix.copy_(counts.flatten(0, 1)).add_(model.filter_prior())
     matrix.div_(matrix.sum(0)).clamp_min_(SIMPLEX_FLOOR)
 
