@@ -47,7 +47,7 @@ _MARKS = {"format": KIND, "format_version": VERSION, "pytorch-lightning_version"
 # What a resumed run cannot change. A Gibbs chain's counts belong to one link and one delta.
 _FIXED = ["model.directions", "model.filters", "model.width", "model.anchor", "loss.name"]
 _FIXED += ["model.themes", "model.background", "inference.method", "inference.simplex_step"]
-_FIXED += ["loss.halves"]
+_FIXED += ["model.subthemes", "loss.halves"]
 _FIXED_FOR_GIBBS = ["inference.link", "inference.draw_scales"]
 
 

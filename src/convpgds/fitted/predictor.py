@@ -133,7 +133,7 @@ class Predictor:
             readings = self.reader.read_all(corpus, rows)
             return (document_themes(reading).cpu().numpy() for reading in readings)
 
-        tokens = np.zeros((len(indices), self.model.globals.settings.themes), np.float32)
+        tokens = np.zeros((len(indices), self.model.globals.settings.leaves), np.float32)
         for places, own in memory.recall(np.asarray(indices), infer):
             tokens[places] = own
         return tokens

@@ -19,7 +19,7 @@ def filter_rates(model: Globals, scale: Tensor | float = 1.0) -> Tensor:
 def word_rates(model: Globals) -> Tensor:
     """[V, 1 + M] each word's rate at a position, from the background and each theme at theta 1."""
     by_filter = filter_rates(model, model.scale)
-    return group_sums(by_filter, model.theme_of_filter + 1, 1 + model.settings.themes, dim=1)
+    return group_sums(by_filter, model.theme_of_filter + 1, 1 + model.settings.leaves, dim=1)
 
 
 class ThemeRates(NamedTuple):

@@ -23,8 +23,8 @@ class ModelSettings:
     factor_mass: float = 50.0  # gamma0
     hyperprior: float = 0.1  # eps0, the shape and rate of xi, beta and delta
 
-    # M, groups of filters that a document uses together. 0 is the paper's model; auto chooses.
-    themes: int = 0
+    themes: int = 0  # subjects; auto chooses their number, and 0 is the paper's model
+    subthemes: int = 0  # finer ones inside them, in all; auto chooses, and 0 gives one level
     background: int = 8  # with themes: at most this many filters for words that have no subject
     carry: float = 0.3  # with themes: the share of a sentence's prior that the one before sets
     theme_prior: float = 0.1  # with themes: alpha; less gives each document fewer themes
@@ -38,6 +38,7 @@ class ModelSettings:
             check_positive(f"model.{name}", getattr(self, name))
         check_positive("model.anchor", self.anchor, or_zero=True)
         check_count("model.themes", self.themes, 0, MAX_FILTERS)
+        check_count("model.subthemes", self.subthemes, 0, MAX_FILTERS)
         check_count("model.background", self.background, 1, MAX_FILTERS)
         check_positive("model.carry", self.carry, or_zero=True)
         if self.carry > 1:
@@ -45,13 +46,23 @@ class ModelSettings:
 
     def __post_init__(self) -> None:
         self.check_ranges()
-        if self.filters <= self.themes:
+        if self.subthemes and not 0 < self.themes <= self.subthemes:
             raise UserError(
-                f"model.filters is {self.filters}, but {self.themes} themes and the background "
-                f"need at least {self.themes + 1}."
+                f"model.subthemes is {self.subthemes} and model.themes {self.themes}, but each "
+                "subtheme needs a theme, and each theme a subtheme."
+            )
+        if self.filters <= self.leaves:
+            raise UserError(
+                f"model.filters is {self.filters}, but {self.leaves} {'sub' * bool(self.subthemes)}"
+                f"themes and the background need at least {self.leaves + 1}."
             )
         if self.themes:
-            object.__setattr__(self, "background", min(self.background, self.filters - self.themes))
+            object.__setattr__(self, "background", min(self.background, self.filters - self.leaves))
+
+    @property
+    def leaves(self) -> int:
+        """M, the groups of filters that a document uses together: the subthemes, or else themes."""
+        return self.subthemes or self.themes
 
     @property
     def layers(self) -> int:

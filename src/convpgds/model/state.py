@@ -27,6 +27,7 @@ class Globals(nn.Module):
     theme_of_filter: Tensor  # [K] int64; -1 is the background
     background_words: Tensor  # [V] bool: words that no theme's filter may hold
     usual_shares: Tensor  # [M] each theme's share at the start; positive. See `theta_prior`
+    theme_of_subtheme: Tensor  # [M] int64, only with subthemes. No draw depends on it
 
     def __init__(self, settings: ModelSettings, n_words: int) -> None:
         """Start flat, at about one token a position, with Pi halfway from uniform to identity."""
@@ -49,10 +50,13 @@ class Globals(nn.Module):
         }
         if settings.themes:
             dealt = n_filters - settings.background
-            themes = torch.arange(-settings.background, dealt) * settings.themes // dealt
+            themes = torch.arange(-settings.background, dealt) * settings.leaves // dealt
             buffers["theme_of_filter"] = themes.clamp_min(-1)
             buffers["background_words"] = torch.zeros(n_words, dtype=torch.bool)
-            buffers["usual_shares"] = torch.full((settings.themes,), 1 / settings.themes)
+            buffers["usual_shares"] = torch.full((settings.leaves,), 1 / settings.leaves)
+        if settings.subthemes:
+            leaves = torch.arange(settings.subthemes)
+            buffers["theme_of_subtheme"] = leaves * settings.themes // settings.subthemes
         for name, value in buffers.items():
             self.register_buffer(name, value)
         self.register_buffer("prior_counts", None, persistent=False)
@@ -78,7 +82,7 @@ class Globals(nn.Module):
         Dir(M alpha s + e): a pseudo-count buys as much of a small theme as of a large one. A
         document without evidence has Gam(alpha, alpha).
         """
-        alpha, size = self.settings.theme_prior, (batch.n_documents, self.settings.themes)
+        alpha, size = self.settings.theme_prior, (batch.n_documents, self.settings.leaves)
         if batch.evidence is None:
             flat = self.usual_shares.new_full(size, alpha)
             return flat, flat
@@ -108,7 +112,7 @@ class Globals(nn.Module):
         """[..., 1 + M] `values` [..., K] summed over the background, and then over each theme."""
         if values.is_floating_point():  # so that the order of adding hardly matters
             values = values.double()
-        return group_sums(values, self.theme_of_filter + 1, 1 + self.settings.themes, -1).float()
+        return group_sums(values, self.theme_of_filter + 1, 1 + self.settings.leaves, -1).float()
 
     @property
     def filter_matrix(self) -> Tensor:

@@ -69,7 +69,7 @@ class ConvRecurrentEncoder(Encoder):
         if directions:
             self.recurrence = nn.GRU(hidden_size, context_size, bidirectional=directions == 2)
         if model.settings.themes:
-            self.themes = _quiet_linear(hidden_size, model.settings.themes)
+            self.themes = _quiet_linear(hidden_size, model.settings.leaves)
         self.recur = recur
         # Start at one token a position, shared among the layers and, failing D, the filters.
         shares = model.settings.layers * (1 if filter_response else n_filters)

@@ -29,7 +29,7 @@ def document_themes(reading: Reading) -> Tensor:
 def members_of(themes: Sequence[Theme], model: Globals) -> np.ndarray:
     """[M, len(themes)] 1 where one of the model's own themes is part of a user's."""
     owners = model.theme_of_filter.cpu().numpy()
-    members = np.zeros((model.settings.themes, len(themes)), np.float32)
+    members = np.zeros((model.settings.leaves, len(themes)), np.float32)
     for column, theme in enumerate(themes):
         members[owners[theme.topics], column] = 1
     return members
