@@ -9,7 +9,6 @@ from bench.setting import Setting, milliseconds
 from common import print_table
 
 from convpgds.training.optimizer import RowSparseAdam
-from convpgds.training.preparation import build
 
 
 def masked_adam(setting: Setting) -> Iterator[tuple[str, float]]:
@@ -30,16 +29,18 @@ def rows(setting: Setting, n_steps: int, themes: int) -> Iterator[tuple[str, flo
 
     def step(*overrides: str) -> float:
         """From the start, so all see the same batches. Most captures fall in the untimed steps."""
-        learner, _ = build(setting.settings(*overrides), setting.corpus)
+        learner = setting.new_learner(*overrides)
         return setting.time_steps(learner, n_steps, skipped=n_steps // 2)[0]
 
-    themed, graph = f"model.themes={themes}", "cuda_graph=true"
+    # Left open, the filters and the method would follow from the themes.
+    themed = f"model.themes={themes}", f"model.filters={setting.learner.plan.model.filters}"
+    hybrid, graph = "inference=hybrid", "cuda_graph=true"
     yield "Hybrid step", step()
-    yield f"Hybrid step, {themes} themes", step(themed)
-    yield f"SG-MCMC step, {themes} themes", step(themed, "inference=sgmcmc")
+    yield f"Hybrid step, {themes} themes", step(*themed, hybrid)
+    yield f"SG-MCMC step, {themes} themes", step(*themed, "inference=sgmcmc")
     yield from masked_adam(setting)
     yield f"Hybrid step, `{graph}`", step(graph)
-    yield f"Hybrid step, {themes} themes, `{graph}`", step(themed, graph)
+    yield f"Hybrid step, {themes} themes, `{graph}`", step(*themed, hybrid, graph)
 
 
 def run(setting: Setting, n_steps: int = 200, themes: int = 20) -> None:

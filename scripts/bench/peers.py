@@ -1,6 +1,7 @@
 """A sweep beside tomotopy's LDA, and prediction beside DistilBERT. Needs the `peers` extra."""
 
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -62,7 +63,8 @@ def _prediction_speed(setting: Setting, texts: list[str]) -> float:
     """With an untrained attention head, which costs what a trained one does."""
     predictor, _ = setting.learner.checked()
     head = AttentionHead(predictor.n_filters, 2).to(setting.device)
-    predictor.model = Model(predictor.model.globals, predictor.model.encoder, head)
+    model = Model(predictor.model.globals, predictor.model.encoder, head)
+    predictor = replace(predictor, model=model)
 
     def predict() -> None:
         corpus = encode([Document("", text) for text in texts], predictor.codebook)

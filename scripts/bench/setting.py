@@ -19,7 +19,7 @@ from convpgds.config.request import Request
 from convpgds.text import Corpus, prepare, prepare_documents
 from convpgds.training.data import TextDataModule
 from convpgds.training.learner import Learner
-from convpgds.training.preparation import build
+from convpgds.training.preparation import build, plan_run
 from convpgds.training.stream import Step
 from convpgds.training.trainer import build_trainer, quiet_lightning
 
@@ -82,16 +82,22 @@ class Setting:
             return prepare(settings, 0)
         return prepare_documents(generated_documents(6_000 if self.quick else 25_000), settings, 0)
 
+    def new_learner(
+        self, *overrides: str, corpus: Corpus | None = None, start: bool = True
+    ) -> Learner:
+        planned = plan_run(self.settings(*overrides), self.corpus if corpus is None else corpus)
+        return build(*planned, start=start)[0]
+
     @cached_property
     def learner(self) -> Learner:
         """Trained a little, since an untrained model's sums are denser than a real one's."""
-        learner, _ = build(self.settings(), self.corpus)
+        learner = self.new_learner()
         self.time_steps(learner, 30 if self.quick else 150)
         return learner.to(self.device)
 
     def variant(self, *overrides: str) -> Learner:
         """A copy of `learner` under other settings."""
-        learner, _ = build(self.settings(*overrides), self.corpus, start=False)
+        learner = self.new_learner(*overrides, start=False)
         learner.load_state_dict(self.learner.state_dict())
         learner.steps_done = self.learner.steps_done
         return learner
@@ -110,4 +116,4 @@ class Setting:
 
 
 def _data_of(learner: Learner) -> TextDataModule:
-    return TextDataModule(learner.plan, learner.corpus, learner.key)
+    return TextDataModule(learner.plan, learner.supervision.sample, learner.key)

@@ -1,15 +1,14 @@
 """Whole training steps, inference, and how a step's cost grows."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import torch
 from common import print_table
 
 from bench.generated import generated_documents
 from bench.setting import Setting, milliseconds, peak_gigabytes
+from convpgds.features.reading import Reading
 from convpgds.text import DataSettings, prepare_documents
-from convpgds.training.preparation import build
 
 FEW_STEPS = 3
 
@@ -35,11 +34,9 @@ def run_steps(setting: Setting) -> None:
         yield "Hybrid step, no sweeps, `backend=reference`", scaled(*plain, n_steps=FEW_STEPS)
         yield "Hybrid step, `bf16-mixed`", scaled("trainer.precision=bf16-mixed", n_steps=FEW_STEPS)
         predictor, batch = setting.learner.checked()[0], setting.step_at(0).random.batch
-        for name, reader in {
-            "encoder": predictor,
-            "sampler": predictor.evaluating(sample=True),
-        }.items():
-            time = milliseconds(partial(reader.read, batch))
+        for name, sample in (("encoder", False), ("sampler", True)):
+            reader = predictor.evaluating(sample=sample).reader
+            time = milliseconds(lambda reader=reader: Reading(reader, batch).proportions)
             yield f"Inference by the {name}", time * tokens / batch.n_positions
 
     header = f"25 documents, {tokens:,.0f} tokens", "ms", "Times a hybrid step"
@@ -68,10 +65,9 @@ def run_growth(setting: Setting) -> None:
     def row(n_filters: int, n_words: int, sentences: int) -> list[object]:
         data = DataSettings(vocabulary_size=n_words, min_count=1)
         corpus = prepare_documents(generated_documents(150_000 // sentences, sentences), data, 0)
-        settings = setting.settings(
-            f"model.filters={n_filters}", "start=random", "word_vectors=null"
-        )
-        time, tokens = setting.time_steps(build(settings, corpus)[0], 12, skipped=4)
+        choices = f"model.filters={n_filters}", "start=random", "word_vectors=null"
+        learner = setting.new_learner(*choices, corpus=corpus)
+        time, tokens = setting.time_steps(learner, 12, skipped=4)
         sizes = n_filters, len(corpus.codebook.words), round(tokens / 25)
         return [*(f"{size:,}" for size in sizes), f"{time:.0f}", f"{1e3 * time / tokens:.1f}"]
 
