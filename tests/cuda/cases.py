@@ -73,6 +73,7 @@ def make_case(shape, seed=0):
         theta_rates[::2, -1] = torch.inf
         of_filter, common = torch.randint(-1, shape.themes, (n,)).sort()[0], torch.arange(WORDS) < 3
         of_filter[0] = -1
+        filters[:3].clamp_min_(1e-6)  # far above the floor, which only the CPU leaves out
         filters[:3, :, of_filter >= 0] = 1e-15
         shapes = 0.4 + 3 * (thetas - 0.2) ** 4  # as with evidence
         themes = Themes(of_filter, thetas, common, shapes, theta_rates, 0.5)
