@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt --editable
 REQUIREMENTS := pyproject.toml constraints.txt
 
-.PHONY: demo test test-slow test-all lint bench gpu-check lowest
+.PHONY: demo test test-slow test-all lint bench accuracy gpu-check lowest
 
 demo: .venv/.demo
 	$(BIN)/convpgds train data=demo model.filters=100 trainer.max_steps=700 \
@@ -28,6 +28,9 @@ lint: .venv/.dev
 
 bench: .venv/.demo .venv/.peers
 	$(BIN)/python scripts/benchmark.py $(ARGS)
+
+accuracy: .venv/.demo .venv/.peers
+	$(BIN)/python scripts/accuracy.py $(or $(ARGS),--help)
 
 gpu-check:
 	$(PYTHON) scripts/gpu_check.py $(ARGS)

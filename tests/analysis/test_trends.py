@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import kruskal
-from trend_coverage import coverage
+from scoring.trends import coverage
 
 from convpgds.analysis import trends as module
 from convpgds.analysis.trends import THE_REST, Shares, trends

@@ -5,13 +5,13 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from scoring.simplex import STEPS, dense_problem, exact_unseen, long_run, sparse_problem
 
 from convpgds.inference.local import LocalSampler, Statistics
 from convpgds.inference.settings import InferenceSettings
 from convpgds.inference.sgmcmc import GlobalStepper, Pace, sample_batch, step_simplex
 from convpgds.kernels.records import SIMPLEX_FLOOR, Counts
 from convpgds.kernels.reference.draws import generator_for
-from scripts.simplex_bias import STEPS, dense_problem, exact_unseen, long_run, sparse_problem
 from tests.worlds import CPU, REFERENCE, mismatches, on_both_backends, random_model, random_text
 
 NOISY, NOISELESS, CIR = STEPS.values()

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from recovery import recover, score
+from scoring.recovery import recover, score
 
 from convpgds.model.planted import planted_globals
 from convpgds.model.settings import ModelSettings

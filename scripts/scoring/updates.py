@@ -1,14 +1,12 @@
 """What an update with half as many documents again keeps, finds and costs, beside a fresh fit.
 
-    python scripts/update_stability.py ag_news.parquet --themes 4 --absent Sports Business
+    accuracy.py updates ag_news.parquet --themes 4 --absent Sports Business
 
 The file has `text` and `label`. No model sees a label. The first row has every class in both
 batches; each other keeps one class out of the first, which then gets a theme fewer.
 """
 
-import argparse
-import time
-from collections.abc import Callable
+from argparse import ArgumentParser, Namespace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +15,9 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import normalized_mutual_info_score
 
 from convpgds import ConvPGDS
+from scoring.runs import (
+    timed,
+)
 
 HEADER = ["Absent class", "Kept", "Kept by a fresh fit", "New themes", "Recall", "Precision"]
 HEADER += ["NMI before", "NMI after", "NMI of a fresh fit", "Time of a fresh fit's"]
@@ -35,11 +36,6 @@ def heaviest(model: ConvPGDS, table: pd.DataFrame) -> np.ndarray:
     return model.transform_themes(table["text"]).to_numpy().argmax(1)
 
 
-def timed(work: Callable[[], ConvPGDS]) -> tuple[ConvPGDS, float]:
-    start = time.process_time()
-    return work(), time.process_time() - start
-
-
 def matched_agreement(one: np.ndarray, other: np.ndarray) -> float:
     """The share that agree once the themes are paired as well as they can be."""
     counts = pd.crosstab(one, other).to_numpy()
@@ -51,9 +47,9 @@ def measure(table: pd.DataFrame, absent: str | None, themes: int, seed: int) -> 
     n_old = themes - (absent is not None)
     model = ConvPGDS(n_themes=n_old, seed=seed).fit(old["text"])
     before, guesses = heaviest(model, old), [heaviest(model, held)]
-    model, seconds = timed(lambda: model.partial_fit(new["text"]))
+    model, seconds = timed(model.partial_fit, new["text"])
     both = pd.concat([old, new])["text"]
-    fresh, fresh_seconds = timed(lambda: ConvPGDS(n_themes=themes, seed=seed).fit(both))
+    fresh, fresh_seconds = timed(ConvPGDS(n_themes=themes, seed=seed).fit, both)
     guesses += [heaviest(model, held), heaviest(fresh, held)]
 
     kept = (heaviest(model, old) == before).mean(), matched_agreement(before, heaviest(fresh, old))
@@ -70,21 +66,17 @@ def measure(table: pd.DataFrame, absent: str | None, themes: int, seed: int) -> 
     ]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("path")
     parser.add_argument("--themes", type=int, required=True)
     parser.add_argument("--absent", nargs="*", default=[], help="classes to keep out, in turn")
     parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
 
+
+def run(options: Namespace) -> None:
     table = pd.read_parquet(options.path, columns=["text", "label"]).dropna().astype(str)
     if unknown := set(options.absent) - set(table["label"]):
-        parser.error(f"the file has no class {min(unknown)}")
+        raise SystemExit(f"The file has no class {min(unknown)}.")
     ConvPGDS(n_themes=2).fit(table["text"][:100]).partial_fit(table["text"][100:200])  # compiles
     cases = [None, *options.absent]
     print_table(HEADER, (measure(table, each, options.themes, options.seed) for each in cases))
-
-
-if __name__ == "__main__":
-    main()

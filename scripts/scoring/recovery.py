@@ -1,16 +1,22 @@
 """Does training find planted phrases, and their planted order, in `data=synthetic`?"""
 
+from argparse import ArgumentParser, Namespace
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from common import METHODS, print_table, run_quietly
+from common import METHODS, MODELS, print_table
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 from torch.nn import functional
 
 from convpgds.model.planted import WORDS, planted_globals
+from scoring.runs import (
+    add_overrides,
+    to_train,
+    trained,
+)
 
 # Spare filters, and a prior heavy enough for the needless ones to die out.
 SETTINGS = (
@@ -54,29 +60,32 @@ def score(filters: Tensor, transitions: Tensor) -> Recovery:
     return Recovery(float(cosines[rows, matches].mean()), *correlations)
 
 
-def recover(model: str, method: str) -> list[Recovery]:
+def recover(model: str, method: str, *overrides: str) -> list[Recovery]:
     """One for each start, with the lowest validation perplexity first: a start can get stuck."""
     corpus, runs = None, []
     steps = 400 if (model, method) == ("bi_conv_pgds", "hybrid") else 250  # it settles last
     length = f"trainer.max_steps={steps}", f"trainer.val_check_interval={steps}"
     for seed in range(STARTS):
         choices = f"model={model}", f"inference={method}", f"seed={seed}"
-        predictor, corpus, metrics = run_quietly(*SETTINGS, *length, *choices, corpus=corpus)
+        request = to_train(*SETTINGS, *length, *choices, *overrides)
+        predictor, corpus, metrics = trained(request, corpus)
         state, words = predictor.model.globals.cpu(), predictor.codebook.words
         found = score(state.filters[[words.index(word) for word in WORDS]], state.transitions)
         runs.append((metrics["validation/masked_perplexity"], found))
     return [found for _, found in sorted(runs)]
 
 
-def main() -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--models", nargs="+", choices=MODELS[1:], default=MODELS[1:])
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    add_overrides(parser)
+
+
+def run(options: Namespace) -> None:
     def row(model: str, method: str) -> list[str]:
-        columns = zip(*recover(model, method), strict=True)
+        columns = zip(*recover(model, method, *options.overrides), strict=True)
         cells = ("{:.2f} ({:.2f}, {:.2f})".format(*column) for column in columns)
         return [f"`{model}`", f"`{method}`", *cells]
 
     header = "Model", "Method", "Matched cosine", "Transition correlation", "If transposed"
-    print_table(header, (row(*pair) for pair in product(("conv_pgds", "bi_conv_pgds"), METHODS)))
-
-
-if __name__ == "__main__":
-    main()
+    print_table(header, (row(*pair) for pair in product(options.models, options.methods)))

@@ -1,12 +1,12 @@
 """How often the intervals of `trends` hold the true share, from simulated text to the table.
 
-    python scripts/trend_coverage.py
+    accuracy.py trends
 
 Five themes of unequal size overlap in their words. Each document mixes them, and each year has a
 mixture of its own. The model is fitted to the text, so its errors count too.
 """
 
-import argparse
+from argparse import ArgumentParser, Namespace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ USUAL = np.array([0.35, 0.25, 0.2, 0.12, 0.08])
 N_WORDS, N_GRAMMAR = 400, 20
 SENTENCES, WORDS = 6, 5  # and as many words of grammar
 YEARS = 40
+LEAST_DOCUMENTS = 1_200
 
 
 def simulate(n: int, seed: int) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
@@ -38,7 +39,7 @@ def simulate(n: int, seed: int) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
 
 def coverage(size: int, seed: int) -> pd.Series:
     """With `size` documents a year: the share of intervals that are right, and their width."""
-    table, mixtures, means = simulate(max(size * YEARS, 1_200), seed)
+    table, mixtures, means = simulate(max(size * YEARS, LEAST_DOCUMENTS), seed)
     model = ConvPGDS(n_themes=len(USUAL), seed=seed).fit(table["text"])
     overlaps = model.transform_themes(table["text"]).to_numpy().T @ mixtures
     planted = linear_sum_assignment(overlaps, maximize=True)[1]
@@ -50,18 +51,14 @@ def coverage(size: int, seed: int) -> pd.Series:
     return pd.Series({"covered": covered.mean(), "width": (found["high"] - found["low"]).mean()})
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--sizes", type=int, nargs="+", default=[5, 30, 200])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    options = parser.parse_args()
 
+
+def run(options: Namespace) -> None:
     def row(size: int) -> tuple[int, str, str]:
         mean = pd.DataFrame([coverage(size, seed) for seed in options.seeds]).mean()
         return size, f"{mean['covered']:.1%}", f"{mean['width']:.2f}"
 
     print_table(["Documents a bin", "Covered", "Mean width"], map(row, options.sizes))
-
-
-if __name__ == "__main__":
-    main()

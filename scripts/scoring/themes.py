@@ -1,6 +1,6 @@
 """Themes beside LDA, NMF and BERTopic, all scored alike. Needs the `peers` extra.
 
-    python scripts/theme_peers.py newsgroups.parquet 20 --methods ours start lda nmf
+    accuracy.py themes newsgroups.parquet 20 --methods ours start lda nmf
 
 Every method sees all rows and no label, and shares our tokens and vocabulary. The peers get
 scikit-learn's English stop list. Ranking is part of any score of words, so LDA's and NMF's are
@@ -8,33 +8,36 @@ also scored under our ranking. `bertopic` needs the extra of that name; it and
 `pretrained` start from all-MiniLM-L6-v2, so they have read outside text.
 """
 
-import argparse
-import time
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from itertools import combinations
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
-from common import print_table, run_quietly
+from common import print_table
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer, TfidfVectorizer
 from sklearn.metrics import adjusted_mutual_info_score
 
 from convpgds.analysis.theme_scores import agreement
-from convpgds.cli.settings import Explore
-from convpgds.config.overrides import load_settings, quoted
+from convpgds.config.request import Request
 from convpgds.evaluation.coherence import TOP_WORDS, word_scores
-from convpgds.features.pieces import cut_pieces
+from convpgds.features.sample import Sample
 from convpgds.fitted.predictor import Predictor
-from convpgds.text import Corpus, prepare
-from convpgds.themes.description import relevance, with_themes
-from convpgds.training.finishing import with_phrases
-from convpgds.training.planning import plan
-from convpgds.training.preparation import build
-from convpgds.training.run import train
+from convpgds.text import Corpus
+from convpgds.themes.description import relevance
+from scoring.lda import LDA
+from scoring.runs import (
+    add_overrides,
+    corpus_of,
+    data_path,
+    timed,
+    to_explore,
+    to_train,
+    trained,
+    untrained,
+)
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -45,20 +48,17 @@ class Found(NamedTuple):
     reranked: list[list[str]] | None = None  # a peer's words, ranked by our rule
 
 
-def ours(settings: Explore, corpus: Corpus) -> Found:
-    with TemporaryDirectory() as out:
-        predictor, _ = train(replace(settings, out=Path(out)), corpus, lambda _: None)
-    return _found(predictor, corpus)
+def ours(request: Request, corpus: Corpus) -> Found:
+    return _found(trained(request, corpus).predictor, corpus)
 
 
-def start(settings: Explore, corpus: Corpus) -> Found:
+def start(request: Request, corpus: Corpus) -> Found:
     """Our model before its first step."""
-    predictor = build(plan(settings, corpus), corpus)[0].checked()[0].remembering(corpus)
-    return _found(with_themes(with_phrases(predictor, corpus), corpus), corpus)
+    return _found(untrained(request, corpus).finished(), corpus)
 
 
-def pretrained(settings: Explore, corpus: Corpus) -> Found:
-    return ours(replace(settings, sentence_encoder=ENCODER), corpus)
+def pretrained(request: Request, corpus: Corpus) -> Found:
+    return ours(replace(request, sentence_encoder=ENCODER), corpus)
 
 
 def _found(predictor: Predictor, corpus: Corpus) -> Found:
@@ -66,25 +66,17 @@ def _found(predictor: Predictor, corpus: Corpus) -> Found:
     return Found(predictor.theme_shares(corpus, corpus.train), words)
 
 
-def lda(settings: Explore, corpus: Corpus) -> Found:
-    """1,000 iterations. Shares are divided by the root of their means, which helps its NMI."""
-    import tomotopy
-
-    model = tomotopy.LDAModel(k=settings.model.themes, seed=settings.seed + 1)
-    for words in content_words(corpus):
-        model.add_doc(words or ["?"])
-    model.train(1_000, workers=1)
-    shares = np.array([document.get_topic_dist() for document in model.docs])
-    words = np.array([model.get_topic_word_dist(k) for k in range(model.k)])
-    rates = words * model.get_count_by_topics()[:, None]
-    return Found(shares / np.sqrt(shares.mean(0)), *_rank(rates, list(model.used_vocabs), corpus))
+def lda(request: Request, corpus: Corpus) -> Found:
+    """Its shares are lifted, which helps its NMI."""
+    model = LDA(content_words(corpus), 1_000, k=request.model.themes, seed=request.seed + 1)
+    return Found(model.lifted(model.shares), *_rank(model.rates, model.words, corpus))
 
 
-def nmf(settings: Explore, corpus: Corpus) -> Found:
+def nmf(request: Request, corpus: Corpus) -> Found:
     from sklearn.decomposition import NMF
 
     tfidf = TfidfVectorizer(analyzer=list, sublinear_tf=True)
-    model = NMF(settings.model.themes, max_iter=500, random_state=settings.seed)
+    model = NMF(request.model.themes, max_iter=500, random_state=request.seed)
     shares = model.fit_transform(tfidf.fit_transform(content_words(corpus)))
     rates, words = model.components_ * shares.sum(0)[:, None], list(tfidf.get_feature_names_out())
     return Found(shares * np.linalg.norm(model.components_, axis=1), *_rank(rates, words, corpus))
@@ -95,20 +87,20 @@ def _rank(rates: np.ndarray, words: list[str], corpus: Corpus) -> list[list[list
     vocabulary = corpus.codebook.words
     full = np.zeros((len(vocabulary), len(rates)))
     full[corpus.codebook.word_numbers(words)] = rates.T
-    full[0], pieces = 0, cut_pieces(corpus, corpus.train)
+    full[0], pieces = 0, Sample(corpus, corpus.train).pieces
     both = full, relevance(full, np.full(len(full), 1e-12), pieces, vocabulary)
     return [np.array(vocabulary)[np.argsort(-each.T)[:, :TOP_WORDS]].tolist() for each in both]
 
 
-def bertopic(settings: Explore, corpus: Corpus) -> Found:
+def bertopic(request: Request, corpus: Corpus) -> Found:
     """Its defaults, reduced to the same number of topics, and with its outliers reassigned."""
     from bertopic import BERTopic
     from umap import UMAP
 
     texts, vectors = [" ".join(words) or "?" for words in content_words(corpus)], _encoded(corpus)
-    reducer = UMAP(15, 5, metric="cosine", min_dist=0.0, random_state=settings.seed)
+    reducer = UMAP(15, 5, metric="cosine", min_dist=0.0, random_state=request.seed)
     options = {"umap_model": reducer, "vectorizer_model": CountVectorizer(analyzer=str.split)}
-    model = BERTopic(language=None, nr_topics=settings.model.themes + 1, **options)
+    model = BERTopic(language=None, nr_topics=request.model.themes + 1, **options)
     topics, _ = model.fit_transform(texts, vectors)
     topics = model.reduce_outliers(texts, topics, strategy="embeddings", embeddings=vectors)
     top = [[word for word, _ in model.get_topic(k)] for k in range(max(topics) + 1)]
@@ -134,10 +126,13 @@ def content_words(corpus: Corpus) -> list[list[str]]:
     return [[words[word] for word in each[kept[each]]] for each in numbers]
 
 
-def score(method: Callable[..., Found], settings: Explore, corpus: Corpus, seeds: int) -> list[str]:
-    began = time.process_time()
-    runs = [method(replace(settings, seed=seed), corpus) for seed in range(seeds)]
-    seconds, scores = (time.process_time() - began) / seeds, []
+METHODS = {each.__name__: each for each in (ours, start, lda, nmf, pretrained, bertopic)}
+
+
+def score(method: Callable[..., Found], request: Request, corpus: Corpus, seeds: int) -> list[str]:
+    requests = (replace(request, seed=seed) for seed in range(seeds))
+    runs, seconds = zip(*(timed(method, each, corpus) for each in requests), strict=True)
+    scores = []
     for shares, words, reranked in runs:
         own, alike = (_word_scores(each, corpus) for each in (words, reranked or words))
         stop = np.mean([word in ENGLISH_STOP_WORDS for each in words for word in each[:TOP_WORDS]])
@@ -153,7 +148,7 @@ def score(method: Callable[..., Found], settings: Explore, corpus: Corpus, seeds
         f"{means[3]:.1%}",
         f"{means[4]:.3f}; {means[5]:.2f}" if runs[0].reranked else "",
         f"{np.mean(stabilities):.2f}" if stabilities else "",
-        f"{seconds:.0f}",
+        f"{np.mean(seconds):.0f}",
     ]
 
 
@@ -162,44 +157,35 @@ def _word_scores(words: list[list[str]], corpus: Corpus) -> dict[str, float]:
     return word_scores(top, corpus, corpus.train)
 
 
-def perplexities(data: str, n_themes: int) -> None:
+def perplexities(given: list[str], n_themes: int) -> None:
     """On held-out documents, with the same filters, priors and steps of Gibbs."""
-    same = [
-        data,
-        "inference=gibbs",
-        "trainer.max_steps=20",
-        "inference.burn_in=10",
-        "data.label=null",
-    ]
+    same = [*given, "data.label=null", "inference=gibbs", "trainer.max_steps=20"]
+    same += ["inference.burn_in=10"]
     same += ["trainer.val_check_interval=100", "inference.sweeps=2", "inference.thinning=1"]
     same += ["model.filter_prior=0.03", "evaluation.burn_in=4", "evaluation.sweeps=8"]
-    themed, corpus, with_them = run_quietly(*same, f"model.themes={n_themes}")
-    without = run_quietly(*same, f"model.filters={themed.n_filters}", corpus=corpus)[2]
+    themed, corpus, with_them = trained(to_train(*same, f"model.themes={n_themes}"))
+    without = trained(to_train(*same, f"model.filters={themed.n_filters}"), corpus).metrics
     names = [name for name in with_them if name.endswith("_perplexity")]
     rows = {"With themes": with_them, "Without": without}.items()
     print_table(["Model", *names], ([k, *(f"{v[n]:.0f}" for n in names)] for k, v in rows))
 
 
-def main() -> None:
-    methods = {each.__name__: each for each in (ours, start, lda, nmf, pretrained, bertopic)}
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("path", help="a file with the columns text and label")
     parser.add_argument("themes", type=int)
-    parser.add_argument("--methods", nargs="*", choices=methods, default=[*methods][:4])
+    add_overrides(parser, "explore")
+    parser.add_argument("--methods", nargs="*", choices=METHODS, default=[*METHODS][:4])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--perplexity", action="store_true", help="with themes and without")
-    given = parser.parse_args()
-    data = f"data.path={quoted(given.path)}"
-    overrides = [data, f"model.themes={given.themes}", "trainer.enable_progress_bar=false"]
-    settings = load_settings(Explore, overrides)
-    corpus = prepare(settings.data, settings.seed)
+
+
+def run(options: Namespace) -> None:
+    given = [data_path(options.path), *options.overrides]
+    request = to_explore(*given, f"model.themes={options.themes}")
+    corpus = corpus_of(request)
     header = "Method", "NMI", "NPMI", "Diversity", "Stop words"
     header += "NPMI; diversity, ranked as ours", "Stability", "CPU seconds"
-    rows = (score(methods[name], settings, corpus, given.seeds) for name in given.methods)
+    rows = (score(METHODS[name], request, corpus, options.seeds) for name in options.methods)
     print_table(header, rows)
-    if given.perplexity:
-        perplexities(data, given.themes)
-
-
-if __name__ == "__main__":
-    main()
+    if options.perplexity:
+        perplexities(given, options.themes)

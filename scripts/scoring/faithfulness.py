@@ -1,16 +1,17 @@
-"""Print how far the predicted class's probability falls when sentences are deleted.
+"""How far the predicted class's probability falls when sentences are deleted.
 
 Explanations are faithful if deleting those that they rank highest costs far more than deleting as
 many random ones.
 
-    python scripts/faithfulness.py ckpt=CKPT [data.path=FILE]
+    accuracy.py faithfulness ckpt=CKPT [data.path=FILE]
 """
 
 import math
-import sys
+from argparse import ArgumentParser, Namespace
 
 import numpy as np
 import pandas as pd
+from common import print_table
 
 from convpgds.analysis.explanation import explain
 from convpgds.cli.inputs import open_corpus, open_predictor
@@ -20,6 +21,7 @@ from convpgds.evaluation.classification import to_probabilities
 from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus, Document, encode
 from convpgds.text.batches import sample_documents
+from scoring.runs import add_overrides
 
 DOCUMENTS, DELETED = 500, 0.2
 
@@ -49,17 +51,16 @@ def deletion_drops(
     return pd.DataFrame(drops)
 
 
-def main(overrides: list[str]) -> None:
-    settings = load_settings(Evaluate, overrides)
+def add_arguments(parser: ArgumentParser) -> None:
+    add_overrides(parser, "evaluate")
+
+
+def run(options: Namespace) -> None:
+    settings = load_settings(Evaluate, options.overrides)
     predictor = open_predictor(settings)
     corpus = open_corpus(settings, predictor)
     indices = getattr(corpus, predictor.plan.evaluation.part)
     drops = deletion_drops(predictor, corpus, sample_documents(indices, DOCUMENTS), DELETED)
-    print(f"Deleting {DELETED:.0%} of the sentences of {len(drops)} held-out documents:\n")
-    print("| Sentences ranked by | Fall in probability | Standard error |\n|---|---|---|")
-    for ranking, falls in drops.items():
-        print(f"| {ranking} | {falls.mean():.3f} | {falls.sem():.3f} |")
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
+    print(f"Deleting {DELETED:.0%} of the sentences of {len(drops)} held-out documents:")
+    rows = ([name, f"{falls.mean():.3f}", f"{falls.sem():.3f}"] for name, falls in drops.items())
+    print_table(("Sentences ranked by", "Fall in probability", "Standard error"), rows)

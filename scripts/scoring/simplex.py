@@ -1,13 +1,16 @@
-"""Print how far each simplex step's long-run mean and variance lie from the exact posterior's.
+"""How far each simplex step's long-run mean and variance lie from the exact posterior's.
 
 Every step is given the same full counts, so the error is the step's own, free of mini-batch noise.
 """
 
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from common import print_table
 from torch import Tensor
 
 from convpgds.inference.settings import InferenceSettings
@@ -79,17 +82,20 @@ def long_run(
     return LongRun(*np.mean(records[8:], 0).tolist())
 
 
-def main() -> None:
+def rows(sizes: list[float]) -> Iterator[list[str]]:
     kernels, dense, sparse = load_kernels("cpu"), dense_problem(), sparse_problem()
-    print("| Step | Size | Dense: mean | variance | Sparse: mean | variance | unseen mass |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    print(f"| Exact posterior | | 1.000 | 1.00 | 1.000 | 1.00 | {exact_unseen(sparse):.3f} |")
+    yield ["Exact posterior", "", *["1.000", "1.00"] * 2, f"{exact_unseen(sparse):.3f}"]
     for name, settings in STEPS.items():
-        for size in (1, 0.1, 0.01):
+        for size in sizes:
             a, b = (long_run(kernels, settings, problem, size) for problem in (dense, sparse))
-            moments = f"{a.mean:.3f} | {a.variance:.2f} | {b.mean:.3f} | {b.variance:.2f}"
-            print(f"| {name} | {size} | {moments} | {b.unseen:.3f} |", flush=True)
+            moments = f"{a.mean:.3f}", f"{a.variance:.2f}", f"{b.mean:.3f}", f"{b.variance:.2f}"
+            yield [name, f"{size:g}", *moments, f"{b.unseen:.3f}"]
 
 
-if __name__ == "__main__":
-    main()
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--sizes", type=float, nargs="+", default=[1, 0.1, 0.01], help="of a step")
+
+
+def run(options: Namespace) -> None:
+    header = "Step", "Size", "Dense: mean", "variance", "Sparse: mean", "variance", "unseen mass"
+    print_table(header, rows(options.sizes))

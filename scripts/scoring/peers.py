@@ -1,10 +1,9 @@
 """Other classifiers on a preset's own splits and labels. Needs the `peers` extra.
 
-python scripts/peers.py experiment=imdb_500_labels data.path=imdb.parquet --peers svm nbsvm bert
+accuracy.py peers experiment=imdb_500_labels data.path=imdb.parquet --peers svm nbsvm bert
 """
 
-import argparse
-import time
+from argparse import ArgumentParser, Namespace
 
 import numpy as np
 import torch
@@ -12,14 +11,19 @@ from common import print_table
 from sklearn.svm import LinearSVC
 from torch import Tensor
 
-from convpgds.config.overrides import load_settings
-from convpgds.config.request import Request
 from convpgds.evaluation.classification import classification_scores, correct
 from convpgds.features.tfidf import TfIdf
 from convpgds.labels.baseline import baseline_scores
-from convpgds.labels.probe import fit_probe, probe_inputs
-from convpgds.text import Corpus, prepare
+from convpgds.labels.probe import fit_logistic
+from convpgds.text import Corpus
 from convpgds.text.batches import labelled_part, targets_of
+from scoring.lda import LDA
+from scoring.runs import (
+    add_overrides,
+    corpus_of,
+    timed,
+    to_train,
+)
 
 
 def nbsvm(corpus: Corpus, test: np.ndarray) -> Tensor:
@@ -51,32 +55,25 @@ def nbsvm(corpus: Corpus, test: np.ndarray) -> Tensor:
 
 def lda(corpus: Corpus, test: np.ndarray) -> Tensor:
     """tomotopy's LDA with 200 topics, read by the same probe as ours."""
-    import tomotopy
 
-    def words(index: int) -> list[str]:
-        return [str(word) for word in corpus.batch([index]).words.tolist()] or ["0"]
+    def words(indices: np.ndarray) -> list[list[str]]:
+        return [list(map(str, corpus.batch([index]).words.tolist())) for index in indices]
 
-    model, threads = tomotopy.LDAModel(k=200, seed=0), torch.get_num_threads()
-    for index in corpus.train:
-        model.add_doc(words(index))
-    model.train(200, workers=threads)
+    def features(shares: np.ndarray) -> Tensor:
+        return torch.from_numpy(shares).sqrt()
 
-    def inferred(indices: np.ndarray) -> Tensor:
-        documents = [model.make_doc(words(index)) for index in indices]
-        return torch.from_numpy(np.array(model.infer(documents, 30, workers=threads)[0]))
-
+    model = LDA(words(corpus.train), 200, torch.get_num_threads(), k=200, seed=0)
     train, validation = (labelled_part(corpus, part) for part in (corpus.train, corpus.validation))
-    fitted = torch.from_numpy(np.array([document.get_topic_dist() for document in model.docs]))
-    probe = fit_probe(
-        (fitted[corpus.labelled[corpus.train]], targets_of(corpus, train)),
-        (inferred(validation), targets_of(corpus, validation)),
+    probe = fit_logistic(
+        (features(model.shares[corpus.labelled[corpus.train]]), targets_of(corpus, train)),
+        (features(model.infer(words(validation), 30)), targets_of(corpus, validation)),
         len(corpus.codebook.classes),
     )
-    return probe.scores(probe_inputs(inferred(test)).numpy())
+    return probe.scores(features(model.infer(words(test), 30)).numpy())
 
 
 def bert(corpus: Corpus, test: np.ndarray) -> Tensor:
-    from peer_bert import bert_scores
+    from scoring.bert import bert_scores
 
     return bert_scores(corpus, test)
 
@@ -84,23 +81,19 @@ def bert(corpus: Corpus, test: np.ndarray) -> Tensor:
 PEERS = {"svm": baseline_scores, "nbsvm": nbsvm, "lda": lda, "bert": bert}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("overrides", nargs="*", help="as for `convpgds train`")
+def add_arguments(parser: ArgumentParser) -> None:
+    add_overrides(parser)
     parser.add_argument("--peers", nargs="+", choices=list(PEERS), default=["svm", "nbsvm", "lda"])
-    options = parser.parse_args()
-    settings = load_settings(Request, options.overrides)
-    corpus = prepare(settings.data, settings.seed)
+
+
+def run(options: Namespace) -> None:
+    corpus = corpus_of(to_train(*options.overrides))
     test = labelled_part(corpus, corpus.test)
 
     def row(name: str) -> list[str]:
-        started = time.perf_counter()
-        scores = classification_scores(PEERS[name](corpus, test), targets_of(corpus, test))
+        logits, seconds = timed(PEERS[name], corpus, test)
+        scores = classification_scores(logits, targets_of(corpus, test))
         interval = "{accuracy:.3f} ({accuracy_low:.3f} to {accuracy_high:.3f})".format(**scores)
-        return [name, interval, f"{scores['micro_f1']:.3f}", f"{time.perf_counter() - started:.0f}"]
+        return [name, interval, f"{scores['micro_f1']:.3f}", f"{seconds:.0f}"]
 
-    print_table(("Peer", "Accuracy (95%)", "Micro-F1", "Seconds"), map(row, options.peers))
-
-
-if __name__ == "__main__":
-    main()
+    print_table(("Peer", "Accuracy (95%)", "Micro-F1", "CPU seconds"), map(row, options.peers))

@@ -1,19 +1,25 @@
 """Every model under every inference method, unsupervised, on Reuters and IMDB."""
 
-import argparse
-import time
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
 import torch
-from common import METHODS, MODELS, data_overrides, print_table, run_quietly
+from common import METHODS, MODELS, print_table
 
 from convpgds.evaluation.perplexity import HIDDEN_SHARE
 from convpgds.fitted.predictor import Predictor
 from convpgds.kernels.batch import Batch, offsets_of
 from convpgds.text import Corpus
 from convpgds.text.batches import sample_by_tokens
+from scoring.runs import (
+    add_overrides,
+    data_path,
+    timed,
+    to_train,
+    trained,
+)
 
 SETTINGS = ("loss=unsupervised", "model.filters=50", "evaluation.baseline=false")
 SIZES = {
@@ -54,15 +60,14 @@ def order_gain(predictor: Predictor, corpus: Corpus) -> tuple[float, float]:
 def inference_time(predictor: Predictor, corpus: Corpus) -> float:
     """Processor milliseconds for 25 documents, over all threads."""
     indices = corpus.test[:250]
-    started = time.process_time()
-    predictor.summarise(corpus, indices)
-    return (time.process_time() - started) * 1e3 * 25 / len(indices)
+    return timed(predictor.proportions, corpus, indices)[1] * 1e3 * 25 / len(indices)
 
 
-def rows(name: str, path: str | None) -> Iterator[list[str]]:
+def rows(name: str, path: str | None, overrides: list[str]) -> Iterator[list[str]]:
+    data = [f"data={name}", *([data_path(path)] if path else [])]
     for model, method in product(MODELS, METHODS):
         choices = f"model={model}", f"inference={method}", *SETTINGS, *SIZES[name]
-        predictor, corpus, metrics = run_quietly(*data_overrides(name, path), *choices)
+        predictor, corpus, metrics = trained(to_train(*data, *choices, *overrides))
         perplexity = metrics["test/masked_perplexity"]
         yield [
             f"`{model}`",
@@ -75,16 +80,15 @@ def rows(name: str, path: str | None) -> Iterator[list[str]]:
         ]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: ArgumentParser) -> None:
     for name in SIZES:
         parser.add_argument(f"--{name}", metavar="PATH", help="downloaded if not given")
     parser.add_argument("--only", choices=list(SIZES))
-    options = vars(parser.parse_args())
+    add_overrides(parser)
+
+
+def run(options: Namespace) -> None:
     header = "Data", "Model", "Method", "Masked perplexity", "Of unigram's", "Probe", "ms", "Order"
-    names = [options["only"]] if options["only"] else SIZES
-    print_table(header, ([name, *row] for name in names for row in rows(name, options[name])))
-
-
-if __name__ == "__main__":
-    main()
+    names = [options.only] if options.only else SIZES
+    tables = ((name, rows(name, getattr(options, name), options.overrides)) for name in names)
+    print_table(header, ([name, *row] for name, table in tables for row in table))

@@ -1,12 +1,12 @@
 """How well `passages` parts documents that were glued from four held-out articles.
 
-    python scripts/passage_accuracy.py reuters.parquet --classes 6 --each 400 --themes 20
+    accuracy.py passages reuters.parquet --classes 6 --each 400 --themes 20
 
 The file has `text` and `label`. No model sees a label, unless with --tie. A theme stands for the
 class that has most of it in the training articles. LDA needs the `peers` extra.
 """
 
-import argparse
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from unittest.mock import patch
@@ -21,6 +21,7 @@ from convpgds.analysis import passages
 from convpgds.analysis.segmentation import marginals
 from convpgds.analysis.wording import locate_sentences
 from convpgds.text import Tokenizer
+from scoring.lda import LDA
 
 PIECES, FEWEST, MOST = 4, 3, 8  # of a document, and the sentences of a piece
 BREAK = "\n\n"  # between any two sentences, so that it gives no piece away
@@ -94,37 +95,29 @@ def with_lda(
     train: pd.DataFrame, glued: Glued, tokenizer: Tokenizer, themes: int, seed: int
 ) -> Iterator[tuple]:
     """tomotopy's LDA with a stop list. By sentence, and then in the chain that `passages` uses."""
-    import tomotopy
 
     def words(text: str) -> list[str]:
         tokens = (text[t.start : t.end].lower() for each in tokenizer.spans(text) for t in each)
-        return [w for w in tokens if w.isalpha() and w not in ENGLISH_STOP_WORDS] or ["_"]
+        return [w for w in tokens if w.isalpha() and w not in ENGLISH_STOP_WORDS]
 
-    model = tomotopy.LDAModel(k=themes, min_df=2, seed=seed)
-    for text in train["text"]:
-        model.add_doc(words(text))
-    model.train(500, workers=1)
-    shares = pd.DataFrame([document.get_topic_dist() for document in model.docs])
+    model = LDA(map(words, train["text"]), 500, k=themes, min_df=2, seed=seed)
     rows = [
         (number, s.start, s.end, text[s.start : s.end])
         for number, text in enumerate(glued.texts)
         for s in locate_sentences(text, tokenizer)
     ]
     found = pd.DataFrame(rows, columns=["id", "start", "end", "text"])
-    documents = [model.make_doc(words(text)) for text in found["text"]]
-    # Dividing by the root of a topic's mean keeps a catch-all topic from taking every sentence.
-    lifted = np.array(model.infer(documents, workers=1)[0]) / np.sqrt(shares.mean().to_numpy())
-    classes = classes_of(shares, train["label"])
+    lifted = model.lifted(model.infer(map(words, found["text"])))
+    classes = classes_of(pd.DataFrame(model.shares), train["label"])
     yield "LDA by sentence", *score(in_runs(found, lifted.argmax(1)), classes, glued)
 
-    usual = model.get_count_by_topics() / model.num_words
-    rates = np.array([model.get_topic_word_dist(k) for k in range(themes)]).T * usual
+    rates, mixtures = model.rates.T, model.infer(map(words, glued.texts))
     scores = passages.word_scores(np.c_[np.zeros(len(rates)), rates])
-    index = {word: place for place, word in enumerate(model.used_vocabs)}
+    index = {word: place for place, word in enumerate(model.words)}
     known = ([index[word] for word in words(text) if word in index] for text in found["text"])
     evidence, chained = np.array([scores[each].sum(0) for each in known]), []
-    for rows in found.groupby("id").indices.values():
-        mixture = passages.own_mixture(evidence[rows], usual)
+    for number, rows in found.groupby("id").indices.items():
+        mixture = passages.own_mixture(mixtures[number], len(rows), rates.sum(0))
         steps = passages.staying(np.tile(mixture, (themes, 1)))
         chained += marginals(evidence[rows], mixture, steps).argmax(1).tolist()
     yield "LDA in the same chain", *score(in_runs(found, chained), classes, glued)
@@ -137,19 +130,20 @@ def in_runs(sentences: pd.DataFrame, themes: Sequence[int]) -> pd.DataFrame:
     return runs.agg({"id": "first", "start": "first", "end": "last", "theme": "first"})
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("path")
     parser.add_argument("--themes", type=int, default=10)
     parser.add_argument("--classes", type=int, help="keep only this many, the largest")
     parser.add_argument("--each", type=int, help="at most this many articles of a class")
     parser.add_argument("--snippets", action="store_true", help="articles too short for a piece")
     parser.add_argument("--tie", action="store_true", help="use the labels: a theme a class")
+    parser.add_argument("--no-lda", action="store_true")
     parser.add_argument("--part", choices=["validation", "test"], default="test")
     parser.add_argument("--documents", type=int, default=300)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-    options = parser.parse_args()
 
+
+def run(options: Namespace) -> None:
     parts, rows = read_parts(options.path, options.classes, options.each), []
     train, tied = parts["train"], ["tie_themes=true"] * options.tie
     for seed in options.seeds:
@@ -158,11 +152,8 @@ def main() -> None:
         tokenizer = model.predictor_.codebook.tokenizer
         glued = glue(parts[options.part], tokenizer, options.documents, options.snippets)
         rows += with_ours(model, train, glued)
-        rows += [] if tied else with_lda(train, glued, tokenizer, options.themes, seed)
+        if not (tied or options.no_lda):
+            rows += with_lda(train, glued, tokenizer, options.themes, seed)
     means = pd.DataFrame(rows).groupby(0, sort=False).mean().itertuples()
     cells = ((name, f"{right:.1%}", f"{each:.2f}") for name, right, each in means)
     print_table(["Method", "Characters right", "Passages a piece"], cells)
-
-
-if __name__ == "__main__":
-    main()
