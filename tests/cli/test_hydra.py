@@ -120,10 +120,10 @@ def test_hydras_own_syntax_still_works():
 
 
 def test_an_added_key_is_kept_and_said_to_have_no_effect(caplog):
-    run = load_settings(Train, ["+optimizer.weight_decay=0.1", "+note=first"])
-    assert [message.split()[0] for message in caplog.messages] == ["note", "optimizer.weight_decay"]
+    run = load_settings(Train, ["+note=first"])
+    assert [message.split()[0] for message in caplog.messages] == ["note"]
     assert from_plain(Train, to_plain(run)) == run
-    assert to_plain(run)["optimizer"]["weight_decay"] == 0.1
+    assert to_plain(run)["note"] == "first"
 
 
 @dataclass(frozen=True)

@@ -49,10 +49,10 @@ NAMES = {
 def test_each_key_takes_its_released_default(command):
     keys = {k: "a" if v == "???" else v for k, v in RELEASED["commands"][command].items()}
     keys["out"] = {"topics": "a.json", "report": "a.html"}.get(command, "a")
+    if command == "tucker":
+        del keys["sweeps"]  # null no longer stands for its default
     kind = resolve_name(f"convpgds.{COMMANDS[command][0]}")
     config = to_plain(load_settings(kind, [f"{k}={json.dumps(v)}" for k, v in keys.items()]))
-    if command == "tucker":
-        keys["sweeps"] = 500  # what its null stands for
     for key, value in keys.items():
         group, _, name = key.rpartition(".")
         assert (config[group] if group else config)[name] == value, key

@@ -75,9 +75,8 @@ def test_the_page_and_the_tables_answer_the_study(example):
 
 
 def test_the_command_and_the_estimator_share_their_defaults():
-    command = load_settings(TuckerCommand, ["out=.", "sweeps=null"])
+    command = load_settings(TuckerCommand, ["out=."])
     assert command.arguments() == HurdleTucker(heldout=0.1).get_params()
-    assert "sweeps" not in command.given
 
 
 def test_an_interrupted_run_resumes_to_the_same_result(example, tmp_path, monkeypatch):

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
-from convpgds.cli.settings import WithCheckpoint, WithData, WithEvaluation, check_suffix
-from convpgds.errors import UserError, check_count
+from convpgds.cli.settings import WithCheckpoint, WithData, WithEvaluation
+from convpgds.errors import UserError
+from convpgds.io.validation import Count, Names, Place, Whole, ending
 
-_TABLES = (".csv", ".tsv", ".parquet", ".jsonl")
+Table = Annotated[Place, ending(".csv", ".tsv", ".parquet", ".jsonl")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,8 +19,8 @@ class Passages(WithData):
     theme, probability, text and theme_name. The data is read as `convpgds predict` reads it.
     """
 
-    out: Path  # .csv, .tsv, .parquet or .jsonl
-    successions: Path | None = None  # also a table of which theme tends to follow which
+    out: Table  # .csv, .tsv, .parquet or .jsonl
+    successions: Table | None = None  # also a table of which theme tends to follow which
     chains: bool = True  # false judges each sentence apart from its neighbours
 
     @property
@@ -26,7 +28,8 @@ class Passages(WithData):
         return list(filter(None, [self.out, self.successions]))
 
     def __post_init__(self) -> None:
-        _check_tables(out=self.out, successions=self.successions)
+        super().__post_init__()
+        _check_apart(out=self.out, successions=self.successions)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,10 +41,10 @@ class Trends(WithEvaluation):
     documents and theme_name. Give data.time, data.group or both; with neither, training's are used.
     """
 
-    out: Path  # .csv, .tsv, .parquet or .jsonl
-    differences: Path | None = None  # also a table of the differences between groups
-    figure: Path | None = None  # also a figure: .svg or .png
-    themes: tuple[str, ...] = ()  # only those with these ids or names, or that list these words
+    out: Table  # .csv, .tsv, .parquet or .jsonl
+    differences: Table | None = None  # also a table of the differences between groups
+    figure: Annotated[Place, ending(".svg", ".png")] | None = None  # also a figure: .svg or .png
+    themes: Names = ()  # only those with these ids or names, or that list these words
     period: str | int = "auto"  # hour, day, week, month, quarter, year, decade or a number of years
     date_order: str | None = None  # dmy, mdy or ymd, for dates such as 03/04/2024
 
@@ -50,9 +53,8 @@ class Trends(WithEvaluation):
         return list(filter(None, [self.out, self.differences, self.figure]))
 
     def __post_init__(self) -> None:
-        _check_tables(out=self.out, differences=self.differences)
-        if self.figure is not None and self.figure.suffix not in (".svg", ".png"):
-            raise UserError(f"figure={self.figure} must end in .svg or .png.")
+        super().__post_init__()
+        _check_apart(out=self.out, differences=self.differences)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,13 +66,9 @@ class Update(WithData):
     changes.csv, which says what moved.
     """
 
-    out: Path  # a folder
-    new_themes: int = 5  # at most; 0 keeps to the old ones
-    new_words: int = 10_000  # at most
-
-    def __post_init__(self) -> None:
-        check_count("new_themes", self.new_themes, least=0)
-        check_count("new_words", self.new_words, least=0)
+    out: Place  # a folder
+    new_themes: Whole = 5  # at most; 0 keeps to the old ones
+    new_words: Whole = 10_000  # at most
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,11 +79,8 @@ class Edit(WithCheckpoint):
     `names: {3: Tariffs}`, `merge: [[3, 7]]`, `hide: [5]` and `show: [5]`.
     """
 
-    edits: Path  # a YAML file
-    out: Path  # a .ckpt file
-
-    def __post_init__(self) -> None:
-        check_suffix(self.out, ".ckpt")
+    edits: Place  # a YAML file
+    out: Annotated[Place, ending(".ckpt")]  # a .ckpt file
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,20 +91,12 @@ class Suggest(WithData):
     Rows that have a label, and those of a test part, are passed over.
     """
 
-    out: Path  # .csv, .tsv, .parquet or .jsonl
-    n: int = 40  # up to 1,000
+    out: Table  # .csv, .tsv, .parquet or .jsonl
+    n: Count = 40  # up to 1,000
     rest: bool = False  # all other rows follow, with their labels, so the file serves to train on
 
-    def __post_init__(self) -> None:
-        check_count("n", self.n)
-        _check_tables(out=self.out)
 
-
-def _check_tables(**paths: Path | None) -> None:
-    """Before any work, so that a command with several outputs writes all or none."""
-    given = {key: path for key, path in paths.items() if path is not None}
-    for key, path in given.items():
-        if path.suffix.lower() not in _TABLES:
-            raise UserError(f"{key}={path} must end in .csv, .tsv, .parquet or .jsonl.")
-    if len({path.resolve() for path in given.values()}) < len(given):
+def _check_apart(**paths: Path | None) -> None:
+    given = {key: path.resolve() for key, path in paths.items() if path is not None}
+    if len(set(given.values())) < len(given):
         raise UserError(f"{' and '.join(given)} name the same file.")

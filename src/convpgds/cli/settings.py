@@ -4,17 +4,18 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from convpgds.config.request import Request
 from convpgds.config.run import EvaluationSettings, RunSettings
 from convpgds.config.schema import Command, Config, inherit, keys_of, to_plain
-from convpgds.errors import UserError, check_choice, check_count
+from convpgds.errors import UserError
 from convpgds.io.runs import newest
 from convpgds.io.staging import folder_of
+from convpgds.io.validation import Count, Names, Place, Text, Whole, ending
 from convpgds.text.settings import DataSettings
 
-FORMATS = ("csv", "parquet", "jsonl")
+Json = Annotated[Place, ending(".json")]
 
 # These describe one launch and not the model, so a resumed run does not inherit them.
 _OF_THIS_LAUNCH = ["out", "resume", "overwrite", "backend", "cuda_graph", "imports"]
@@ -47,16 +48,14 @@ class Train(Request):
             keys += ["trainer.max_steps", "trainer.max_epochs"]
         if "experiment" not in given:  # a preset names every setting
             config = inherit(cls.defaults(given) | stored, config, keys + _OF_THIS_LAUNCH)
-        if "data.rules" not in given:
-            config["data"]["rules"] = stored["data"]["rules"]
-        return super().from_config(config, [*given, "data"])
+        return super().from_config(config, [*given, "data"]).with_rules(plan.data.rules)
 
 
 @dataclass(frozen=True, kw_only=True)
 class WithPage:
     """What `explore` and `report` both take. `report.contents.check_page` checks their ranges."""
 
-    title: str | None = None  # the report's heading
+    title: Text | None = None  # the report's heading
     include_text: bool = True  # false leaves documents, sentences, ids and columns off the page
     documents: int | None = None  # how many the page holds, up to 3,000; null is as many as fit
     period: str | int = "auto"  # of the trends: day, week, month, quarter, year or decade
@@ -95,8 +94,8 @@ class Explore(WithPage, Train):
 
 @dataclass(frozen=True, kw_only=True)
 class WithCheckpoint(Command):
-    ckpt: Path
-    imports: tuple[str, ...] = ()  # modules that hold your own encoder or head
+    ckpt: Place
+    imports: Names = ()  # modules that hold your own encoder or head
     overwrite: bool = False  # replace files that exist; never an input
 
     @property
@@ -135,7 +134,7 @@ class Evaluate(WithEvaluation):
     evaluation.sample=true. Every row of a new file is a test row, unless a column says otherwise.
     """
 
-    out: Path | None = None  # a folder for metrics.json
+    out: Place | None = None  # a folder for metrics.json
 
     @property
     def outputs(self) -> list[Path]:
@@ -151,7 +150,7 @@ class Predict(WithData):
     the checkpoint decides how text becomes tokens.
     """
 
-    out: Path  # .csv, .tsv or .parquet
+    out: Place  # .csv, .tsv or .parquet
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -163,33 +162,23 @@ class Embed(WithEvaluation):
     The data is read as `convpgds predict` reads it. evaluation.sample=true bypasses the encoder.
     """
 
-    out: Path  # .parquet, .csv, .tsv or .jsonl
-    level: str = "topics"  # or themes
-
-    def __post_init__(self) -> None:
-        check_choice("level", self.level, ("topics", "themes"))
+    out: Place  # .parquet, .csv, .tsv or .jsonl
+    level: Literal["topics", "themes"] = "topics"  # or themes
 
 
 @dataclass(frozen=True, kw_only=True)
 class Themes(WithCheckpoint):
     """convpgds themes ckpt=runs/articles/checkpoints/best.ckpt"""
 
-    out: Path | None = None  # a .json file; null prints them
-
-    def __post_init__(self) -> None:
-        check_suffix(self.out, ".json")
+    out: Json | None = None  # a .json file; null prints them
 
 
 @dataclass(frozen=True, kw_only=True)
 class Topics(WithCheckpoint):
     """convpgds topics ckpt=runs/reviews/checkpoints/best.ckpt"""
 
-    out: Path | None = None  # a .json file for every topic; null prints the heaviest
-    top: int = 30  # how many to print
-
-    def __post_init__(self) -> None:
-        check_count("top", self.top)
-        check_suffix(self.out, ".json")
+    out: Json | None = None  # a .json file for every topic; null prints the heaviest
+    top: Count = 30  # how many to print
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -200,11 +189,12 @@ class Report(WithPage, WithData):
     by data.time and data.group, and shows the columns of a data.keep that is given here.
     """
 
-    out: Path  # an .html file
-    ids: tuple[str, ...] | None = None  # the documents that the page holds, such as [r17,r204]
+    out: Annotated[Place, ending(".html", ".htm")]  # an .html file
+    ids: Names | None = None  # the documents that the page holds, such as [r17,r204]
     topic: int | None = None  # a topic for the page to open on, and for figures to show
-    figures: Path | None = None  # a folder in which to save the figures too
-    figure_format: str = "svg"  # or png, whose font lacks Chinese, Japanese and Korean
+    figures: Place | None = None  # a folder in which to save the figures too
+    # svg or png; the font of a png lacks Chinese, Japanese and Korean
+    figure_format: Literal["svg", "png"] = "svg"
 
     @property
     def outputs(self) -> list[Path]:
@@ -219,8 +209,7 @@ class Report(WithPage, WithData):
         return {name: self.figures / f"{name}.{self.figure_format}" for name in NAMES}
 
     def __post_init__(self) -> None:
-        check_suffix(self.out, ".html", ".htm")
-        check_choice("figure_format", self.figure_format, ("svg", "png"))
+        super().__post_init__()
         if not self.include_text and self.ids:
             raise UserError("include_text=false leaves out the documents that you ask for.")
 
@@ -233,16 +222,7 @@ class Export(WithEvaluation):
     data.path=FILE, each sentence's weights and the counts of filter x next filter x class.
     """
 
-    out: Path  # a folder
-    format: str = "csv"  # or parquet or jsonl; the large table of sentences is always Parquet
-    documents: int | None = None  # a fixed random sample of at most this many; null is all
-
-    def __post_init__(self) -> None:
-        check_choice("format", self.format, FORMATS)
-        if self.documents is not None:
-            check_count("documents", self.documents, least=0)
-
-
-def check_suffix(out: Path | None, *allowed: str) -> None:
-    if out is not None and out.suffix.lower() not in allowed:
-        raise UserError(f"out={out} must end in {allowed[0]}.")
+    out: Place  # a folder
+    # csv, parquet or jsonl; the large table of sentences is always Parquet
+    format: Literal["csv", "parquet", "jsonl"] = "csv"
+    documents: Whole | None = None  # a fixed random sample of at most this many; null is all

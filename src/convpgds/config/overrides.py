@@ -65,11 +65,9 @@ def to_settings(kind: type[Settings], composed: DictConfig, overrides: Sequence[
             raise UserError(f"Give {' and '.join(f'{key}=...' for key in missing)} {_HINT}")
         config = cast(Config, OmegaConf.to_container(own, resolve=True))
     settings = kind.from_config(config, overridden_keys(overrides))
-    for group, part in {"": settings, **vars(settings)}.items():
-        for name in getattr(part, "extra", ()) if group != "trainer" else ():
-            if name in config.get(group, config) and name != "optimized_metric":
-                key = f"{group}.{name}".lstrip(".")
-                logging.getLogger(__name__).warning(f"{key} is not a setting, and has no effect.")
+    for name in settings.extra:
+        if name in config and name != "optimized_metric":
+            logging.getLogger(__name__).warning(f"{name} is not a setting, and has no effect.")
     return settings
 
 

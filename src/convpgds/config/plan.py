@@ -5,6 +5,7 @@ from typing import Literal
 
 from convpgds.config.run import RunSettings
 from convpgds.errors import UserError
+from convpgds.io.validation import Names
 
 Classifier = Literal["head", "probe", "themes"]
 
@@ -23,8 +24,8 @@ class Plan(RunSettings):
 
     classifier: Classifier | None = None
     seed_words: dict[str, list[str]] = field(default_factory=dict)  # those that the text holds
-    theme_names: tuple[str, ...] = ()  # of the first themes: any tied classes, then seeded ones
-    reasons: tuple[str, ...] = ()  # for what was chosen from the text, as sentences
+    theme_names: Names = ()  # of the first themes: any tied classes, then seeded ones
+    reasons: Names = ()  # for what was chosen from the text, as sentences
 
     @property
     def has_head(self) -> bool:

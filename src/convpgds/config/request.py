@@ -1,7 +1,7 @@
 """A run as the user asks for it. What is left open here, the `Plan` decides."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Literal, Self
 
@@ -9,19 +9,17 @@ from convpgds.config.presets import preset
 from convpgds.config.run import RunSettings
 from convpgds.config.schema import Command, Config, flatten, overlaid, to_plain
 from convpgds.errors import UserError
-from convpgds.model.settings import ModelSettings
+from convpgds.io.validation import Checked
+from convpgds.model.settings import ModelSettings, Themes
 
 
 @dataclass(frozen=True)
 class ModelRequest(ModelSettings):
-    themes: int | Literal["auto"] = 0  # type: ignore[assignment]
+    themes: Themes | Literal["auto"] = 0  # type: ignore[assignment]
 
     def __post_init__(self) -> None:
         """Whether the filters have room for the themes is known only when both are decided."""
-        if self.themes == "auto":
-            replace(self, themes=0)
-        else:
-            self.check_ranges()
+        Checked.__post_init__(self)
 
 
 @dataclass(frozen=True, kw_only=True)

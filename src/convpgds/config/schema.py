@@ -1,22 +1,19 @@
 """Settings dataclasses as configs: to and from plain data."""
 
-import os
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import MISSING, Field, dataclass, field, fields, is_dataclass
 from functools import cache
 from pathlib import Path
-from types import NoneType, UnionType
+from types import UnionType
 from typing import Any, ClassVar, Literal, Self, TypeVar, Union, get_args, get_origin
 from typing import get_type_hints as type_hints
 
 from convpgds.errors import UserError
+from convpgds.io.validation import Checked
 
 Config = dict[str, Any]
 Settings = TypeVar("Settings")
-
-_KINDS = {bool: "true or false", list: "a list, such as [a,b]", Path: "a path", str: "text"}
-_KINDS |= {dict: "a group of settings"}
 
 
 def extra_keys() -> Any:
@@ -25,10 +22,10 @@ def extra_keys() -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Command:
+class Command(Checked):
     """The base of a command's settings. A field is a key, and a dataclass field a group of keys.
 
-    A field with no default must be given. A `Path` arrives with its `~` expanded.
+    A field with no default must be given.
     """
 
     GROUPS: ClassVar[dict[str, str | None]] = {}  # folders of `configs/`, and the usual option
@@ -51,11 +48,11 @@ class Command:
 @cache
 def _keys_of(kind: Any) -> dict[str, Any]:
     hints = type_hints(kind)
-    return {f.name: hints[f.name] for f in fields(kind) if f.init and f.metadata.get("key", True)}
+    return {f.name: hints[f.name] for f in fields(kind) if f.metadata.get("key", True)}
 
 
 def keys_of(kind: Any) -> dict[str, Any]:
-    """The type of each key."""
+    """The type of each key, without its range."""
     return _keys_of(kind)
 
 
@@ -93,29 +90,10 @@ def from_plain(
         others["extra"] = unknown
     elif unknown and not stored:
         raise UserError(f"There is no setting {prefix}{next(iter(unknown))}.")
-    known = (name for name in keys if name in config)
-    return kind(**{n: _typed(prefix + n, config[n], keys[n], stored) for n in known}, **others)
-
-
-def _typed(key: str, value: Any, hint: Any, stored: bool) -> Any:
-    """Numbers are left to the class, whose check knows their range."""
-    if is_dataclass(hint):
-        return from_plain(hint, value, f"{key}.", stored)  # type: ignore[arg-type]
-    kinds = kinds_of(hint)
-    if type(value) in (str, int) and kinds - {NoneType} == {list}:
-        value = [value]
-    if type(value) in (int, float) and kinds & {str, Path} and not kinds & {int, float}:
-        value = str(value)
-    if isinstance(value, str) and (Path in kinds or key.endswith(".path")):
-        expanded = os.path.expanduser(value)  # noqa: PTH111 (Path's raises for an unknown user)
-        if expanded.startswith("~") and not stored:
-            raise UserError(f"{key}={value} names no user's home. Write ./{value}.")
-        value = Path(expanded) if value and Path in kinds else value
-    named = [name for kind, name in _KINDS.items() if kind in kinds]
-    if named and not kinds & {int, float, Any} and not isinstance(value, tuple(kinds)):
-        raise UserError(f"{key} is {value!r}; it must be {' or '.join(named)}.")
-    is_tuple = type(value) is list and any(get_origin(each) is tuple for each in _options(hint))
-    return tuple(value) if is_tuple else value
+    known = {name: config[name] for name in keys if name in config}
+    for name in [name for name in known if is_dataclass(keys[name])]:
+        known[name] = from_plain(keys[name], known[name], f"{prefix}{name}.", stored)
+    return kind(**known, **others)
 
 
 def kinds_of(hint: Any, inside: bool = False) -> set[Any]:

@@ -94,7 +94,8 @@ def without_tokens(content: Content) -> Content:
 
 def plan_of(content: Content) -> Plan:
     """Stored values never pass through OmegaConf, whose interpolations would run."""
-    return from_plain(Plan, content["config"], stored=True)
+    rules = Codebook.from_plain(content["codebook"]).tokenizer.rules
+    return from_plain(Plan, content["config"], stored=True).with_rules(rules)
 
 
 def check_resumable(content: Content, plan: Plan, corpus: Corpus) -> None:

@@ -11,9 +11,7 @@ def migrate(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def _to_version_2(content: dict[str, Any]) -> None:
-    config = content["config"]
-    config["data"].setdefault("rules", content["codebook"]["tokenizer"].get("rules", 1))
-    config["optimizer"].setdefault("output_rate", None)
+    content["config"]["optimizer"].setdefault("output_rate", None)
     content.setdefault("themes", [])
 
 
@@ -25,6 +23,13 @@ def _to_version_4(content: dict[str, Any]) -> None:
     """The config becomes a `Plan`. Which texts the model saw is unknown."""
     content.setdefault("seen", None)
     config, classes = content["config"], content["codebook"]["classes"]
+    trainer = config["trainer"]  # null, -1 and a precision of 32 stood for the defaults
+    for key in ("max_steps", "max_epochs", "min_steps", "min_epochs", "val_check_interval"):
+        if trainer.get(key) == -1:
+            trainer[key] = None
+    for key, spellings in (("log_every_n_steps", (None, -1)), ("precision", (32, "32"))):
+        if key in trainer and trainer[key] in spellings:
+            del trainer[key]
     if "classifier" in config:
         return
     config.pop("choose_themes", None)

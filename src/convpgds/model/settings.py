@@ -1,51 +1,48 @@
 """The model's size and priors."""
 
 from dataclasses import dataclass
+from typing import Annotated, Literal, get_args
 
-from convpgds.errors import UserError, check_count, check_positive
+from pydantic import Field
 
-LINKS = ("poisson", "bernoulli")
+from convpgds.errors import UserError
+from convpgds.io.validation import Checked, Count, Positive, Share, Text, Weight, Whole
+
+Link = Literal["poisson", "bernoulli"]
+LINKS = get_args(Link)
 MAX_FILTERS = 4096
 MAX_WIDTH = 9
 MAX_FILTER_ENTRIES = 500_000_000  # 2 GB for D, and as much again for its running mean
 
+Filters = Annotated[Count, Field(le=MAX_FILTERS)]
+Themes = Annotated[Whole, Field(le=MAX_FILTERS)]
+
 
 @dataclass(frozen=True)
-class ModelSettings:
+class ModelSettings(Checked):
     """The size of the model, and its priors. `docs/model.md` has the symbols."""
 
-    directions: int = 2  # chains of sentences: 2 is forward and backward, 1 forward only, 0 none
-    filters: int = 200  # K, the number of phrase topics, the background's included
-    width: int = 3  # F, the words that a filter spans
-    concentration: float = 1.0  # tau0; more makes topics last longer, and phrases looser
-    filter_prior: float = 0.01  # eta, the Dirichlet prior of each entry of a filter
-    anchor: float = 0.0  # about 0.3 keeps related words together: better features, looser phrases
-    factor_mass: float = 50.0  # gamma0
-    hyperprior: float = 0.1  # eps0, the shape and rate of xi, beta and delta
+    PREFIX = "model."
 
-    themes: int = 0  # subjects; auto chooses their number, and 0 is the paper's model
-    subthemes: int = 0  # finer ones inside them, in all; auto chooses, and 0 gives one level
-    background: int = 8  # with themes: at most this many filters for words that have no subject
-    carry: float = 0.3  # with themes: the share of a sentence's prior that the one before sets
-    theme_prior: float = 0.1  # with themes: alpha; less gives each document fewer themes
-    seeds: str | None = None  # a YAML file that names themes, with a few words or phrases for each
+    # chains of sentences: 2 is forward and backward, 1 forward only, 0 none
+    directions: Annotated[Whole, Field(le=2)] = 2
+    filters: Filters = 200  # K, the number of phrase topics, the background's included
+    width: Annotated[Count, Field(le=MAX_WIDTH)] = 3  # F, the words that a filter spans
+    concentration: Positive = 1.0  # tau0; more makes topics last longer, and phrases looser
+    filter_prior: Positive = 0.01  # eta, the Dirichlet prior of each entry of a filter
+    anchor: Weight = 0.0  # about 0.3 keeps related words together: better features, looser phrases
+    factor_mass: Positive = 50.0  # gamma0
+    hyperprior: Positive = 0.1  # eps0, the shape and rate of xi, beta and delta
 
-    def check_ranges(self) -> None:
-        check_count("model.directions", self.directions, 0, 2)
-        check_count("model.filters", self.filters, 1, MAX_FILTERS)
-        check_count("model.width", self.width, 1, MAX_WIDTH)
-        for name in ("concentration", "filter_prior", "factor_mass", "hyperprior", "theme_prior"):
-            check_positive(f"model.{name}", getattr(self, name))
-        check_positive("model.anchor", self.anchor, or_zero=True)
-        check_count("model.themes", self.themes, 0, MAX_FILTERS)
-        check_count("model.subthemes", self.subthemes, 0, MAX_FILTERS)
-        check_count("model.background", self.background, 1, MAX_FILTERS)
-        check_positive("model.carry", self.carry, or_zero=True)
-        if self.carry > 1:
-            raise UserError(f"model.carry is {self.carry}; give a share from 0 to 1.")
+    themes: Themes = 0  # subjects; auto chooses their number, and 0 is the paper's model
+    subthemes: Themes = 0  # finer ones inside them, in all; auto chooses, and 0 gives one level
+    background: Filters = 8  # with themes: at most this many filters for words that have no subject
+    carry: Share = 0.3  # with themes: the share of a sentence's prior that the one before sets
+    theme_prior: Positive = 0.1  # with themes: alpha; less gives each document fewer themes
+    seeds: Text | None = None  # a YAML file that names themes, with a few words or phrases for each
 
     def __post_init__(self) -> None:
-        self.check_ranges()
+        super().__post_init__()
         if self.subthemes and not 0 < self.themes <= self.subthemes:
             raise UserError(
                 f"model.subthemes is {self.subthemes} and model.themes {self.themes}, but each "

@@ -12,10 +12,9 @@ _SUFFIXES = (".txt", ".csv")
 Given = str | tuple[str, ...] | None
 
 
-def check_stop_words(given: object) -> None:
+def check_stop_words(given: Given) -> None:
     """Files are not opened yet, since a trained model needs them no longer."""
-    named = isinstance(given, str) and (given == "english" or _is_file(given) or "/" in given)
-    if given and not named and not isinstance(given, list | tuple):
+    if isinstance(given, str) and not (given in ("", "english") or _is_file(given) or "/" in given):
         raise UserError(
             f"data.stop_words is {given!r}; give english, a .txt file of words, or a list, such as "
             "[english,phone]."
@@ -26,7 +25,7 @@ def stop_words_of(given: str | Sequence[str] | None, rules: int) -> list[str]:
     if isinstance(given, str) and given:
         return _english() if given == "english" else _read(given)
     words = []
-    for item in map(str, given or ()):
+    for item in given or ():
         stands_for_many = rules > 1 and (item == "english" or _is_file(item))
         words += stop_words_of(item, rules) if stands_for_many else [item]
     return words
@@ -37,7 +36,7 @@ def with_absolute_paths(given: Given, rules: int) -> Given:
         return str(Path(name).expanduser().resolve())
 
     if isinstance(given, tuple):
-        return tuple(absolute(x) if rules > 1 and _is_file(str(x)) else x for x in given)
+        return tuple(absolute(x) if rules > 1 and _is_file(x) else x for x in given)
     return absolute(given) if given and given != "english" else given
 
 

@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, repeat
-from typing import NamedTuple, TypeVar
+from typing import Annotated, Literal, NamedTuple, TypeVar
 
-from convpgds.errors import UserError, check_choice, check_count
+from pydantic import Field
+
+from convpgds.io.validation import Checked, Count, Flag, Text
 from convpgds.text.patterns import LINK, LINK_HINT, RULES, SENTENCE_END, Patterns, patterns
 
 T = TypeVar("T")
@@ -19,6 +21,11 @@ UNKNOWN = "<unk>"
 CHARACTERS_PER_TOKEN = 50
 """Only `max_tokens` times this many characters are looked at, which bounds memory."""
 MAX_SENTENCE_TOKENS = 10_000
+
+Tokens = Literal["words", "spaces"]
+Sentences = Literal["punctuation", "lines"]
+DocumentLength = Annotated[Count, Field(le=1_000_000)]
+SentenceLength = Annotated[Count, Field(le=MAX_SENTENCE_TOKENS)]
 
 _TURKISH = re.compile("[ğĞşŞıİ]")
 
@@ -30,33 +37,22 @@ class Token(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tokenizer:
+class Tokenizer(Checked):
     """Drops punctuation, HTML and links, and keeps letters of any script, numbers and emoji.
 
     >>> Tokenizer().split("Didn't LOVE it.<br />Sent back.")
     [["didn't", 'love', 'it'], ['sent', 'back']]
     """
 
-    lowercase: bool = True
-    tokens: str = "words"  # or "spaces", for text that is already split
-    sentences: str = "punctuation"  # or "lines", for a sentence a line
-    stop_words: tuple[str, ...] = ()
-    max_tokens: int = 10_000  # in a document; the rest is cut
-    max_sentence_tokens: int = 128  # a longer sentence becomes several of equal length
-    rules: int = RULES
+    PREFIX = "data."
 
-    def __post_init__(self) -> None:
-        check_choice("data.lowercase", self.lowercase, (True, False))
-        check_choice("data.tokens", self.tokens, ("words", "spaces"))
-        check_choice("data.sentences", self.sentences, ("punctuation", "lines"))
-        check_count("data.max_tokens", self.max_tokens, most=1_000_000)
-        check_count("data.max_sentence_tokens", self.max_sentence_tokens, most=MAX_SENTENCE_TOKENS)
-        check_count("data.rules", self.rules, most=RULES)
-        if not isinstance(self.stop_words, list | tuple):
-            raise UserError(
-                f"data.stop_words is {self.stop_words!r}; give english or a list, such as [the,a]."
-            )
-        object.__setattr__(self, "stop_words", tuple(map(str, self.stop_words)))
+    lowercase: Flag = True
+    tokens: Tokens = "words"  # or "spaces", for text that is already split
+    sentences: Sentences = "punctuation"  # or "lines", for a sentence a line
+    stop_words: Annotated[tuple[Text, ...], Field(strict=False)] = ()
+    max_tokens: DocumentLength = 10_000  # in a document; the rest is cut
+    max_sentence_tokens: SentenceLength = 128  # a longer sentence becomes several of equal length
+    rules: Annotated[Count, Field(le=RULES)] = RULES
 
     def split(self, text: str) -> list[list[str]]:
         """The tokens of each sentence. No sentence is empty."""

@@ -56,7 +56,7 @@ def make_plan(request: Request, supervision: Supervision, seeds: Seeds, why: lis
     }
     asked = to_plain(request) | {"data": to_plain(request.data.resolved())}
     shared = {key: asked[key] for key in (*keys_of(RunSettings), *request.extra)}
-    plan = from_plain(Plan, overlaid(shared, usual, decided))
+    plan = from_plain(Plan, overlaid(shared, usual, decided)).with_rules(request.data.rules)
     _check_against(plan, corpus)
     return plan
 

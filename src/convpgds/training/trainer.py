@@ -49,7 +49,7 @@ def build_trainer(
     resumed: Content | None = None,
 ) -> pl.Trainer:
     settings = data.plan.trainer
-    options = {key: value for key, value in to_plain(settings).items() if value not in (None, -1)}
+    options = {key: value for key, value in to_plain(settings).items() if value is not None}
     limits = {
         key: options.pop(key, 0) for key in ("max_steps", "max_epochs", "min_steps", "min_epochs")
     }
@@ -59,7 +59,6 @@ def build_trainer(
     logger = Board(out, name="tensorboard", version="", default_hp_metric=False, purge_step=first)
     defaults: Config = {
         "val_check_interval": data.usual_steps // CHECKS_IN_A_RUN,
-        "log_every_n_steps": type(settings).log_every_n_steps,
         "num_sanity_val_steps": 0,
         "enable_model_summary": False,
     }
