@@ -18,6 +18,7 @@ from convpgds.inference.settings import InferenceSettings
 from convpgds.inference.sgmcmc import GlobalStepper, sample_batch
 from convpgds.inference.themes import estimate_thetas, theta_posterior, word_rates
 from convpgds.kernels.batch import group_sums
+from convpgds.kernels.keys import derive
 from convpgds.kernels.records import FILTER
 from convpgds.model import simulate
 from convpgds.model.settings import ModelSettings
@@ -28,6 +29,7 @@ from tests.worlds import CPU, on_both_backends, random_model, random_text, text_
 
 THEMES, WORDS, COMMON = 4, 90, 10  # the first words are the background's
 GIBBS = InferenceSettings("gibbs", sweeps=1)
+AVERAGED = "filters", "transitions", "factor_weights"
 
 
 def settings_of(directions):
@@ -61,27 +63,35 @@ def themes_of_tokens(model, cells):
     return model.theme_of_filter[cells % model.settings.filters]
 
 
-def fit(method, model, batch, steps):
-    """In place. Returns the hybrid's encoder."""
+def fit(method, model, batch, steps, seed):
+    """In place, from draws keyed by `seed`. Returns the hybrid's encoder.
+
+    As in training, Gibbs leaves the mean of its later draws.
+    """
     sampler, chunks = LocalSampler(CPU, model), []
     settings = GIBBS if method == "gibbs" else InferenceSettings(method, step_size=1.0)
     stepper = GlobalStepper(model, settings)
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
+    draws = []
     encoder = ConvRecurrentEncoder(model, 8, 8, 4)
     optimizer = torch.optim.Adam(encoder.parameters(), 0.01) if method == "hybrid" else None
     for step in range(steps):
+        key = derive(seed, step)
         if method == "gibbs":
-            gibbs.iterate(sampler, settings, [batch], chunks, step)
+            gibbs.iterate(sampler, settings, [batch], chunks, key)
+            draws.append([getattr(model, name).clone() for name in AVERAGED])
             continue
         if method == "hybrid":
-            bound = elbo(sampler, settings, batch, encoder(batch, model), step)
+            bound = elbo(sampler, settings, batch, encoder(batch, model), key)
             optimizer.zero_grad()
             bound.loss.backward()
             optimizer.step()
-            counts = count_from_draw(sampler, settings, batch, bound.draw, step)
+            counts = count_from_draw(sampler, settings, batch, bound.draw, key)
         else:
-            counts = sample_batch(sampler, settings, batch, step)
-        stepper.update(CPU, model, counts, 1.0, step, step)
+            counts = sample_batch(sampler, settings, batch, key)
+        stepper.update(CPU, model, counts, 1.0, step, key)
+    for name, values in zip(AVERAGED, zip(*draws[steps // 2 :], strict=True), strict=False):
+        getattr(model, name).copy_(torch.stack(values).mean(0))
     return encoder if method == "hybrid" else None
 
 
@@ -102,20 +112,28 @@ def agreement(model, encoder, truth, batch, thetas):
     return float(cosines[range(THEMES), order].min()), float(right.float().mean())
 
 
+def blind_fit(method, directions, batch, seed):
+    """From random clusters: the mean log chance of hidden words, the start, model and encoder."""
+    clusters = np.random.default_rng(seed).integers(THEMES, size=batch.n_documents)
+    start = started(directions, torch.from_numpy(clusters), batch)
+    model, hidden = deepcopy(start), torch.arange(len(batch.words)) % 3 == 0
+    encoder = fit(method, model, batch, 300 if method == "gibbs" else 80, seed)
+    chances = HeldSampler(CPU, model, 3, 10).infer(batch, hidden).probabilities[hidden]
+    return float(chances.log().mean()), start, model, encoder
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("directions", [0, 1, 2])
 @pytest.mark.parametrize("method", ["gibbs", "sgmcmc", "hybrid"])
-def test_each_method_finds_planted_themes_from_poor_clusters(method, directions):
-    """From wholly random ones, about one Gibbs chain in six stays in a mode that merges two."""
-    truth, batch, thetas = world = planted(directions)
-    rng = np.random.default_rng(1)
-    guesses, known = rng.integers(THEMES, size=len(thetas)), rng.random(len(thetas)) < 0.25
-    model = started(directions, torch.from_numpy(np.where(known, thetas.argmax(1), guesses)), batch)
-    before = agreement(model, None, *world)
-    after = agreement(model, fit(method, model, batch, 300 if method == "gibbs" else 80), *world)
+def test_each_method_finds_planted_themes_from_random_clusters(method, directions):
+    """A chain may stay in a mode that merges two, so take the likeliest of several."""
+    truth, batch, _ = world = planted(directions)
+    fits = (blind_fit(method, directions, batch, seed) for seed in range(4))
+    _, start, model, encoder = max(fits, key=lambda each: each[0])
+    before, after = agreement(start, None, *world), agreement(model, encoder, *world)
     best = agreement(truth, None, *world)
     print(method, directions, *(np.round(each, 2) for each in (before, after, best)))
-    assert before[0] < 0.8 < 0.92 < after[0]  # a Gibbs draw scores 0.955, give or take 0.01
+    assert before[0] < 0.8 < 0.95 < after[0]
     assert after[1] > best[1] - 0.05
     assert model.filters[:COMMON, :, 2:].max() < 1e-12
 
