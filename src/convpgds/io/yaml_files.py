@@ -1,15 +1,14 @@
 """Small YAML files that people type. Every value stays text, so `no` and `1.10` are as written."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from convpgds.errors import UserError
 
 MAX_BYTES = 200_000
-MAX_DEPTH = 8
 
 Value = str | list["Value"] | dict[str, "Value"]
 
@@ -23,60 +22,48 @@ def read_yaml(path: Path) -> Value:
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over the limit of {MAX_BYTES:,} bytes for a YAML file.")
     try:
-        events = yaml.parse(path.read_bytes(), yaml.BaseLoader)
-        documents = [_value(next(events), events) for each in events if _opens_document(each)]
+        documents = list(filter(None, yaml.load_all(path.read_bytes(), _Loader)))
+    except RecursionError:
+        raise UserError(f"{path} is nested too deeply.") from None
     except yaml.reader.ReaderError as error:
         raise UserError(f"{path} is not plain text in UTF-8; save it as that.") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UserError(f"{path}, line {line}: {_in_plain_words(error)}") from error
-    documents = [each for each in documents if each]
     if len(documents) > 1:
         raise UserError(f"{path} holds several documents; take out the --- between them.")
     return documents[0] if documents else ""
 
 
 class _Refusal(yaml.MarkedYAMLError):
-    def __init__(self, problem: str, event: yaml.Event) -> None:
-        super().__init__(problem=problem, problem_mark=event.start_mark)  # type: ignore[arg-type]
+    def __init__(self, problem: str, place: Any) -> None:
+        super().__init__(problem=problem, problem_mark=place.start_mark)
 
 
-def _opens_document(event: yaml.Event) -> bool:
-    return isinstance(event, yaml.DocumentStartEvent)
+class _Loader(yaml.BaseLoader):
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if (event := self.peek_event()).anchor or event.tag:
+            problem = "aliases and tags are not read; quote text that starts with * & or !."
+            raise _Refusal(problem, event)
+        return super().compose_node(parent, index)
 
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        mapping: dict[str, Value] = {}
+        for key, value in node.value:
+            if not isinstance(name := self.construct_object(key), str):
+                raise _Refusal("what stands before a colon must be one word or number.", key)
+            if name in mapping:
+                raise _Refusal(f"{name!r} is given twice.", key)
+            mapping[name] = self.construct_object(value)
+        return mapping
 
-def _value(event: yaml.Event, events: Iterator[yaml.Event], depth: int = 0) -> Value:
-    if getattr(event, "anchor", None) or getattr(event, "tag", None):
-        raise _Refusal(
-            "aliases and tags are not read; quote text that starts with * & or !.", event
-        )
-    if isinstance(event, yaml.ScalarEvent):
-        return _text(event)
-    if depth == MAX_DEPTH:
-        raise _Refusal("it is nested too deeply.", event)
-    items: list[Value] = []
-    keys: set[str] = set()
-    is_list = isinstance(event, yaml.SequenceStartEvent)
-    while not isinstance(inner := next(events), yaml.CollectionEndEvent):
-        item = _value(inner, events, depth + 1)
-        if not is_list and len(items) % 2 == 0:
-            if not isinstance(item, str):
-                raise _Refusal("what stands before a colon must be one word or number.", inner)
-            if item in keys:
-                raise _Refusal(f"{item!r} is given twice.", inner)
-            keys.add(item)
-        items.append(item)
-    return items if is_list else dict(zip(map(str, items[::2]), items[1::2], strict=True))
-
-
-def _text(event: yaml.ScalarEvent) -> str:
-    mark = event.end_mark
-    if event.style or not isinstance(mark, yaml.Mark):
-        # JSON writes a rare character as two escapes, which YAML leaves apart.
-        return event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
-    if not event.value.isdecimal() and _HASHTAG.match(mark.buffer or "", mark.pointer):
-        raise _Refusal("# starts a comment; quote the text, or put a space after the #.", event)
-    return re.sub(r"^[“„‘«](.*)[”“’»]$", r"\1", event.value.strip())  # a word processor's quotes
+    def construct_scalar(self, node: Any) -> str:
+        text, mark = node.value, node.end_mark
+        if node.style:  # JSON writes a rare character as two escapes, which YAML leaves apart.
+            return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
+        if not text.isdecimal() and _HASHTAG.match(mark.buffer, mark.pointer):
+            raise _Refusal("# starts a comment; quote the text, or put a space after the #.", node)
+        return re.sub(r"^[“„‘«](.*)[”“’»]$", r"\1", text.strip())  # a word processor's quotes
 
 
 def _in_plain_words(error: yaml.MarkedYAMLError) -> str:
