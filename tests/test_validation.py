@@ -5,14 +5,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from convpgds.cli.settings import Topics
+from convpgds.cli.settings import Topics, Train
+from convpgds.config.overrides import load_settings
 from convpgds.config.plan import Plan
 from convpgds.config.run import TrainerSettings
 from convpgds.config.schema import from_plain, leaves_of, overlaid, to_plain
 from convpgds.errors import UserError
+from convpgds.fitted.checkpoint import plan_of
+from convpgds.fitted.migrations import migrate
 from convpgds.inference.settings import InferenceSettings
 from convpgds.model.settings import ModelSettings
 from convpgds.text import DataSettings, Tokenizer
@@ -50,6 +54,23 @@ def test_a_tilde_is_a_home_or_part_of_a_name(tmp_path, monkeypatch):
     assert Topics(ckpt="~/a").ckpt == Path.home() / "a"
     for name in ("./~", "~$a.xlsx"):
         assert replace(Topics(ckpt=name)).ckpt == tmp_path / name
+
+
+RELEASED = Path(__file__).parent / "fixtures" / "checkpoint_v1" / "hybrid.ckpt"
+
+
+def test_stored_spellings_of_defaults_open_as_the_defaults():
+    content = torch.load(RELEASED, weights_only=True)
+    spelled = {"max_steps": -1, "min_epochs": -1, "log_every_n_steps": None, "precision": 32}
+    content["config"]["trainer"] = spelled
+    content["config"]["optimizer"]["weight_decay"] = 0.1
+    assert plan_of(migrate(content)).trainer == TrainerSettings(extra={"min_epochs": None})
+
+
+def test_a_resumed_run_keeps_its_rules_which_are_no_key():
+    resumed = load_settings(Train, [f"resume={RELEASED}"])
+    assert (resumed.data.rules, DataSettings().rules) == (1, 2)
+    assert "rules" not in to_plain(resumed.data)
 
 
 SCALARS = st.none() | st.booleans() | st.integers(-2, 9) | st.floats() | st.text("a1/", max_size=3)

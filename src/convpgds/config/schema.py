@@ -101,7 +101,7 @@ def kinds_of(hint: Any, inside: bool = False) -> set[Any]:
     kinds: set[Any] = set()
     for option in _options(hint):
         origin = get_origin(option) or option
-        if origin in (list, tuple, Sequence):
+        if origin in (list, tuple):
             kinds |= kinds_of((*get_args(option), Any)[0]) if inside else {list}
         elif not inside:
             kinds |= set(map(type, get_args(option))) if origin is Literal else {origin}

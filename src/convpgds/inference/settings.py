@@ -24,7 +24,7 @@ class InferenceSettings(Checked):
     token_weight: Positive = 25.0  # how many times each token counts in the encoder's bound
     prior_gradient: bool = False  # differentiate that bound through the prior's shape
 
-    # the step of D and Pi; or cir, a draw with no clipping bias
+    # the step of D and Pi: tlasgr, or cir, a draw with no clipping bias
     simplex_step: Literal["tlasgr", "cir"] = "tlasgr"
     temperature: Weight = 0.0  # of TLASGR's noise: 1 is the paper's sampler, and 0 follows the mean
     step_size: Positive = 0.2  # e_1; step i takes e_1 ((20 + i) / 21)^-0.7

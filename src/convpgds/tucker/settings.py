@@ -78,7 +78,7 @@ class FitSettings(Checked):
     # Negative binomial: give each subject its own lasting level of each taxon; null: if the tensor
     # has three modes, one of them time, and is not both large and sparse.
     subject_effects: Flag | None = None
-    # or a baseline: `naive` (the same model) or `dense` (every entry on)
+    # `motif`, or a baseline: `naive` (the same model) or `dense` (every entry on)
     sampler: Literal["motif", "naive", "dense"] = "motif"
     hurdle_factors: Flag = False  # let loadings be exactly 0 too
     expected_active: Positive = 10  # prior mean of the number of active entries; data outweighs it
@@ -94,7 +94,7 @@ class FitSettings(Checked):
     progress: Flag = True  # show a progress bar on a terminal
 
     heldout: HeldOut = 0.0  # share of the tensor hidden from the fit and scored; 0 fits all of it
-    # or `samples`: whole samples or fibres, as data.sample has them
+    # `cells`, or `samples`: whole samples or fibres, as data.sample has them
     heldout_unit: Literal["cells", "samples"] = "cells"
     # the share is lowered to hold out no more than this
     heldout_max_cells: Annotated[Count, Field(le=MOST_LISTED)] = 100_000
