@@ -38,7 +38,8 @@ class Fit:
     def __post_init__(self) -> None:
         """Files, and pickles of version 1, hold the settings as dictionaries."""
         if isinstance(self.settings, dict):
-            self.settings = FitSettings(**{"likelihood": "poisson"} | self.settings)
+            self.settings.setdefault("likelihood", "poisson")
+            self.settings = FitSettings(**self.settings)
         if isinstance(self.source, dict):
             self.source = DataSettings(**self.source)
         if self.tensor.time is not None and self.tensor.times is None:
