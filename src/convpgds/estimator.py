@@ -29,6 +29,7 @@ from convpgds.kernels.devices import choose_device
 from convpgds.labels.seeds import parse_seeds
 from convpgds.text import prepare_documents
 from convpgds.text.objects import as_documents, name_labels
+from convpgds.themes.records import parents_of
 
 Result = TypeVar("Result")
 
@@ -136,15 +137,15 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
             return pd.DataFrame(rows, texts.index)  # scikit-learn 1.6 would drop a Series' index
         return rows
 
-    def transform_themes(self, texts: Texts) -> pd.DataFrame:
-        """A column `theme_<id>` of shares for each theme. A Series' index stays.
+    def transform_themes(self, texts: Texts, level: str = "themes") -> pd.DataFrame:
+        """A column of shares for each `theme_<id>`, or each `subtheme_<id>`. A Series' index stays.
 
         A row sums to 1, or is NaN if its text has no word of any theme.
         """
-        chunks, predictor = self._chunks(texts), self.predictor_
+        chunks, predictor = self._chunks(texts), self._at(level)
         shares = np.concatenate([predictor.theme_shares(chunk, chunk.test) for chunk in chunks])
         index = texts.index if isinstance(texts, pd.Series) else None
-        return pd.DataFrame(shares, index, frames.theme_columns(predictor))
+        return pd.DataFrame(shares, index, frames.theme_columns(self.predictor_, level))
 
     def fit_transform(self, texts: Texts, y: Any = None, labels: Any = None) -> Any:
         texts = list(texts) if isinstance(texts, Iterator) else texts  # it is read twice
@@ -203,11 +204,16 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         found = (each for c in chunks for each in explain(self.predictor_, c, c.test, target))
         return [replace(each, label=values.get(each.label)) for each in found]
 
-    def themes(self) -> pd.DataFrame:
-        """A row for each theme, with the fields of `themes.json` as columns."""
-        check_is_fitted(self)
-        self.predictor_.require_themes()
-        return pd.DataFrame([theme.to_record() for theme in self.predictor_.themes])
+    def themes(self, level: str = "themes") -> pd.DataFrame:
+        """A row for each theme, with the fields of `themes.json` as columns.
+
+        With `level="subthemes"`, a row for each subtheme, and the id of its `theme`.
+        """
+        table = pd.DataFrame([theme.to_record() for theme in self._at(level).themes])
+        if level == "themes":
+            return table
+        parents = table["id"].map(parents_of(self.predictor_.themes))
+        return table.drop(columns="subthemes").assign(theme=parents)
 
     def topics(self) -> list[dict[str, Any]]:
         """For each topic its id, weight, columns of words and phrases, as `convpgds topics`."""

@@ -36,6 +36,11 @@ class Analyses:
     predictor_: Predictor
     _values: list[Any]  # the user's labels, in the order of the model's classes
 
+    def documents(self, texts: Texts, level: str = "themes") -> pd.DataFrame:
+        """The table of `documents.csv`: each text's theme and subtheme, their names, and shares."""
+        tables = (frames.theme_table(self.predictor_, c, level=level) for c in self._chunks(texts))
+        return _with_own_ids(pd.concat(tables, ignore_index=True), texts)
+
     def passages(self, texts: Texts, chains: bool = True) -> pd.DataFrame:
         """id, start, end, theme, probability, text, theme_name: the stretches of one theme."""
         tables, done = [], 0
@@ -57,13 +62,15 @@ class Analyses:
         *,
         period: str | int = "auto",
         date_order: str | None = None,
+        level: str = "themes",
     ) -> pd.DataFrame:
         """theme, time, group, share, low, high, documents, theme_name.
 
         `time` and `group` hold a value for each text. A warning counts any that are left out.
+        With `level="subthemes"` each row is a subtheme's, and names its theme too.
         """
-        table = self._trends(texts, time, group, period, date_order).table
-        return with_names(table[trends.COLUMNS], self.predictor_)
+        table = self._trends(texts, time, group, period, date_order, level).table
+        return frames.labelled_at(level, table[trends.COLUMNS], self.predictor_)
 
     def differences(
         self,
@@ -73,26 +80,29 @@ class Analyses:
         *,
         period: str | int = "auto",
         date_order: str | None = None,
+        level: str = "themes",
     ) -> pd.DataFrame:
         """theme, time, group, other, difference, low, high, theme_name: a group less another."""
-        table = self._trends(texts, time, group, period, date_order).differences
-        return with_names(table, self.predictor_)
+        table = self._trends(texts, time, group, period, date_order, level).differences
+        return frames.labelled_at(level, table, self.predictor_)
 
     def similar(self, text: str, texts: Texts, n: int = 10) -> pd.DataFrame:
         """id, similarity, text: the `n` of `texts` that are most like `text`, less its copies."""
         query = next(self._chunks([text]))
         return _with_own_ids(search.similar(self.predictor_, query, self._chunks(texts), n), texts)
 
-    def best_documents(self, theme: int | str, texts: Texts, n: int = 10) -> pd.DataFrame:
+    def best_documents(
+        self, theme: int | str, texts: Texts, n: int = 10, *, level: str = "themes"
+    ) -> pd.DataFrame:
         """id, share, text: the `n` of `texts` that best show a theme: an id, a name or a word.
 
         Where several themes match, their shares are added, and a warning names them.
         """
-        check_is_fitted(self)
-        themes, chunks = search.matching_themes(self.predictor_, theme), self._chunks(texts)
+        predictor = self._at(level)
+        themes, chunks = search.matching_themes(predictor, theme), self._chunks(texts)
         if len(themes) > 1:
             warnings.warn(f"{search.describe_match(theme, themes)} All count.", stacklevel=2)
-        return _with_own_ids(search.best_documents(self.predictor_, themes, chunks, n), texts)
+        return _with_own_ids(search.best_documents(predictor, themes, chunks, n), texts)
 
     def suggest(
         self, texts: Texts, n: int = 40, labels: Iterable[Any] | None = None
@@ -189,18 +199,28 @@ class Analyses:
         self.predictor_, self.changes_ = result.predictor, result.changes
 
     def _trends(
-        self, texts: Texts, time: Any, group: Any, period: str | int, date_order: str | None
+        self,
+        texts: Texts,
+        time: Any,
+        group: Any,
+        period: str | int,
+        date_order: str | None,
+        level: str,
     ) -> Trends:
         trends.check_options(period, date_order)
         time, group = (_in_step(values, texts) for values in (time, group))
-        chunks = self._whole_chunks(texts)
-        shares = joined(document_shares(self.predictor_, chunk, chunk.test) for chunk in chunks)
+        chunks, predictor = self._whole_chunks(texts), self._at(level)
+        shares = joined(document_shares(predictor, chunk, chunk.test) for chunk in chunks)
         result = trends.trends(
             shares, times=time, groups=group, period=period, date_order=date_order
         )
         for note in result.notes:
             warnings.warn(note, stacklevel=3)
         return result
+
+    def _at(self, level: str) -> Predictor:
+        check_is_fitted(self)
+        return self.predictor_.at_level(level)
 
     def _whole_chunks(self, texts: Texts) -> Iterator[Corpus]:
         """`_chunks`, for a table that has no status to say that a text was cut."""

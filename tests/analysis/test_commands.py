@@ -114,7 +114,7 @@ def test_every_later_output_honours_an_edit():
     themes = json.loads(Path("themes.json").read_text("utf-8"))
     assert themes[0]["name"] == "=War <b>"
     assert [theme["id"] for theme in themes] == [0, 3]
-    assert pd.read_csv("e.csv").filter(like="theme_").columns.tolist() == ["theme_0", "theme_3"]
+    assert pd.read_csv("e.csv").filter(regex=r"theme_\d").columns.tolist() == ["theme_0", "theme_3"]
     for table in map(pd.read_csv, ("p.csv", "t.csv")):
         assert set(table["theme"]) == {0, 3}
         assert set(table.query("theme == 0")["theme_name"]) == {"'=War <b>"}  # no formula

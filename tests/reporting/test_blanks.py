@@ -12,10 +12,9 @@ from pytorch_lightning import Trainer
 from sklearn.linear_model import LogisticRegression
 
 from convpgds import ConvPGDS
-from convpgds.features.sample import Sample
 from convpgds.lightning import build
 from convpgds.text import Document, encode
-from convpgds.themes.description import describe_themes
+from convpgds.themes.sizes import with_sizes
 from tests.reporting.conftest import SMALL, run
 from tests.reporting.pages import Html, awkward_articles
 
@@ -57,9 +56,8 @@ def test_a_file_has_blanks_beside_whole_numbers(explored, themeless, tmp_path, s
 def test_they_add_nothing_to_a_themes_size(themed, themeless):
     def sizes(texts):
         corpus = corpus_of(themed.predictor_, texts)
-        model, sample = themed.predictor_, Sample(corpus, corpus.test)
-        measured = model.usage.weights, sample, model.theme_tokens(corpus, corpus.test)
-        return [t.share for t in describe_themes(model.themes, model.model.globals, *measured)]
+        model, blocks = themed.predictor_, themed.predictor_.themes_in_blocks(corpus, corpus.test)
+        return [theme.share for theme in with_sizes(model.themes, model.model.globals, blocks)]
 
     def shown(texts):
         return {t["id"]: t["share"] for t in Html(themed.report(texts).html).data["themes"]}

@@ -48,9 +48,10 @@ def test_every_row_has_shares_and_the_commands_repeat_them(explored, tmp_path):
     assert main(["embed", *given, "level=themes", f"out={tmp_path / 'again.csv'}"]) == 0
     assert main(["themes", given[0], f"out={tmp_path / 'themes.json'}"]) == 0
     table = pd.read_csv(out / "documents.csv")
-    assert list(table) == ["id", "theme", "theme_0", "theme_1", "theme_2", "status"]
+    heaviest, shares = ["theme", "theme_name", "subtheme", "subtheme_name"], [*table][5:-1]
+    assert list(table) == ["id", *heaviest, "theme_0", "theme_1", "theme_2", "status"]
     assert table["status"].tolist() == ["ok"] * 90 + ["empty"]
-    np.testing.assert_allclose(table[:90].filter(like="theme_").sum(axis=1), 1, atol=1e-5)
+    np.testing.assert_allclose(table[shares][:90].sum(axis=1), 1, atol=1e-5)
     assert table[90:].filter(like="theme").isna().all(axis=None)
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "again.csv"), table, atol=1e-5)
     assert themes_in(tmp_path) == themes_in(out)

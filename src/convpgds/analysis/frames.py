@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from convpgds.analysis.explanation import share_logits
+from convpgds.analysis.passages import with_names
 from convpgds.analysis.wording import locate_sentences
 from convpgds.errors import UserError, check_choice
 from convpgds.features.reading import Reading
 from convpgds.fitted.predictor import Predictor
 from convpgds.text import Codebook, Corpus, Document, encode
-from convpgds.themes.shares import heaviest
+from convpgds.themes.records import LEVELS, parents_of
+from convpgds.themes.sizes import place
 
 DOCUMENTS_IN_A_CHUNK = 1_000
 NO_THEME = "no_theme"  # a status
@@ -53,26 +55,44 @@ def embeddings(predictor: Predictor, corpus: Corpus) -> pd.DataFrame:
     return _with_id_and_status(pd.DataFrame(proportions, columns=topic_columns(predictor)), corpus)
 
 
-def theme_columns(predictor: Predictor) -> list[str]:
-    return [f"theme_{theme.id}" for theme in predictor.themes]
+def theme_columns(predictor: Predictor, level: str = "themes") -> list[str]:
+    return [f"{level[:-1]}_{theme.id}" for theme in predictor.at_level(level).themes]
 
 
 def theme_table(
-    predictor: Predictor, corpus: Corpus, rows: np.ndarray | None = None
+    predictor: Predictor, corpus: Corpus, rows: np.ndarray | None = None, level: str = "themes"
 ) -> pd.DataFrame:
-    """id, theme (the heaviest), theme_<id>.., status. Each row's shares sum to 1.
+    """id, theme, theme_name, subtheme, subtheme_name, a column for each of the `level`, status.
 
-    A document with only words of the background is blank too, with the status `no_theme`.
+    The theme is the heaviest, and the subtheme the heaviest in it. Each row's shares sum to 1.
+    A document with no subject is blank too, with the status `no_theme`.
     """
-    shares = predictor.theme_shares(corpus, np.arange(len(corpus)) if rows is None else rows)
-    table = pd.DataFrame(shares, columns=theme_columns(predictor))
-    ids = pd.array([theme.id for theme in predictor.themes], "Int64")
-    table.insert(0, "theme", ids.take(heaviest(shares), allow_fill=True))
-    table = _with_id_and_status(table, corpus, rows)
+    rows, names = np.arange(len(corpus)) if rows is None else rows, theme_columns(predictor, level)
+    tokens, columns = predictor.document_themes(corpus, rows), {}
+    levels = place(tokens, predictor.all_themes, predictor.model.globals)
+    for noun, (themes, _, first) in zip(("theme", "subtheme"), levels, strict=True):
+        ids, titles = [theme.id for theme in themes], [theme.name for theme in themes]
+        columns[noun] = pd.array(ids, "Int64").take(first, allow_fill=True)
+        columns[f"{noun}_name"] = pd.array(titles, "string").take(first, allow_fill=True)
+    shares = pd.DataFrame(levels[LEVELS.index(level)].shares, columns=names)
+    table = _with_id_and_status(pd.concat([pd.DataFrame(columns), shares], axis=1), corpus, rows)
     table.loc[table["theme"].isna() & table["status"].isin(["ok", "truncated"]), "status"] = (
         NO_THEME
     )
     return table
+
+
+def labelled_at(level: str, table: pd.DataFrame, predictor: Predictor) -> pd.DataFrame:
+    """A table whose `theme` holds ids of this level, with their names.
+
+    For subthemes that column becomes `subtheme`, and their own `theme` follows.
+    """
+    if level == "themes":
+        return with_names(table, predictor)
+    table = with_names(table, predictor.at_level(level))
+    table = table.rename(columns={"theme": "subtheme", "theme_name": "subtheme_name"})
+    parents = table["subtheme"].map(parents_of(predictor.themes)).astype(int)
+    return with_names(table.assign(theme=parents), predictor)
 
 
 def _with_id_and_status(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from convpgds.cli.settings import WithCheckpoint, WithData, WithEvaluation
 from convpgds.errors import UserError
@@ -42,6 +42,7 @@ class Trends(WithEvaluation):
     """
 
     out: Table  # .csv, .tsv, .parquet or .jsonl
+    level: Literal["themes", "subthemes"] = "themes"  # subthemes adds subtheme and subtheme_name
     differences: Table | None = None  # also a table of the differences between groups
     figure: Annotated[Place, ending(".svg", ".png")] | None = None  # also a figure: .svg or .png
     themes: Names = ()  # only those with these ids or names, or that list these words

@@ -6,9 +6,10 @@ import numpy as np
 
 from convpgds.errors import printable
 from convpgds.fitted.phrases import Usage
-from convpgds.themes.records import Theme
+from convpgds.themes.records import Theme, shown
 
 _SHOWN_ELSEWHERE = ("_low", "_high")
+_SUBTHEMES = 4  # that are listed under a theme
 
 
 def warn(message: str) -> None:
@@ -30,14 +31,28 @@ def format_metrics(metrics: dict[str, float]) -> str:
 
 
 def format_themes(themes: list[Theme]) -> str:
-    """The largest first, each with its id, share, name, words, phrases and any doubts."""
+    """The largest first: id, share, name, count, words, phrases, main subthemes and any doubts."""
     lines = []
-    for theme in sorted(themes, key=lambda theme: -theme.share):
+    for theme in _largest_first(themes):
         words = " ".join(each["word"] for each in theme.words[:10])
         phrases = " | ".join(each["text"] for each in theme.phrases[:5])
-        lines.append(f"{theme.id:>4}  {theme.share:>5.1%}  {printable(theme.name)}")
-        lines += [" " * 15 + printable(line) for line in (words, phrases, *theme.flags) if line]
+        count = "" if theme.count is None else f"  (documents: {theme.count:,})"
+        lines.append(f"{theme.id:>4}  {theme.share:>5.1%}  {printable(theme.name)}{count}")
+        details = words, phrases, _main_subthemes(theme), *theme.flags
+        lines += [" " * 15 + printable(line) for line in details if line]
     return "\n".join(lines)
+
+
+def _largest_first(themes: list[Theme]) -> list[Theme]:
+    return sorted(shown(themes), key=lambda theme: -theme.share)
+
+
+def _main_subthemes(theme: Theme) -> str:
+    if len(own := _largest_first(theme.subthemes)) < 2:
+        return ""
+    listed = [f"{each.name} {each.share:.1%}" for each in own[:_SUBTHEMES]]
+    listed += [f"{len(own) - _SUBTHEMES} more"] * (len(own) > _SUBTHEMES)
+    return f"Subthemes: {'; '.join(listed)}"
 
 
 def format_topics(usage: Usage, top: int) -> str:

@@ -158,12 +158,13 @@ class Embed(WithEvaluation):
     """convpgds embed ckpt=runs/reviews/checkpoints/best.ckpt data.path=new.csv out=topics.parquet
 
     A row for each input row: id, topic_<k>.. (proportions, which sum to 1) and status.
-    With level=themes: id, theme (the heaviest), theme_<id>.. (shares, which sum to 1) and status.
+    With level=themes: id, theme (the heaviest), theme_name, subtheme, subtheme_name, theme_<id>..
+    (shares, which sum to 1) and status. With level=subthemes the shares are subtheme_<id>..
     The data is read as `convpgds predict` reads it. evaluation.sample=true bypasses the encoder.
     """
 
     out: Place  # .parquet, .csv, .tsv or .jsonl
-    level: Literal["topics", "themes"] = "topics"  # or themes
+    level: Literal["topics", "themes", "subthemes"] = "topics"  # or themes, or subthemes
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from convpgds.analysis import trends
+from convpgds.analysis.frames import labelled_at
 from convpgds.analysis.passages import note_on_truncation, with_names
 from convpgds.analysis.search import describe_match, matching_themes
 from convpgds.analysis.shares import document_shares, joined
@@ -23,20 +24,21 @@ LEVEL = 0.05
 @with_predictor
 def run(settings: Trends, predictor: Predictor) -> None:
     trends.check_options(settings.period, settings.date_order)
-    predictor.require_themes()
+    level = settings.level
+    measured = predictor.at_level(level)
     settings = _with_columns(settings, predictor)
-    chosen = _chosen_themes(settings, predictor)
-    result = _measure(settings, predictor)
+    chosen = _chosen_themes(settings, measured)
+    result = _measure(settings, measured)
     result = result.only(chosen) if chosen else result
     for note in result.notes:
         warn(note)
 
-    table = with_names(result.table, predictor)
-    write_table(settings.out, [table[[*trends.COLUMNS, "theme_name"]]])
+    table = with_names(result.table, measured)
+    write_table(settings.out, [labelled_at(level, result.table[trends.COLUMNS], predictor)])
     period = f", by {result.period}" if result.period else ""
     print(f"Wrote {len(table):,} rows to {settings.out}{period}.")
     if settings.differences is not None:
-        write_table(settings.differences, [with_names(result.differences, predictor)])
+        write_table(settings.differences, [labelled_at(level, result.differences, predictor)])
         print(f"Wrote the differences between groups to {settings.differences}.")
     if settings.figure is not None:
         from convpgds.report.drawing import save_figures

@@ -7,7 +7,7 @@ Version 4 is a dictionary of:
 - `model`: the running mean of every tensor of `networks.assembly.Model`
 - `usage`, `temperature`, `probe`: the other fields of `predictor.Predictor`
 - `probe_reads_words`: one more of them; versions 1 and 2 lack it
-- `themes`: a record for each `themes.Theme`; version 1 has none
+- `themes`: a record for each `themes.Theme`; version 1 has none, and 2 and 3 no subthemes or counts
 - `seen`: a record for each `seen.Seen`, or None where that is unknown, as in versions 1 to 3
 - `progress`: the step, the current draw and all else that only resuming needs; or None
 """
@@ -139,6 +139,6 @@ def to_predictor(
         Usage(**content["usage"]),
         content["temperature"],
         content["probe"] and Probe(Linear(**content["probe"]), content["probe_reads_words"]),
-        [Theme(**record) for record in content["themes"]],
+        [Theme.from_plain(record) for record in content["themes"]],
         seen=content["seen"] and [Seen(**record) for record in content["seen"]],
     )

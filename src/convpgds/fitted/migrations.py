@@ -20,8 +20,9 @@ def _to_version_3(content: dict[str, Any]) -> None:
 
 
 def _to_version_4(content: dict[str, Any]) -> None:
-    """The config becomes a `Plan`. Which texts the model saw is unknown."""
+    """The config becomes a `Plan`. Which texts the model saw is unknown, as are themes' counts."""
     content.setdefault("seen", None)
+    content["themes"] = [{"count": None, "subthemes": []} | each for each in content["themes"]]
     config, classes = content["config"], content["codebook"]["classes"]
     trainer = config["trainer"]  # null, -1 and a precision of 32 stood for the defaults
     for key in ("max_steps", "max_epochs", "min_steps", "min_epochs", "val_check_interval"):

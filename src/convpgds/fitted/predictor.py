@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from convpgds.config.plan import Plan
-from convpgds.errors import UserError
+from convpgds.errors import UserError, check_choice
 from convpgds.evaluation.classification import to_probabilities
 from convpgds.features.reading import Reader, Reading
 from convpgds.fitted.memory import Memory
@@ -22,8 +22,10 @@ from convpgds.labels.classifiers import Classifier, HeadClassifier, Probe
 from convpgds.networks.assembly import Model
 from convpgds.text import Codebook, Corpus
 from convpgds.text.document import Labels
-from convpgds.themes.records import Theme
+from convpgds.themes.records import LEVELS, Theme, shown, subthemes_of
 from convpgds.themes.shares import document_themes, members_of, theme_rates, to_shares
+
+_BLOCK_CELLS = 5_000_000  # documents times the model's own themes
 
 
 @dataclass
@@ -86,7 +88,19 @@ class Predictor:
     @property
     def themes(self) -> list[Theme]:
         """The M themes that outputs show. A hidden one counts as background."""
-        return [theme for theme in self.all_themes if not theme.hidden]
+        return shown(self.all_themes)
+
+    def at_level(self, level: str) -> Self:
+        """For `subthemes`, the same model with those as its themes. It is not for saving."""
+        check_choice("level", level, LEVELS)
+        self.require_themes()
+        if level == "themes":
+            return self
+        if not (subthemes := subthemes_of(self.all_themes)):
+            raise UserError(
+                "This model has no subthemes. Use level=themes, or fit one with model.subthemes=N."
+            )
+        return replace(self, all_themes=subthemes)
 
     def theme_rates(self) -> tuple[np.ndarray, np.ndarray]:
         return theme_rates(self.themes, self.model.globals)
@@ -138,10 +152,17 @@ class Predictor:
             tokens[places] = own
         return tokens
 
+    def themes_in_blocks(self, corpus: Corpus, indices: np.ndarray) -> Iterator[np.ndarray]:
+        """`document_themes` of any number of documents, in order and in bounded memory."""
+        cells = len(indices) * self.model.globals.settings.leaves
+        for block in np.array_split(indices, cells // _BLOCK_CELLS + 1):
+            yield self.document_themes(corpus, block)
+
     def theme_tokens(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
         """[n, themes] how many of each document's tokens each shown theme should explain."""
         self.require_themes()
-        return self.document_themes(corpus, indices) @ members_of(self.themes, self.model.globals)
+        members = members_of(self.themes, self.model.globals)
+        return np.concatenate([own @ members for own in self.themes_in_blocks(corpus, indices)])
 
     def theme_shares(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
         """[n, M] rows that sum to 1, without the background; or NaN where no theme has a word."""

@@ -102,7 +102,10 @@ def describe_themes(predictor: Predictor, quote: bool) -> list[dict[str, Any]]:
     aside = [{"place": [0.5, 0.5], "family": 7, "alike": []}] * len(hidden)
     pairs = zip(shown + hidden, likeness + aside, strict=True)
     return [
-        asdict(theme) | unread | place | {"phrases": shown_phrases(theme.phrases, quote)}
+        asdict(theme)
+        | unread
+        | place
+        | {"subthemes": [], "phrases": shown_phrases(theme.phrases, quote)}
         for theme, place in pairs
     ]
 

@@ -14,7 +14,7 @@ from convpgds.text import Corpus
 from convpgds.text.patterns import UNSPACED
 from convpgds.themes.phrases import find_phrases
 from convpgds.themes.records import Theme
-from convpgds.themes.shares import theme_rates, to_shares
+from convpgds.themes.shares import members_of, theme_rates, to_shares
 
 WORDS_KEPT, DOCUMENTS_KEPT = 20, 10
 RELEVANCE = 0.6  # lambda of Sievert and Shirley (2014): 1 ranks by frequency, and 0 by lift
@@ -35,11 +35,17 @@ _CHARACTER = regex.compile(UNSPACED)
 def blank_themes(model: Globals, names: Sequence[str] = ()) -> list[Theme]:
     """A record for each of the model's own themes, with its filters. The first take `names`."""
     owners, named = model.theme_of_filter.cpu().numpy(), dict(enumerate(names))
-    topics = (np.flatnonzero(owners == m).tolist() for m in range(model.settings.themes))
-    return [
-        Theme(m, named.get(m, ""), 0.0, [], [], [], own, named=m in named)
-        for m, own in enumerate(topics)
-    ]
+
+    def blank(number: int, leaves: Sequence[int]) -> Theme:
+        return Theme(number, "", 0.0, [], [], [], np.flatnonzero(np.isin(owners, leaves)).tolist())
+
+    themes = [blank(m, [m]) for m in range(model.settings.themes)]
+    if model.settings.subthemes:
+        parents = model.theme_of_subtheme.cpu().numpy()
+        for m in range(len(themes)):
+            own = np.flatnonzero(parents == m).tolist()
+            themes[m] = replace(blank(m, own), subthemes=[blank(s, [s]) for s in own])
+    return [replace(t, name=named.get(t.id, ""), named=t.id in named) for t in themes]
 
 
 def describe_themes(
@@ -49,10 +55,27 @@ def describe_themes(
     sample: Sample,
     tokens: np.ndarray,
 ) -> list[Theme]:
-    """`outlines`, measured afresh on a sample whose documents have these `tokens` [n, themes].
+    """`outlines` that have their sizes, described from a sample's `document_themes` [n, M].
 
-    The user's edits stay, and the shares of the themes that are shown sum to 1.
+    The user's edits stay.
     """
+    given = model, filter_weights, sample, tokens
+    subthemes = [each for theme in outlines for each in theme.subthemes]
+    finer = {each.id: each for each in _described(subthemes, *given)} if subthemes else {}
+    return [
+        replace(theme, subthemes=[finer[each.id] for each in theme.subthemes])
+        for theme in _described(outlines, *given)
+    ]
+
+
+def _described(
+    outlines: Sequence[Theme],
+    model: Globals,
+    filter_weights: Sequence[float],
+    sample: Sample,
+    tokens: np.ndarray,
+) -> list[Theme]:
+    tokens = tokens @ members_of(outlines, model)
     corpus, rows, pieces = sample.corpus, sample.rows, sample.pieces
     vocabulary, (rates, background) = corpus.codebook.words, theme_rates(outlines, model)
     shares = np.nan_to_num(to_shares(tokens))  # a document with no theme counts for none
@@ -61,7 +84,7 @@ def describe_themes(
     naming = np.array([not _GRAMMAR.fullmatch(word) for word in vocabulary])
     assigned = _token_themes(corpus, rows, tokens, rates * naming[:, None], background)
     phrases = find_phrases(corpus, rows, assigned, len(best))
-    mean_shares, typical = shares.mean(0, float) + 1e-12, shares**2 * np.log1p(tokens.clip(max=50))
+    typical = shares**2 * np.log1p(tokens.clip(max=50))
 
     themes: list[Theme] = []
     for m, theme in enumerate(outlines):
@@ -71,7 +94,6 @@ def describe_themes(
             replace(
                 theme,
                 name=theme.name if theme.named else _name(*listed, themes) or f"Theme {theme.id}",
-                share=float(mean_shares[m] / mean_shares.sum()),
                 words=words,
                 phrases=phrases[m],
                 documents=[corpus.ids[row] for row in rows[_best(typical[:, m], DOCUMENTS_KEPT)]],
@@ -79,8 +101,7 @@ def describe_themes(
             )
         )
     lifts = [meeting_lift(pieces.counts, each[:TOP_WORDS]) for each in best]
-    shown = sum(theme.share for theme in themes if not theme.hidden)
-    return [replace(each, share=each.share / shown) for each in _flagged(themes, lifts, weights)]
+    return _flagged(themes, lifts, weights)
 
 
 def relevance(

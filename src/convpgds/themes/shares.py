@@ -47,7 +47,7 @@ def theme_rates(themes: Sequence[Theme], model: Globals) -> tuple[np.ndarray, np
 
 def to_shares(tokens: Array) -> Array:
     """[n, M] expected tokens as shares. A row with no word of any theme is NaN."""
-    padded = tokens + _LEAST_TOKENS
+    padded = tokens + _LEAST_TOKENS / max(tokens.shape[1], 1)
     shares = padded / padded.sum(1)[:, None]
     shares[tokens.sum(1) < _LEAST_TOKENS] = np.nan
     return shares

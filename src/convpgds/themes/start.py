@@ -20,7 +20,7 @@ PIECES_A_THEME = 2
 
 def start_themes(model: Globals, sample: Sample, key: int) -> Tensor:
     """Start `model`, and return the documents' thetas [J, M]: 0 outside the sample."""
-    n_themes = model.settings.themes
+    n_themes = model.settings.leaves
     check_size(sample.pieces, n_themes)
     rough = agreed_clusters(sample.vectors(DIRECTIONS_A_CLUSTER * n_themes), n_themes, key)
     clusters = refine_until_sure(sample.terms, rough).argmax(1)

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from convpgds.features.sample import Sample
 from convpgds.fitted.phrases import measure_usage
 from convpgds.fitted.predictor import Predictor
@@ -13,7 +15,7 @@ from convpgds.labels.tied import tied_probe
 from convpgds.text import Corpus
 from convpgds.text.batches import sample_by_tokens
 from convpgds.themes.description import blank_themes, describe_themes
-from convpgds.themes.shares import members_of
+from convpgds.themes.sizes import with_sizes
 
 THEME_TOKENS, PHRASE_TOKENS = 2_000_000, 500_000
 _PHRASE_SWEEPS = 8
@@ -30,8 +32,12 @@ def finish(predictor: Predictor, supervision: Supervision) -> Predictor:
     return replace(predictor, probe=tied_probe(predictor.reader, supervision, balanced))
 
 
-def described(predictor: Predictor, corpus: Corpus, n_tokens: int = THEME_TOKENS) -> Predictor:
-    """With the filters' phrases and any themes, from `n_tokens` of the training text."""
+def described(predictor: Predictor, corpus: Corpus, quick: int | None = None) -> Predictor:
+    """With the filters' phrases and any themes. Their sizes are those of the whole corpus.
+
+    A `quick` description reads only that many tokens of the training text, for the sizes too.
+    """
+    n_tokens = quick or THEME_TOKENS
     model = predictor.model.globals
     sampler = HeldSampler(predictor.kernels, model, _PHRASE_SWEEPS, kept=0)
     rows = sample_by_tokens(corpus, corpus.train, min(n_tokens, PHRASE_TOKENS))
@@ -40,7 +46,9 @@ def described(predictor: Predictor, corpus: Corpus, n_tokens: int = THEME_TOKENS
         return predictor
     themes = predictor.all_themes or blank_themes(model, predictor.plan.theme_names)
     sample = Sample(corpus, sample_by_tokens(corpus, corpus.train, n_tokens))
-    tokens = predictor.document_themes(corpus, sample.rows) @ members_of(themes, model)
+    counted = sample.rows if quick else np.arange(len(corpus))
+    themes = with_sizes(themes, model, predictor.themes_in_blocks(corpus, counted))
+    tokens = predictor.document_themes(corpus, sample.rows)
     themes = describe_themes(themes, model, predictor.usage.weights, sample, tokens)
     return replace(predictor, all_themes=themes)
 
