@@ -268,3 +268,14 @@ def test_an_input_is_never_an_output_by_any_name(tmp_path):
     with pytest.raises(UserError, match="is in the input folder"):
         protect_inputs([data], [folder])
     protect_inputs([folder / "new.csv"], [folder, data])
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(out):
+    run(out, "explore", "old")
+    for path in (alone := out / "mine.csv", out / METRICS):
+        path.touch()
+        path.chmod(0o600)
+    run(out, "explore", "new", overwrite=True)
+    with atomic(alone) as partial:
+        partial.write_text("new")
+    assert [path.stat().st_mode & 0o777 for path in (alone, out / METRICS)] == [0o600, 0o600]

@@ -1,5 +1,6 @@
 """Dates as people write them, and the bins that they fall in."""
 
+import re
 from datetime import date, datetime
 
 import numpy as np
@@ -195,7 +196,7 @@ def test_any_text_is_a_date_or_is_refused(text):
     try:
         assert len(starts(text, "2024")) == 2
     except UserError as error:
-        assert "date_order" in str(error)  # noqa: PT017
+        assert re.search("date_order=|Write the", str(error))  # noqa: PT017 (it names a remedy)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

@@ -11,6 +11,7 @@ from sklearn.preprocessing import normalize
 
 from convpgds.errors import UserError
 from convpgds.features.pretrained_words import pretrained_vectors
+from convpgds.features.sample import Sample
 from convpgds.features.word_vectors import cluster_words, corpus_vectors
 from tests.training.tiny import corpus_of, learner_for, planted
 
@@ -123,7 +124,12 @@ def test_hugging_face_names_its_extra(tmp_path, monkeypatch):
 def test_words_that_share_documents_share_a_cluster():
     rows = [("olive oil rice", None), ("iron anchor sails", None)] * 10 + [("oil sails", None)]
     corpus = corpus_of(rows)
-    homes = cluster_words(corpus_vectors(corpus, 1)[1:], corpus.word_counts(corpus.train)[1:], 2, 0)
+    homes = cluster_words(
+        corpus_vectors(Sample.of_training(corpus), 1)[1:],
+        corpus.word_counts(corpus.train)[1:],
+        2,
+        0,
+    )
     food, sea = (set(homes[corpus.codebook.word_numbers(row[0].split()) - 1]) for row in rows[:2])
     assert len(food) == len(sea) == 1
     assert food != sea

@@ -28,7 +28,7 @@ N_TAUGHT, N_READ = 20, 7
 def mixed(predictor, table):
     """Rows that taught their label, rows that were read without one, and `FRESH`."""
     model = predictor("head")
-    corpus = prepare(model.settings.data, 0, model.codebook)
+    corpus = prepare(model.plan.data, 0, model.codebook)
     rows = table.iloc[np.r_[corpus.validation, corpus.train]][["text", "label"]]
     taught, read = rows.dropna()[:N_TAUGHT], rows[rows["label"].isna()][:N_READ]
     taught = taught.assign(text=taught["text"].str.upper())  # to the model, the same text

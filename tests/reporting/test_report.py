@@ -79,7 +79,7 @@ def test_markup_stays_text(report, checkpoint, marked):
 def test_a_documents_reasons_are_those_of_explain(predictor, marked):
     model = predictor("head")
     path = marked.removeprefix("data.path=")
-    corpus = prepare(replace(model.settings.data, path=path, label=None), 0, model.codebook)
+    corpus = prepare(replace(model.plan.data, path=path, label=None), 0, model.codebook)
     (record,) = gather(model, corpus, {}, rows=np.array([0])).documents
     why = next(explain(model, corpus, np.array([0])))
     spans = np.cumsum(record["words"]).reshape(-1, 2)
@@ -136,7 +136,7 @@ def test_a_figure_never_replaces_an_input(checkpoint, tmp_path, capsys):
 
 def test_topics_show_what_the_model_and_the_text_hold(predictor, table):
     model = predictor("head")
-    corpus = prepare(model.settings.data, 0, model.codebook)
+    corpus = prepare(model.plan.data, 0, model.codebook)
     contents = gather(model, corpus, {}, 0)
     forward, backward = model.model.globals.transitions
     for topic in contents.topics:

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from convpgds import ConvPGDS, UserError
-from convpgds.fitted.predictor import Predictor
+from convpgds.features.reading import Reader
 from convpgds.report import comparisons, payload, selection
 from convpgds.report import theme_summaries as themes
 from convpgds.report.contents import gather
@@ -86,7 +86,7 @@ def test_a_reading_at_hand_is_not_made_again(model, monkeypatch):
     remembering = predictor.remembering(corpus)
     remembering.theme_tokens(corpus, np.arange(len(corpus)))
     expected = payload.to_json(gather(predictor, corpus, {}))
-    monkeypatch.setattr(Predictor, "read", None)
+    monkeypatch.setattr(Reader, "read_all", None)
     monkeypatch.setattr(themes, "MOST_TOKENS", 1)
     assert payload.to_json(gather(remembering, corpus, {})) == expected
 

@@ -65,9 +65,9 @@ def test_tensorboard_has_the_themes_and_their_scores(explored):
     assert "themes/words/text_summary" in events.Tags()["tensors"]
 
 
-def test_it_counts_down_from_the_start_and_stops_once_settled(explored):
+def test_it_shows_its_stages_from_the_start_and_stops_once_settled(explored):
     out, printed = explored
-    assert printed.startswith("Loading libraries (about")
+    assert printed.startswith("Loading libraries\nReading the documents\n")
     assert f"Stopped at step {step_of(last_of(out))}: the themes have settled" in printed
 
 

@@ -76,9 +76,9 @@ def test_a_run_resumes_exactly_and_only_with_the_same_weight(corpus, tmp_path):
     assert_same_runs(whole, parts)
 
 
-def test_a_sampler_has_no_encoder_to_train_with_it():
+def test_a_sampler_has_no_encoder_to_train_with_it(corpus):
     with pytest.raises(UserError, match="use inference=hybrid"):
-        tiny_settings("inference=sgmcmc", "loss.halves=1")
+        plan_run(tiny_settings("inference=sgmcmc", "loss.halves=1"), corpus)
 
 
 def test_themes_keep_the_hybrid_for_it(corpus):

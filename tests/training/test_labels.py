@@ -11,6 +11,7 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from convpgds.errors import UserError
 from convpgds.evaluation.classification import log_loss, to_probabilities
+from convpgds.features.sample import Sample
 from convpgds.fitted.checkpoint import read_checkpoint, to_predictor
 from convpgds.labels import teacher
 from convpgds.labels.teacher import guess_labels
@@ -60,7 +61,7 @@ def test_every_step_has_labels_and_the_teacher_guesses_the_rest(scarce):
     assert any(not step.random.weights.any() for step in steps)
     assert all(step.labelled.weights.all() for step in steps)
 
-    guesses = guess_labels(scarce)
+    guesses = guess_labels(Sample.of_training(scarce))
     assert not scarce.labelled[guesses.indices].any()
     assert np.isin(guesses.indices, scarce.train).all()
     truth = dict(planted(200))
@@ -97,7 +98,7 @@ def test_the_teacher_reads_a_bounded_number_of_labelled_documents(monkeypatch):
     corpus, features = corpus_of(rows), Mock(wraps=teacher._features)
     monkeypatch.setattr(teacher, "MAX_DOCUMENTS", 10)
     monkeypatch.setattr(teacher, "_features", features)
-    assert guess_labels(corpus).indices.tolist() == [len(rows) - 1]
+    assert guess_labels(Sample.of_training(corpus)).indices.tolist() == [len(rows) - 1]
     assert len(features.call_args.args[1]) == 10 + 1
 
 
@@ -203,7 +204,7 @@ def test_the_smallest_corpora_train(name, method, tmp_path):
     settings = f"inference={method}", "evaluation.baseline=true", "data.batch_size=null"
     predictor, metrics = fitted(corpus, tmp_path, *settings)
     assert ("test/accuracy" in metrics) == (
-        len(corpus.codebook.classes) > 1 and len(corpus.test) > 0
+        len(corpus.codebook.classes) > 1 and corpus.readable(corpus.test).any()
     )
     proportions = predictor.reader.gather(corpus, np.arange(len(corpus)), lambda r: r.proportions)
     torch.testing.assert_close(proportions.sum(1), torch.ones(len(corpus)))

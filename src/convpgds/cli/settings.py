@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from convpgds.config.request import Request
-from convpgds.config.run import EvaluationSettings, RunSettings
+from convpgds.config.run import EvaluationSettings
 from convpgds.config.schema import Command, Config, inherit, keys_of, to_plain
 from convpgds.errors import UserError
 from convpgds.io.runs import newest
@@ -40,7 +40,7 @@ class Train(Request):
         path = newest(Path(os.path.expanduser(config["resume"])))  # noqa: PTH111
         config["resume"] = str(path)
         plan = plan_of(read_checkpoint(path))
-        stored = {key: to_plain(getattr(plan, key)) for key in keys_of(RunSettings)} | plan.extra
+        stored = {key: value for key, value in to_plain(plan).items() if key in keys_of(cls)}
         if "out" not in given and path.parent.name == "checkpoints":
             config["out"] = str(folder_of(path))
         keys = [key for key in given if key != "trainer"]  # trainer=gpu must not reset the length

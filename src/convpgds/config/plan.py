@@ -20,7 +20,10 @@ _CLASSIFIERS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Plan(RunSettings):
-    """The settings with nothing left to choose, and the decisions that are no settings."""
+    """The settings with nothing left to choose, and the decisions that are no settings.
+
+    `extra` has the command's own keys, such as a report's title, for a run that resumes.
+    """
 
     classifier: Classifier | None = None
     seed_words: dict[str, list[str]] = field(default_factory=dict)  # those that the text holds

@@ -32,7 +32,7 @@ class Memory:
         if known.any():
             yield np.flatnonzero(known), np.stack([self._known[r] for r in rows[known].tolist()])
         waiting = np.flatnonzero(~known)
-        for tokens in infer(self._source[0], rows[waiting]):
+        for tokens in infer(self._source[0], rows[waiting]) if len(waiting) else ():
             places, waiting = np.split(waiting, [len(tokens)])
             if len(self._known) < self._most:
                 self._known.update(zip(rows[places].tolist(), tokens, strict=True))

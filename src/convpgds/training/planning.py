@@ -7,13 +7,11 @@ import numpy as np
 from convpgds.config.plan import Classifier, Plan
 from convpgds.config.presets import preset
 from convpgds.config.request import Request
-from convpgds.config.run import RunSettings
 from convpgds.config.schema import (
     Config,
     defaults_of,
     flatten,
     from_plain,
-    keys_of,
     overlaid,
     to_plain,
 )
@@ -55,8 +53,7 @@ def make_plan(request: Request, supervision: Supervision, seeds: Seeds, why: lis
         "reasons": [*why, *reasons],
     }
     asked = to_plain(request) | {"data": to_plain(request.data.resolved())}
-    shared = {key: asked[key] for key in (*keys_of(RunSettings), *request.extra)}
-    plan = from_plain(Plan, overlaid(shared, usual, decided)).with_rules(request.data.rules)
+    plan = from_plain(Plan, overlaid(asked, usual, decided)).with_rules(request.data.rules)
     _check_against(plan, corpus)
     return plan
 
