@@ -25,7 +25,8 @@ from convpgds.report.page import claim_page, save_page
 from convpgds.report.writing import Page, to_page
 from convpgds.text import Corpus, prepare_documents
 from convpgds.text.objects import as_documents, name_labels
-from convpgds.themes.edits import apply_edits, parse_edits
+from convpgds.themes.editing import apply_edits
+from convpgds.themes.edits import parse_edits
 
 Texts = Iterable[str | Sequence[str] | None]  # each a string, or a list of its tokens or sentences
 
@@ -125,7 +126,10 @@ class Analyses:
         return _with_own_ids(table.set_axis(places), texts)
 
     def edit(self, edits: Mapping[str, Any] | Path | str | None = None, **more: Any) -> Self:
-        """Name, merge, hide and show themes: `edit("edits.yaml")` or `edit(names={3: "Tax"})`."""
+        """Name, merge, hide and show themes: `edit("edits.yaml")` or `edit(names={3: "Tax"})`.
+
+        `subthemes` takes the same edits, and `move`: `edit(subthemes={"move": {12: 3}})`.
+        """
         check_is_fitted(self)
         self.predictor_.require_themes()
         if edits is not None and more:

@@ -6,7 +6,8 @@ import pytest
 
 from convpgds.errors import UserError
 from convpgds.io.yaml_files import MAX_BYTES, read_yaml
-from convpgds.themes.edits import Edits, apply_edits, parse_edits
+from convpgds.themes.editing import apply_edits
+from convpgds.themes.edits import Edits, parse_edits
 from convpgds.themes.records import Theme
 
 THEMES = [

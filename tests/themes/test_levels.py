@@ -6,11 +6,17 @@ from copy import copy
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from convpgds import ConvPGDS
 from convpgds.cli.main import main
 from convpgds.errors import UserError
-from tests.themes.levels import SUBJECTS, TEXTS, two_levels
+from convpgds.themes.editing import apply_edits
+from convpgds.themes.edits import parse_edits
+from convpgds.themes.records import shown
+from convpgds.training.updating.changes import format_changes
+from tests.themes.levels import SUBJECTS, TEXTS, collection, two_levels
 from tests.themes.test_format import FOLDER
 
 GROUPS = ["early"] * 70 + ["late"] * (len(TEXTS) - 70)
@@ -107,3 +113,98 @@ def test_a_model_with_one_level_has_blank_subthemes():
     assert table.filter(like="subtheme").isna().all(axis=None)
     with pytest.raises(UserError, match="no subthemes"):
         model.transform_themes(["Simmer the garlic."], level="subthemes")
+
+
+def inside(model):
+    return {
+        t["id"]: [each["id"] for each in t["subthemes"]] for t in model.themes().to_dict("records")
+    }
+
+
+def test_subthemes_are_named_merged_hidden_and_moved_by_a_file(ids, run, tmp_path, capsys):
+    baking, frying, sailing, fishing, lending = (ids[name] for _, name in SUBJECTS)
+    (tmp_path / "edits.yaml").write_text(
+        f"names: {{0: Food}}\nsubthemes:\n  names: {{{fishing}: Fish}}\n  move: {{{fishing}: 0}}\n"
+        f"  merge: [[{sailing}, {lending}]]\n  hide: [{frying}]"
+    )
+    run("edit", "edits=edits.yaml", "out=b.ckpt")
+    assert f"Subtheme {fishing} (Fish): moved to theme 0, named." in capsys.readouterr().out
+    model = ConvPGDS.load("b.ckpt")
+    assert inside(model) == {0: sorted([baking, fishing]), 1: [sailing]}
+    assert model.themes()["count"].tolist() == [65, 50]
+    assert model.themes()["share"].tolist() == pytest.approx([65 / 115, 50 / 115], abs=0.01)
+    table = model.documents(["cod and herring", "loans and debt"])
+    assert table[["theme_name", "subtheme_name"]].values[0].tolist() == ["Food", "Fish"]
+    assert table[["theme", "subtheme"]].values[1].tolist() == [1, sailing]
+    assert frying in inside(model.edit(subthemes={"show": [frying]}))[0]
+    assert model.themes()["count"].tolist() == [95, 50]
+
+
+def test_merged_themes_join_their_subthemes(model, ids):
+    before = inside(model)
+    model.edit(merge=[[2, 1]], subthemes={"move": {ids["frying"]: 1}})
+    assert inside(model) == {0: [ids["baking"]], 2: sorted([*before[1], *before[2], ids["frying"]])}
+
+
+@pytest.mark.parametrize(
+    ("edits", "message"),
+    [
+        ({"move": {0: 1}}, "Indent it under `subthemes:`"),
+        ({"subthemes": [1]}, "no edits of subthemes"),
+        ({"subthemes": {"hide": [9]}}, "no subtheme's id"),
+        ({"subthemes": {"move": {0: 4}}}, "no theme's id"),
+        ({"subthemes": {"move": [0, 1]}}, "such as `12: 3`"),
+        ({"subthemes": {"merge": [0, 1], "move": {1: 2}}}, "so move 0"),
+        ({"subthemes": {"hide": range(5)}}, "Hide the theme instead"),
+    ],
+)
+def test_a_fault_in_the_edits_of_subthemes_is_named(model, edits, message):
+    with pytest.raises(UserError, match=message):
+        model.edit(edits)
+
+
+SUBTHEME = st.integers(0, 4)
+
+
+@given(
+    st.dictionaries(SUBTHEME, st.integers(0, 2), max_size=3),
+    st.lists(SUBTHEME, max_size=1),
+    st.sampled_from([[], [[0, 1]], [[4, 2, 3]]]),
+    st.sampled_from([{}, {"merge": [2, 0]}, {"hide": [1]}]),
+)
+def test_after_any_edit_a_theme_is_the_sum_of_its_subthemes(fitted, move, hide, merge, outer):
+    before = fitted[0].predictor_.all_themes
+    given = outer | {"subthemes": {"move": move, "hide": hide, "merge": merge}}
+    try:
+        themes = apply_edits(before, parse_edits(given, before))
+    except UserError:
+        return
+    filters = sorted(k for theme in themes for each in theme.subthemes for k in each.topics)
+    assert filters == sorted(k for theme in before for k in theme.topics)
+    assert sum(theme.share for theme in shown(themes)) == pytest.approx(1)
+    for theme in themes:
+        parts = shown(theme.subthemes)
+        assert sorted(theme.topics) == sorted(k for each in parts for k in each.topics)
+        assert theme.count == sum(each.count for each in parts)
+        assert theme.share == pytest.approx(sum(each.share for each in parts), abs=1e-4)
+
+
+def test_an_update_keeps_both_levels_and_divides_a_new_theme(model, ids):
+    zoo = "keeper cage animals visitors "
+    new = {"cats": zoo + "lion tiger claws", "birds": zoo + "parrot owl wings"}
+    texts = collection(SUBJECTS | new, [10] * 5 + [35] * 2, seed=1)
+    model.edit(subthemes={"names": {ids["fishing"]: "Fish"}, "move": {ids["fishing"]: 0}})
+    before, old = inside(model), model.themes("subthemes")
+    model.partial_fit(texts)
+    assert inside(model) == before | {3: [5, 6]}
+    now = model.themes("subthemes")
+    assert now["name"][:5].tolist() == old["name"].tolist()
+    assert now["count"][:5].tolist() == (old["count"] + 10).tolist()
+    np.testing.assert_allclose(now["share"], now["count"] / now["count"].sum(), atol=0.02)
+    assert set(model.documents(["lion and tiger", "owl and parrot"])["subtheme"]) == {5, 6}
+
+    changes = model.changes_
+    assert changes["subtheme"].fillna(-1).tolist() == [-1] * 4 + list(range(7))
+    assert changes["new"].tolist() == (changes["theme"] == 3).tolist()
+    assert changes["new_count"][:4].tolist() == [30, 10, 10, 70]
+    assert "Fish" in format_changes(changes)

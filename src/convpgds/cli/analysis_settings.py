@@ -77,7 +77,8 @@ class Edit(WithCheckpoint):
     """convpgds edit ckpt=runs/news/checkpoints/best.ckpt edits=edits.yaml out=edited.ckpt
 
     Names, merges and hides themes, with no training. The file has any of the lines
-    `names: {3: Tariffs}`, `merge: [[3, 7]]`, `hide: [5]` and `show: [5]`.
+    `names: {3: Tariffs}`, `merge: [[3, 7]]`, `hide: [5]` and `show: [5]`. Under `subthemes:` it
+    has the same for subthemes, and `move: {12: 3}`, which puts subtheme 12 in theme 3.
     """
 
     edits: Place  # a YAML file

@@ -8,7 +8,8 @@ from convpgds.errors import printable
 from convpgds.fitted.checkpoint import save_checkpoint
 from convpgds.fitted.predictor import Predictor
 from convpgds.io.yaml_files import read_yaml
-from convpgds.themes.edits import apply_edits, describe_edits, parse_edits
+from convpgds.themes.editing import apply_edits, describe_edits
+from convpgds.themes.edits import parse_edits
 
 
 @with_predictor

@@ -19,6 +19,7 @@ from convpgds.themes.shares import members_of, theme_rates, to_shares
 WORDS_KEPT, DOCUMENTS_KEPT = 20, 10
 RELEVANCE = 0.6  # lambda of Sievert and Shirley (2014): 1 ranks by frequency, and 0 by lift
 FEW_DOCUMENTS = 10  # a word in this many counts half
+FAINT = 1e-3  # of the first word's weight: a word with less is only the prior's
 SMALL_SHARE = 0.15  # of an even share
 WEAK_LIFT = 1.5
 SPLIT_OVERLAP = 0.65
@@ -80,7 +81,7 @@ def _described(
     vocabulary, (rates, background) = corpus.codebook.words, theme_rates(outlines, model)
     shares = np.nan_to_num(to_shares(tokens))  # a document with no theme counts for none
     weights = relevance(rates, background, pieces, vocabulary)
-    best = [_best(column, WORDS_KEPT) for column in weights.T]
+    best = [_best(column * (column > FAINT * column.max()), WORDS_KEPT) for column in weights.T]
     naming = np.array([not _GRAMMAR.fullmatch(word) for word in vocabulary])
     assigned = _token_themes(corpus, rows, tokens, rates * naming[:, None], background)
     phrases = find_phrases(corpus, rows, assigned, len(best))

@@ -1,60 +1,83 @@
-"""Naming, merging and hiding themes. An edit rewrites their records, and leaves the model alone."""
+"""The user's edits to themes and subthemes, as people write them. `editing.py` applies them."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from itertools import chain, zip_longest
+from itertools import chain
 from typing import Any, NamedTuple
 
 from convpgds.errors import UserError
-from convpgds.themes.records import Theme
+from convpgds.themes.records import Theme, subthemes_of
 
 MAX_NAME = 200  # characters
 
-Ranking = list[dict[str, Any]]
-
-_KEYS = {"names": "names", "name": "names", "rename": "names"}
-_KEYS |= {key: key for key in ("merge", "hide", "show")}
-_ID = re.compile(r"(?:theme[ _]?)?(\d{1,9})", re.IGNORECASE)
+_SHARED_KEYS = "names", "merge", "hide", "show"
+_ALIASES = {"name": "names", "rename": "names", "subtheme": "subthemes"}
+_ID = re.compile(r"(?:(?:sub)?theme[ _]?)?(\d{1,9})", re.IGNORECASE)
 _EXAMPLES = "`names: {3: Tariffs}`, `merge: [[3, 7]]`, `hide: [5]` or `show: [5]`"
+_IDS_LISTED = 40
 
 
 class Edits(NamedTuple):
-    """By id, as the themes are before the edit."""
+    """Of one level, by id, as the themes are before the edit."""
 
     names: dict[int, str]
     merge: list[list[int]]  # the first of each list takes in the others
     hide: list[int]
     show: list[int]
+    subthemes: "Edits | None" = None
+    move: dict[int, int] | None = None  # of subthemes: the theme that each goes to
 
 
 def parse_edits(given: Any, themes: Sequence[Theme]) -> Edits:
     """From a mapping such as a YAML file holds. A theme is given by its id, or by its name."""
+    parts, finder = _parts(given, "subthemes", ""), _Finder(themes, "theme")
+    edits = _level(parts, finder)
+    if "subthemes" not in parts:
+        return edits
+    if not (subthemes := subthemes_of(themes)):
+        raise UserError("The edits have `subthemes`, but this model has none.")
+    parts, finer = (
+        _parts(parts["subthemes"], "move", " of subthemes"),
+        _Finder(subthemes, "subtheme"),
+    )
+    inner = _level(parts, finer)._replace(move=_moves(parts.get("move", {}), finer, finder))
+    for first, *others in inner.merge:
+        if lost := set(others) & set(inner.move or ()):
+            raise UserError(f"Subtheme {min(lost)} merges into {first}, so move {first}.")
+    return edits._replace(subthemes=inner)
+
+
+def _parts(given: Any, own_key: str, whose: str) -> dict[str, Any]:
     if not isinstance(given, Mapping) or not any(map(_is_given, given.values())):
-        raise UserError(f"There are no edits. Write lines such as {_EXAMPLES}.")
+        raise UserError(f"There are no edits{whose}. Write lines such as {_EXAMPLES}.")
     parts: dict[str, Any] = {}
     for written, value in given.items():
-        if (key := _KEYS.get(str(written).lower())) is None:
-            hint = " Indent it under `names:`." if _ID.fullmatch(str(written)) else ""
-            raise UserError(f"{written!r} is no edit; choose from names, merge, hide, show.{hint}")
+        key, keys = (
+            _ALIASES.get(str(written).lower(), str(written).lower()),
+            (*_SHARED_KEYS, own_key),
+        )
+        if key not in keys:
+            under = "names" if _ID.fullmatch(key) else "subthemes" if key == "move" else ""
+            hint = under and f" Indent it under `{under}:`."
+            raise UserError(f"{written!r} is no edit{whose}; choose from {', '.join(keys)}.{hint}")
         if key in parts:
-            raise UserError(f"The edits give {key} twice.")
+            raise UserError(f"The edits{whose} give {key} twice.")
         if _is_given(value):
             parts[key] = value
-    finder = _Finder(themes)
-    edits = Edits(
-        _names(parts.get("names", {}), finder),
-        _merges(parts.get("merge", []), finder),
-        *(finder.several(parts.get(key, []), key) for key in ("hide", "show")),
-    )
-    _check_together(edits)
+    return parts
+
+
+def _level(parts: dict[str, Any], finder: "_Finder") -> Edits:
+    hide, show = (finder.several(parts.get(key, []), key) for key in ("hide", "show"))
+    names, merges = _names(parts.get("names", {}), finder), _merges(parts.get("merge", []), finder)
+    _check_together(edits := Edits(names, merges, hide, show), finder.noun)
     return edits
 
 
 def find_themes(given: int | str, themes: Sequence[Theme]) -> list[int]:
     """The id of the theme with this id, or else of each with this name."""
-    return _Finder(themes).every(given)
+    return _Finder(themes, "theme").every(given)
 
 
 def _is_given(value: Any) -> bool:
@@ -66,7 +89,8 @@ def _is_list(value: Any) -> bool:
 
 
 class _Finder:
-    def __init__(self, themes: Sequence[Theme]) -> None:
+    def __init__(self, themes: Sequence[Theme], noun: str) -> None:
+        self.noun = noun
         self._ids = dict.fromkeys(theme.id for theme in themes)
         self._named: dict[str, list[int]] = {}
         for theme in themes:
@@ -81,8 +105,9 @@ class _Finder:
     def one(self, value: Any, key: str) -> int:
         if len(found := self.every(value)) == 1:
             return found[0]
-        fault = "the name of several themes" if found else "no theme's id or name"
-        text, ids = str(value).strip()[:MAX_NAME], ", ".join(map(str, found or self._ids))
+        fault = f"the name of several {self.noun}s" if found else f"no {self.noun}'s id or name"
+        text, known = str(value).strip()[:MAX_NAME], [*map(str, found or self._ids)]
+        ids = ", ".join(known) if len(known) <= _IDS_LISTED else "in themes.json"
         raise UserError(f"{key} has {text!r}, which is {fault}. The ids are {ids}.")
 
     def several(self, value: Any, key: str) -> list[int]:
@@ -111,11 +136,11 @@ def _names(value: Any, finder: _Finder) -> dict[int, str]:
         name = " ".join(str(written).split()) if isinstance(written, str | int) else ""
         if not 0 < len(name) <= MAX_NAME:
             raise UserError(
-                f"The name of theme {number} must be text of 1 to {MAX_NAME} characters. Quote one "
-                "that starts with a symbol, or that holds a comma or a colon."
+                f"The name of {finder.noun} {number} must be text of 1 to {MAX_NAME} characters. "
+                "Quote one that starts with a symbol, or that holds a comma or a colon."
             )
         if names.setdefault(number, name) != name:
-            raise UserError(f"Theme {number} is named twice.")
+            raise UserError(f"{finder.noun.title()} {number} is named twice.")
     return names
 
 
@@ -132,74 +157,27 @@ def _merges(value: Any, finder: _Finder) -> list[list[int]]:
     return merges
 
 
-def _check_together(edits: Edits) -> None:
+def _moves(value: Any, subthemes: _Finder, themes: _Finder) -> dict[int, int]:
+    if (entries := _entries(value)) is None:
+        raise UserError("move needs a line for each subtheme and its new theme, such as `12: 3`.")
+    moves: dict[int, int] = {}
+    for subtheme, theme in entries:
+        number, target = subthemes.one(subtheme, "move"), themes.one(theme, "move")
+        if moves.setdefault(number, target) != target:
+            raise UserError(f"Subtheme {number} is moved twice.")
+    return moves
+
+
+def _check_together(edits: Edits, noun: str) -> None:
     for theme, times in Counter(chain(*edits.merge)).items():
         if times > 1:
-            raise UserError(f"Theme {theme} is in two merges; put them all in one list.")
+            raise UserError(f"{noun.title()} {theme} is in two merges; put them all in one list.")
     if both := set(edits.hide) & set(edits.show):
-        raise UserError(f"Theme {min(both)} is under both hide and show.")
+        raise UserError(f"{noun.title()} {min(both)} is under both hide and show.")
     for first, *others in edits.merge:
         if len({edits.names[m] for m in (first, *others) if m in edits.names}) > 1:
-            raise UserError(f"The themes that merge into {first} are given different names.")
+            raise UserError(f"The {noun}s that merge into {first} are given different names.")
         if lost := set(others) & {*edits.hide, *edits.show}:
-            raise UserError(f"Theme {min(lost)} merges into {first}, so hide or show {first}.")
-
-
-def apply_edits(themes: Sequence[Theme], edits: Edits) -> list[Theme]:
-    """The edited records, by id. The shares of those that are shown sum to 1."""
-    edited = {theme.id: theme for theme in themes}
-    names = dict(edits.names)
-    for first, *others in edits.merge:
-        edited[first] = _merged([edited[first], *map(edited.pop, others)])
-        names.update((first, edits.names[m]) for m in others if m in edits.names)
-    for number, theme in edited.items():
-        hidden = number in edits.hide or (theme.hidden and number not in edits.show)
-        name, named = names.get(number, theme.name), theme.named or number in names
-        edited[number] = replace(theme, name=name, named=named, hidden=hidden)
-    if not (shown := [theme.share for theme in edited.values() if not theme.hidden]):
-        raise UserError("These edits would hide every theme.")
-    return [replace(t, share=t.share / (sum(shown) or 1)) for _, t in sorted(edited.items())]
-
-
-def _merged(parts: list[Theme]) -> Theme:
-    """Words weigh by their theme's share. What was doubted of a part need not hold of the whole."""
-    share = sum(part.share for part in parts)
-    weights = [part.share / (share or 1) for part in parts]
-    in_turn = chain(*zip_longest(*(part.documents for part in parts)))
-    documents = list(dict.fromkeys(name for name in in_turn if name is not None))
-    best_named = next((part for part in parts if part.named), parts[0])
-    return replace(
-        parts[0],
-        name=best_named.name,
-        named=best_named.named,
-        share=share,
-        words=pooled([part.words for part in parts], weights, "word", "weight"),
-        phrases=pooled([part.phrases for part in parts], [1] * len(parts), "text", "count"),
-        documents=documents[: max(len(part.documents) for part in parts)],
-        topics=[k for part in parts for k in part.topics],
-        flags=[],
-    )
-
-
-def pooled(lists: list[Ranking], weights: Sequence[float], key: str, value: str) -> Ranking:
-    """One list, as long as the longest, by the weighted sum of each `key`'s `value`."""
-    sums: Counter[str] = Counter()
-    for entries, weight in zip(lists, weights, strict=True):
-        sums.update({entry[key]: entry[value] * weight for entry in entries})
-    return [{key: name, value: total} for name, total in sums.most_common(max(map(len, lists)))]
-
-
-def describe_edits(edits: Edits, edited: Sequence[Theme]) -> list[str]:
-    """A line for each theme that was touched."""
-    joined = {first: ", ".join(map(str, others)) for first, *others in edits.merge}
-    lines = []
-    for theme in edited:
-        changes = {
-            f"took in {joined.get(theme.id)}": theme.id in joined,
-            "named": theme.id in edits.names,
-            "hidden": theme.id in edits.hide,
-            "shown": theme.id in edits.show,
-        }
-        if done := [change for change, made in changes.items() if made]:
-            lines.append(f"Theme {theme.id} ({theme.name}): {', '.join(done)}.")
-    return lines
+            raise UserError(
+                f"{noun.title()} {min(lost)} merges into {first}, so hide or show {first}."
+            )

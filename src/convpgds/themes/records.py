@@ -1,6 +1,6 @@
 """A theme as users see it. Every output takes its themes from these records."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
@@ -55,3 +55,8 @@ def scaled(theme: Theme, factor: float) -> Theme:
     """With its share, and those of its subthemes, times `factor`."""
     subthemes = [scaled(each, factor) for each in theme.subthemes]
     return replace(theme, share=theme.share * factor, subthemes=subthemes)
+
+
+def total_count(themes: Sequence[Theme]) -> int | None:
+    counts = [theme.count for theme in themes if theme.count is not None]
+    return sum(counts) if len(counts) == len(themes) else None

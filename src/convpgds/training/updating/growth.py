@@ -1,5 +1,6 @@
 """A copy of a model, with room for more words and more themes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
@@ -11,15 +12,21 @@ from convpgds.networks.assembly import Model
 from convpgds.text import Codebook
 
 
-def grown(predictor: Predictor, codebook: Codebook, n_themes: int) -> Predictor:
-    """`codebook` goes on from the predictor's. New words, themes and filters come last.
+def grown(predictor: Predictor, codebook: Codebook, leaves: Sequence[int]) -> Predictor:
+    """`codebook` goes on from the predictor's, and each new theme has so many `leaves`.
 
-    They start with no weight in the global variables, and the classifier ignores them.
+    New words, themes, subthemes and filters come last. They start with no weight in the global
+    variables, and the classifier ignores them.
     """
     old, sizes = predictor.model, predictor.plan.model
-    each = (sizes.filters - sizes.background) // sizes.themes if n_themes else 0
-    added = each * n_themes
-    larger = replace(sizes, themes=sizes.themes + n_themes, filters=sizes.filters + added)
+    each = (sizes.filters - sizes.background) // sizes.leaves if leaves else 0
+    added = each * sum(leaves)
+    larger = replace(
+        sizes,
+        themes=sizes.themes + len(leaves),
+        subthemes=sizes.subthemes and sizes.subthemes + sum(leaves),
+        filters=sizes.filters + added,
+    )
     plan = replace(predictor.plan, model=larger)
     model = Model.from_plan(plan, len(codebook.words), len(codebook.classes))
     model = model.requires_grad_(False).eval().to(predictor.device)
@@ -28,8 +35,11 @@ def grown(predictor: Predictor, codebook: Codebook, n_themes: int) -> Predictor:
         before = getattr(old.globals, name)
         value.zero_()[tuple(map(slice, before.shape))] = before
     if added:
-        themes = torch.arange(sizes.themes, larger.themes).repeat_interleave(each)
-        model.globals.theme_of_filter[sizes.filters :] = themes
+        owners = torch.arange(sizes.leaves, larger.leaves).repeat_interleave(each)
+        model.globals.theme_of_filter[sizes.filters :] = owners
+    if added and sizes.subthemes:
+        parents = torch.arange(sizes.themes, larger.themes).repeat_interleave(torch.tensor(leaves))
+        model.globals.theme_of_subtheme[sizes.leaves :] = parents
     if old.encoder is not None and model.encoder is not None:
         _copy_encoder(old.encoder, model.encoder, old.encoder.word_table, added)
     if old.head is not None and model.head is not None:

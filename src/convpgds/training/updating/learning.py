@@ -32,7 +32,7 @@ def start_filters(model: Globals, counts: Tensor, new: Tensor, key: int) -> None
     """Start from the old `counts` [V, F, K], and the last themes at their words `new` [V, n]."""
     tokens = counts.sum((0, 1))
     if new.shape[1]:
-        owners = model.theme_of_filter - (model.settings.themes - new.shape[1])
+        owners = model.theme_of_filter - (model.settings.leaves - new.shape[1])
         fresh = owners >= 0
         words = (new * ~model.background_words[:, None])[:, owners[fresh]]
         words = words * new.shape[1] / len(words.T) / model.settings.width

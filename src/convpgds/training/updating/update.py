@@ -22,6 +22,7 @@ from convpgds.themes.novelty import find_subjects
 from convpgds.themes.records import Theme
 from convpgds.training.finishing import described
 from convpgds.training.updating.changes import carried_over, describe_changes
+from convpgds.training.updating.division import divide
 from convpgds.training.updating.growth import grown
 from convpgds.training.updating.learning import learn, old_counts, start_filters
 
@@ -32,7 +33,7 @@ UNUSED_LABELS = "An update leaves the classifier as it was. To learn from labels
 class Update(NamedTuple):
     predictor: Predictor
     corpus: Corpus  # the new text, in the new vocabulary
-    changes: pd.DataFrame  # a row for each theme that is shown
+    changes: pd.DataFrame  # a row for each theme and subtheme that is shown
     counts: dict[str, float]  # under the names of metrics.json
 
 
@@ -58,8 +59,8 @@ def update(
         raise UserError("The new documents have no word that the model knows, or could take in.")
 
     counts = _padded(old_counts(predictor), len(added), predictor.n_filters)
-    subjects, background = _new_subjects(predictor, corpus, counts, new_themes)
-    later = grown(predictor, corpus.codebook, subjects.shape[1])
+    subjects, leaves, background = _new_subjects(predictor, corpus, counts, new_themes)
+    later = grown(predictor, corpus.codebook, leaves)
     model, counts = later.model.globals, _padded(counts, len(added), later.n_filters)
     if model.settings.themes:
         model.background_words.copy_(background)
@@ -72,9 +73,9 @@ def update(
         later = replace(later, seen=[*earlier, Seen.of(corpus, uses_labels=False)])
     fresh = described(replace(later, all_themes=_outlines(predictor, later)), corpus)
     later = replace(later, usage=_usage(later.usage, fresh.usage, counts.sum((0, 1)) + tokens))
-    weight = float(added.sum() / word_counts.sum())
+    weight = _weight(predictor, fresh) or float(added.sum() / word_counts.sum())
     later = replace(later, all_themes=carried_over(predictor, fresh, corpus, weight))
-    gains = {"update/new_words": len(added) - n_words, "update/new_themes": subjects.shape[1]}
+    gains = {"update/new_words": len(added) - n_words, "update/new_themes": len(leaves)}
     return Update(later, corpus, describe_changes(predictor, fresh, later), dict(gains))
 
 
@@ -91,21 +92,29 @@ def _padded(counts: Tensor, n_words: int, n_filters: int) -> Tensor:
 
 def _new_subjects(
     predictor: Predictor, corpus: Corpus, counts: Tensor, most: int
-) -> tuple[Tensor, Tensor]:
-    """Each new subject's word counts [V, subjects], and the background's words [V]."""
+) -> tuple[Tensor, list[int], Tensor]:
+    """The new leaves' word counts [V, leaves], how many each new theme has, and the mask [V]."""
     model, n_words = predictor.model.globals, len(predictor.codebook.words)
     barred = np.zeros(len(counts), bool)
     if not model.settings.themes:
-        return counts.new_zeros(len(counts), 0), torch.from_numpy(barred)
+        return counts.new_zeros(len(counts), 0), [], torch.from_numpy(barred)
     barred[:n_words] = model.background_words.cpu().numpy()
     sample = Sample.of_training(corpus)
     pieces, old = sample.pieces, model.by_theme(counts.sum(1)).double().cpu().numpy()
     memberships, surprises = find_subjects(pieces.counts, old, barred, most)
-    subjects = pieces.counts.T @ memberships[:, model.settings.themes :]
+    usual = round(model.settings.leaves / model.settings.themes)
+    finer, leaves = divide(sample.terms, memberships[:, model.settings.leaves :], usual)
+    subjects = pieces.counts.T @ finer
     # The background takes the new words that tell no themes apart, and frees a new subject's.
     barred[n_words:] = find_background(pieces.counts, memberships, sample.focus)[n_words:]
     barred &= ~(surprises & (2 * subjects.sum(1) > pieces.counts.sum(0)))
-    return counts.new_tensor(subjects), torch.from_numpy(barred)
+    return counts.new_tensor(subjects), leaves, torch.from_numpy(barred)
+
+
+def _weight(before: Predictor, fresh: Predictor) -> float | None:
+    """The new text's share of all the documents that have a theme, if the old were counted."""
+    old, new = (sum(theme.count or 0 for theme in each.themes) for each in (before, fresh))
+    return new / (old + new) if old else None
 
 
 def _usage(before: Usage, fresh: Usage, tokens: Tensor) -> Usage:
@@ -115,7 +124,12 @@ def _usage(before: Usage, fresh: Usage, tokens: Tensor) -> Usage:
 
 
 def _outlines(before: Predictor, later: Predictor) -> list[Theme]:
-    """The old records, and a blank one for each new theme."""
+    """The old records, whose names are taken, and a blank one for each new theme."""
     if not before.all_themes:
         return []
-    return before.all_themes + blank_themes(later.model.globals)[before.plan.model.themes :]
+    new = blank_themes(later.model.globals)[before.plan.model.themes :]
+    return [*map(_named, before.all_themes), *new]
+
+
+def _named(theme: Theme) -> Theme:
+    return replace(theme, named=True, subthemes=[*map(_named, theme.subthemes)])

@@ -1,4 +1,4 @@
-// The themes as the reader's edits leave them. `analysis/edits.py` does the same to a checkpoint.
+// The themes as the reader's edits leave them. `themes/editing.py` does the same to a checkpoint.
 
 let allThemes, themes, themesById; // `themes` are those shown, the largest first
 
