@@ -58,3 +58,10 @@ def test_a_checkpoint_that_unpacks_to_far_more_is_not_unpacked(tmp_path):
 def test_control_codes_become_text_and_letters_stay():
     assert printable("é好\x1b[2J\r\x9b\u202e\ud83d\n") == r"é好\x1b[2J\r\x9b\u202e\ud83d\n"
     assert printable("a\n\x07", keep="\n") == "a\n\\x07"
+
+
+def test_a_sparse_index_out_of_range_is_damage(tmp_path):
+    counts = torch.sparse_coo_tensor([[7]], [1.0], (3,), check_invariants=False)
+    save_versioned(tmp_path / "a.ckpt", "toy", 1, {"counts": counts})
+    with pytest.raises(UserError, match="damaged"):
+        load_versioned(tmp_path / "a.ckpt", "toy", 1)

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scripts.faithfulness import deletion_drops
 
 from convpgds.analysis.explanation import explain
 from convpgds.analysis.wording import locate_sentences
 from convpgds.errors import UserError
 from convpgds.model.planted import planted_documents
 from convpgds.text import Document, Tokenizer, encode
-from scripts.faithfulness import deletion_drops
 from tests.reporting.conftest import CLASSIFIERS
 
 AWKWARD = ["", "...", "oil", "zxqv blorp", "电池很好。屏幕太暗！", "heat olive oil " * 100]

@@ -153,7 +153,8 @@ def load_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
         with zipfile.ZipFile(path) as archive:  # torch writes checksums, and never reads them
             if any(part.compress_type for part in archive.infolist()) or archive.testzip():
                 raise zipfile.BadZipFile("compressed, or with a wrong checksum")
-        content = torch.load(path, map_location="cpu", weights_only=True)
+        with torch.sparse.check_sparse_tensor_invariants():  # or an index may point anywhere
+            content = torch.load(path, map_location="cpu", weights_only=True)
     except PermissionError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except Exception as error:  # a damaged file can raise nearly anything
