@@ -41,6 +41,7 @@ def _some(names: Iterable[str]) -> str:
 
 def _missing_marks(counts: Counter[str]) -> Iterator[str]:
     marks = [n for n in counts if n.lower() in _MISSING or _SPREADSHEET_ERROR.fullmatch(n)]
+    marks = [n for n in marks if "-" not in n or n.replace("-", "+") not in counts]  # as on a scale
     marks += [n for n in counts if n.lower() in _MISSING_IF_MOST and 2 * counts[n] > counts.total()]
     numbers = {name: float(name) for name in counts if is_number(name)}
     for name, value in numbers.items():
