@@ -52,7 +52,7 @@ class Analyses:
         return _with_own_ids(pd.concat(tables), texts)
 
     def successions(self, texts: Texts) -> pd.DataFrame:
-        """theme, next, count, expected, lift, low, high and names: what tends to follow what."""
+        """theme, next, count, expected, lift, low, high, clear and names: what follows what."""
         return with_names(successions(self.passages(texts)), self.predictor_)
 
     def trends(

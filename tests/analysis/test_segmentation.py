@@ -49,6 +49,14 @@ def test_a_common_theme_has_no_lift_and_a_planted_succession_has():
     top = lifts(pairs).iloc[0]
     assert (top["theme"], top["next"]) == (2, 6)
     assert 1.5 < top["low"] < top["lift"] < top["high"]
+    assert top["clear"]
+
+
+def test_chance_seldom_gives_a_clear_lift_among_many_pairs():
+    walks = np.random.default_rng(0).integers(20, size=(40, 4_000)).tolist()
+    tables = [lifts(Counter((a, b, 1) for a, b in pairwise(walk) if a != b)) for walk in walks]
+    assert all((table["low"] > 1).any() for table in tables[:5])
+    assert sum(table["clear"].any() for table in tables) <= 4  # 1 is expected, give or take 1
 
 
 def test_lifts_allow_for_long_documents_that_switch_among_a_few_themes():

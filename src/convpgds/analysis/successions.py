@@ -4,18 +4,18 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaincinv
+from scipy.special import gammainc, gammaincinv
 
 from convpgds.analysis.intervals import TAIL
 
 Pairs = Counter[tuple[int, int, int]]
 """How many documents have a theme, and then another, so many times."""
 
-_ROUNDS = 200
+_ROUNDS, _LEAST_COUNT = 200, 5
 
 
 def successions(passages: pd.DataFrame) -> pd.DataFrame:
-    """theme, next, count, expected, lift, low, high; from a table of passages in their order."""
+    """theme, next, count, expected, lift, low, high, clear; from passages in their order."""
     return lifts(count_pairs(passages))
 
 
@@ -32,6 +32,7 @@ def lifts(pairs: Pairs) -> pd.DataFrame:
     """The surest lift comes first. Its interval is a Poisson count's, in clumps by document.
 
     `expected` keeps how often each theme is left and entered, and that none follows itself.
+    A lift is `clear` if it is above 1 even with Bonferroni's allowance for the number of pairs.
     """
     themes = np.unique(np.array([key[:2] for key in pairs], int))
     counts, squares = np.zeros((2, len(themes), len(themes)), int)
@@ -51,4 +52,6 @@ def lifts(pairs: Pairs) -> pd.DataFrame:
     clump = (squares[this, following] + squares.sum() / counts.sum().clip(1)) / (count + 1)
     table["low"] = gammaincinv(count.clip(1) / clump, TAIL) * clump * (count > 0) / usual
     table["high"] = gammaincinv(count / clump + 1, 1 - TAIL) * clump / usual
+    by_chance = gammainc(count.clip(1) / clump, usual / clump)  # of so high a count
+    table["clear"] = (by_chance * len(count) < TAIL) & (count >= _LEAST_COUNT)
     return pd.DataFrame(table).sort_values("low", ascending=False, kind="stable", ignore_index=True)

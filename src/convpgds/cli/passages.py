@@ -15,7 +15,7 @@ from convpgds.errors import printable
 from convpgds.fitted.predictor import Predictor
 from convpgds.io.tables import write_table
 
-_SHOWN, _LEAST_COUNT = 8, 5  # of the successions that are printed
+_SHOWN = 8  # of the successions that are printed
 
 
 @with_predictor
@@ -41,7 +41,7 @@ def run(settings: Passages, predictor: Predictor) -> None:
     if settings.successions is not None:
         write_table(settings.successions, [successions])
         print(f"Wrote which theme follows which to {settings.successions}.")
-    sure = successions[(successions["low"] > 1) & (successions["count"] >= _LEAST_COUNT)][:_SHOWN]
+    sure = successions[successions["clear"]][:_SHOWN]
     if len(sure):
         print("\nWhat tends to follow what, in times as often as chance:")
     for row in sure.to_dict("records"):
