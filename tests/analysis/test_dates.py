@@ -174,6 +174,15 @@ def test_a_choice_of_unit_or_century_is_told_with_its_result():
     assert "from 1970-03-15 to 1999-03-15" in read_dates(pd.Series(["3/15/70", "3/15/99"])).notes[0]
 
 
+def test_sas_seconds_that_land_in_the_next_years_are_refused():
+    now = int(datetime.now().timestamp())
+    with pytest.raises(UserError, match=r"yet to come.*SAS's seconds since 1960"):
+        starts(*range(now - 10**8, now + 10**8, 10**7))
+    dates = read_dates(pd.Series(range(now, now - 10**8, -(10**7))))
+    assert not np.isnat(dates.starts).any()
+    assert "If SAS wrote them" in dates.notes[-1]
+
+
 def test_a_placeholder_far_in_the_future_is_left_out():
     dates = read_dates(pd.Series(["2020", "2021-03-04", "9999-12-31"]))
     assert np.isnat(dates.starts).tolist() == [False, False, True]

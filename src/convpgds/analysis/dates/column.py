@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from convpgds.analysis.dates.numbers import spell_numbers
+from convpgds.analysis.dates.numbers import SECONDS, spell_numbers
 from convpgds.analysis.dates.written import ADVICE, LONGEST, YEARS_AHEAD, read_written
 from convpgds.errors import UserError
 
@@ -39,13 +39,16 @@ def read_dates(values: pd.Series, order: str | None = None) -> Dates:
             "data.group."
         )
     future = starts >= np.datetime64(str(this_year + YEARS_AHEAD + 1))
-    if _are_many(future, starts):
-        year = starts[future][0].astype("datetime64[Y]")
-        raise UserError(
-            f"data.time has {example(future)}, which{f' as {unit}' if unit else ''} is in the year "
-            f"{year}, and {count_rows(future.sum())} in all far in the future. Another calendar "
-            f"or unit would do that, such as SAS's seconds since 1960. {ADVICE}"
-        )
+    # SAS's seconds look the same as Unix's, ten years on. Only dates yet to come betray them.
+    coming = starts > np.datetime64(date.today()) + 2 if unit == SECONDS.name else future
+    for rows, when in ((future, "far in the future"), (coming, "yet to come")):
+        if _are_many(rows, starts):
+            year = starts[rows][0].astype("datetime64[Y]")
+            raise UserError(
+                f"data.time has {example(rows)}, which{f' as {unit}' if unit else ''} is in the "
+                f"year {year}, and {count_rows(rows.sum())} in all {when}. Another calendar or "
+                f"unit would do that, such as SAS's seconds since 1960. {ADVICE}"
+            )
     starts[future] = np.datetime64("NaT")
 
     notes = [f"Left out for having no date: {count_rows(blank.sum())}."] if blank.any() else []
@@ -57,6 +60,7 @@ def read_dates(values: pd.Series, order: str | None = None) -> Dates:
     if len(days := starts[~np.isnat(starts)].astype("datetime64[D]")):
         span = f"the dates run from {days.min()} to {days.max()}"
         notes += [f"{choice}; {span}." for choice, made in choices.items() if made]
+        notes += ["If SAS wrote them, they are ten years earlier."] * (unit == SECONDS.name)
     return Dates(starts, precisions, notes)
 
 
