@@ -124,3 +124,12 @@ def test_midnight_is_a_time_only_in_a_column_that_has_others(tmp_path, suffix):
     (table.to_excel if suffix == "xlsx" else table.to_parquet)(path := tmp_path / f"a.{suffix}")
     first = read(path, keep=["day", "hour"])[0][0]
     assert first.columns == {"day": "2024-03-15", "hour": "2024-03-15 00:00:00"}
+
+
+def test_parquet_shards_keep_midnight_as_one_file_would(tmp_path):
+    table = pd.DataFrame({"text": "a", "Hour": pd.date_range("2024-03-15", periods=2, freq="h")})
+    table["day"] = datetime(2024, 3, 15)
+    for row in table.index:
+        table[row : row + 1].to_parquet(tmp_path / f"part-{row}.parquet")
+    first = read(tmp_path, time="hour", keep=["day"])[0][0]
+    assert first.columns == {"day": "2024-03-15", "hour": "2024-03-15 00:00:00"}

@@ -9,7 +9,18 @@ from itertools import count
 from pathlib import Path
 
 from convpgds.errors import UserError
-from convpgds.io.tables import Cell, Column, MissingColumnError, Notes, Row, read_rows, suffix_of
+from convpgds.io.tables import (
+    Cell,
+    Column,
+    Dialect,
+    MissingColumnError,
+    Notes,
+    Row,
+    read_rows,
+    suffix_of,
+)
+from convpgds.io.tables.parquet import timed_columns
+from convpgds.io.tables.reading import table_format
 from convpgds.io.tables.rows import fold_name
 from convpgds.text.document import PART_NAMES, TRAIN, Document
 from convpgds.text.labels import LabelReader
@@ -27,8 +38,11 @@ def read_tables(
 ) -> Iterator[Document]:
     """`tables` gives each file's part, for rows that name none. Numbering runs on through them."""
     numbers, labelled = count(1), set()
+    shards = [path for path in tables if (settings.format or table_format(path)) == "parquet"]
+    timed = timed_columns(shards if len(shards) > 1 else (), settings.carried)
+    dialect = replace(settings.dialect, timed=timed)
     for path, part in tables.items():
-        for document in _read_table(path, settings, notes, numbers):
+        for document in _read_table(path, settings, dialect, notes, numbers):
             if document.labels is not None:
                 labelled.add(path)
             yield replace(document, split=part) if part and not document.split else document
@@ -41,10 +55,10 @@ def read_tables(
 
 
 def _read_table(
-    path: Path, settings: DataSettings, notes: Notes, numbers: Iterator[int]
+    path: Path, settings: DataSettings, dialect: Dialect, notes: Notes, numbers: Iterator[int]
 ) -> Iterator[Document]:
     try:
-        yield from _documents(path, settings, notes, numbers)
+        yield from _documents(path, settings, dialect, notes, numbers)
     except MissingColumnError as error:
         named = settings.named_columns or settings.carried
         if named or not (columns := _headerless_columns(error.first_rows)):
@@ -58,13 +72,14 @@ def _read_table(
         columns = {role: n for role, n in columns.items() if getattr(settings, role) is not None}
         choice = " ".join(f"data.{role}={number}" for role, number in columns.items())
         notes.warn(f"{path.name} has no header, so it is read with {choice}.")
-        yield from _documents(path, replace(settings, **columns), notes, numbers)  # type: ignore[arg-type]
+        numbered = replace(settings, **columns)  # type: ignore[arg-type]
+        yield from _documents(path, numbered, dialect, notes, numbers)
 
 
 def _documents(
-    path: Path, settings: DataSettings, notes: Notes, numbers: Iterator[int]
+    path: Path, settings: DataSettings, dialect: Dialect, notes: Notes, numbers: Iterator[int]
 ) -> Iterator[Document]:
-    texts, carried, dialect = settings.text_columns, settings.carried, settings.dialect
+    texts, carried = settings.text_columns, settings.carried
     named = [*texts, *(c for role, c in settings.named_columns.items() if role != "text")]
     usual = [role for role in ("label", "id", "split") if getattr(settings, role) == role]
     required = list(dict.fromkeys([*named, *carried]))

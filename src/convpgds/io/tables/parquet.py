@@ -1,7 +1,7 @@
 """Parquet, with the class names that Hugging Face keeps beside its numbers."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 from convpgds.errors import UserError
 from convpgds.io.tables.files import open_bytes
 from convpgds.io.tables.limits import MAX_NESTING, Repeats, check_expansion
-from convpgds.io.tables.rows import Cell, Column, Request, Row, as_cell, without_midnight
+from convpgds.io.tables.rows import Cell, Column, Request, Row, as_cell, fold_name, without_midnight
 
 _ROWS = 128  # unpacked at once
 _LEAST_ROW_BYTES = 10  # blank rows take no room even unpacked, but they take time
@@ -28,6 +28,16 @@ def parquet_rows(request: Request) -> Iterator[Row]:
         yield Row(request.path, number, cells)
 
 
+def timed_columns(shards: Iterable[Path], columns: Iterable[Column]) -> frozenset[str]:
+    """For `Dialect.timed`: those with a time of day in any shard, so that all keep midnight."""
+    wanted, timed = set(map(fold_name, columns)), set[str]()
+    for path in shards if wanted else ():
+        with _table(path) as table:
+            names = (name for name in table.schema_arrow.names if fold_name(name) in wanted - timed)
+            timed |= {fold_name(name) for name in names if _has_hours(table, name)}
+    return frozenset(timed)
+
+
 def _cells(request: Request) -> Iterator[dict[Column, Cell]]:
     with _table(request.path) as table:
         header = table.schema_arrow.names
@@ -35,7 +45,9 @@ def _cells(request: Request) -> Iterator[dict[Column, Cell]]:
         names = {column: header[i] for column, i in request.match(header).items()}
         features = _features(table) if request.dialect.class_names else {}
         classes = {name: _class_names(features.get(name)) for name in names.values()}
-        dates = {name for name in classes if _holds_dates(table, name)}
+        stamped = (name for name in classes if _is_stamped(table, name))
+        timed = request.dialect.timed
+        dates = {n for n in stamped if fold_name(n) not in timed and not _has_hours(table, n)}
         repeats = Repeats(request.path)
         for batch in table.iter_batches(_ROWS, columns=list(classes), use_threads=False):
             repeats.count(batch.nbytes, len(batch))
@@ -64,15 +76,19 @@ def _table(path: Path) -> Iterator[Any]:
             raise UserError(f"{path} has lists nested over {MAX_NESTING} deep.") from error
 
 
-def _holds_dates(table: Any, name: str) -> bool:
-    """Whether a column has timestamps that are all at midnight, as pandas stores dates."""
+def _is_stamped(table: Any, name: str) -> bool:
     from pyarrow.types import is_timestamp
 
-    if not is_timestamp(table.schema_arrow.field(name).type):
+    return any(each.name == name and is_timestamp(each.type) for each in table.schema_arrow)
+
+
+def _has_hours(table: Any, name: str) -> bool:
+    """Whether a column has a timestamp that is not at midnight, where pandas stores dates."""
+    if not _is_stamped(table, name):
         return False
     batches = table.iter_batches(columns=[name], use_threads=False)
     moments = (moment for batch in batches for moment in batch[name].unique().to_pylist())
-    return not any(isinstance(without_midnight(moment), datetime) for moment in moments)
+    return any(isinstance(without_midnight(moment), datetime) for moment in moments)
 
 
 def _column(array: Any, classes: dict[str, str | None], dates: bool) -> Iterator[Cell]:

@@ -61,6 +61,7 @@ class Dialect:
     escape: str | None = None  # before a quote inside a cell; None: the quote is written twice
     class_names: bool = True  # whether Hugging Face's numbers give way to their names
     sheets: tuple[str, ...] = ()  # of a workbook; none goes by their columns
+    timed: frozenset[str] = frozenset()  # folded names of columns with hours in a Parquet shard
 
 
 @dataclass(frozen=True)
