@@ -1,5 +1,6 @@
 """`ConvPGDS`: the text model as a scikit-learn estimator. The commands run the same code."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -180,11 +181,11 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
 
         With several labels, all must be right.
         """
-        pairs = zip(
-            name_labels(labels).rows,
-            name_labels(self.predict(texts), marks=False).rows,
-            strict=True,
-        )
+        predicted = name_labels(self.predict(texts), marks=False).rows
+        pairs = list(zip(name_labels(labels).rows, predicted, strict=True))
+        if n := sum(given is not None and guess is None for given, guess in pairs):
+            note = f"The score leaves out labelled texts with no known word: {n:,}."
+            warnings.warn(note, stacklevel=3)
         hits = np.array([np.nan if None in (a, b) else a == b for a, b in pairs], float)
         weights = np.ones(len(hits)) if sample_weight is None else np.asarray(sample_weight)
         known = ~np.isnan(hits)

@@ -81,10 +81,22 @@ def test_python_gives_none_and_nan_but_a_pipeline_goes_on(checkpoint, table, kin
     assert list(model.predict(BLANK + texts)) == [None] * 3 + predicted
     assert np.isnan(model.predict_proba(BLANK)).all()
     assert [each.label for each in model.explain(BLANK)] == [None] * 3
-    assert model.score(BLANK + texts, predicted[:3] + predicted) == 1
+    with pytest.warns(UserWarning, match="no known word: 3"):
+        assert model.score(BLANK + texts, predicted[:3] + predicted) == 1
     features = model.transform(BLANK + texts)
     np.testing.assert_allclose(features.sum(1), [0] * 3 + [1] * 6, atol=1e-5)
     assert LogisticRegression().fit(features, [0, 1, 2] * 3).coef_.any()
+
+
+def test_training_says_how_many_go_unscored(table, tmp_path, capsys):
+    rows = table[["text", "label"]].dropna()[:60].assign(split=["train"] * 50 + ["test"] * 10)
+    rows.iloc[-1, 0] = BLANK[2]
+    rows.to_parquet(tmp_path / "a.parquet")
+    size = "inference=sgmcmc", "model.filters=4", "trainer.max_steps=1", "+trainer.logger=false"
+    run("train", f"data.path={tmp_path / 'a.parquet'}", *size, f"out={tmp_path / 'run'}")
+    name = "test/unscored_no_known_words"
+    assert json.loads((tmp_path / "run" / "metrics.json").read_bytes())[name] == 1
+    assert [name, "1"] in [line.split() for line in capsys.readouterr().out.splitlines()]
 
 
 def test_an_export_counts_them_under_no_class(checkpoint, tmp_path):

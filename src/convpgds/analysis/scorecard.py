@@ -45,7 +45,9 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
     metrics |= perplexity_scores(predictor, corpus, part, settings.perplexity_tokens)
     metrics |= theme_scores(predictor, corpus, part)
 
-    labelled = scorable(predictor, corpus, indices).rows
+    labelled, _, n_unreadable = scorable(predictor, corpus, indices)
+    if n_unreadable and predictor.can_classify:
+        metrics[f"{part}/unscored_no_known_words"] = n_unreadable
     if not len(labelled) or not predictor.can_classify:
         return metrics
     targets = targets_of(corpus, labelled)
