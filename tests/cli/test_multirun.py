@@ -36,3 +36,15 @@ def test_a_sweep_replaces_no_file(name, data, tmp_path, capsys):
     (tmp_path / name).write_text("mine")
     assert f"{name} exists" in refusal(capsys, *train_arguments(data, tmp_path, "seed=0,1", "-m"))
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "mine")]
+
+
+def test_a_shorter_sweep_leaves_no_run_of_the_one_that_it_replaces(data, tmp_path):
+    def sweep(*settings):
+        assert main(train_arguments(data, tmp_path, "inference=sgmcmc", *settings, "-m")) == 0
+
+    sweep("seed=0,1,2,3")
+    (tmp_path / "2" / "notes.txt").write_text("mine")
+    sweep("seed=3", f"resume={tmp_path / '3/checkpoints/last.ckpt'}", "overwrite=true")
+    assert not (tmp_path / "1").exists()
+    assert [path.name for path in (tmp_path / "2").iterdir()] == ["notes.txt"]
+    assert metrics_in(tmp_path / "0").keys() & metrics_in(tmp_path / "3").keys()

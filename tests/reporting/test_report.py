@@ -127,6 +127,14 @@ def test_a_png_that_lacks_letters_says_so_once(tmp_path):
     assert warning.startswith("The font DejaVu Sans lacks 5 of the letters, such as 电 池")
 
 
+def test_an_overwrite_leaves_no_earlier_figure(report, checkpoint, tmp_path):
+    for name in ("confusion.svg", "mine.svg"):
+        (tmp_path / name).write_text("old")
+    report(checkpoint("unlabelled"), f"figures={tmp_path}", "documents=0")
+    assert not (tmp_path / "confusion.svg").exists()
+    assert (tmp_path / "mine.svg").exists()
+
+
 def test_a_figure_never_replaces_an_input(checkpoint, tmp_path, capsys):
     ckpt = Path(shutil.copy(checkpoint("head"), tmp_path / "topics.svg"))
     given = f"ckpt={ckpt}", f"out={tmp_path / 'report.html'}", f"figures={tmp_path}"

@@ -46,8 +46,11 @@ def run(settings: Report, predictor: Predictor) -> None:
         warn(note)
     print(f"Open {settings.out}")
     if paths:
-        if warning := save_figures({paths[name]: figure for name, figure in draw_all(contents)}):
+        figures = {paths[name]: figure for name, figure in draw_all(contents)}
+        if warning := save_figures(figures):
             warn(warning)
+        for path in set(paths.values()) - figures.keys() if settings.overwrite else ():
+            path.unlink(missing_ok=True)  # an earlier model's
         print(f"The figures are in {settings.figures}")
 
 

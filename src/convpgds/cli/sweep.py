@@ -1,9 +1,10 @@
 """What we add to Hydra's `--multirun`: refusals before any run, and a summary over seeds."""
 
 import json
+import os
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -11,11 +12,13 @@ from typing import Any
 from hydra.experimental.callback import Callback
 
 from convpgds.cli.dispatch import run
+from convpgds.config.schema import flatten, to_plain
 from convpgds.errors import UserError, check_choice
-from convpgds.io.runs import claim_files
+from convpgds.io.runs import claim_files, claim_folder
 from convpgds.io.storage import write_json
 
 _RECORD = ".sweep-job.json"  # on disk, since a launcher may run the job on another machine
+_EARLIER = ".sweep-earlier.json"  # what a record becomes when a later sweep starts
 _SUMMARY, _HYDRAS = "summary.json", "multirun.yaml"
 _NO_DDP = "--multirun cannot use trainer=ddp; launch each run on its own."
 
@@ -30,7 +33,9 @@ def run_job(state: Any, command: str, settings: Any) -> float | None:
     print(f"Run {state.job.num}: {' '.join(overrides)}")
     metrics = run(command, settings)
     Path(state.sweep.dir, _SUMMARY).unlink(missing_ok=True)  # an earlier sweep's is now untrue
-    write_json(settings.out / _RECORD, [state.job.num, overrides, metrics])
+    values = flatten(to_plain(settings)).values()
+    inputs = [each for each in values if isinstance(each, str) and os.path.isfile(each)]  # noqa: PTH113 (Path's raises for a long name)
+    write_json(settings.out / _RECORD, [state.job.num, overrides, metrics, inputs])
     if (name := settings.extra.get("optimized_metric")) is not None:
         check_choice("optimized_metric", name, metrics)
     return metrics.get(name)
@@ -64,7 +69,7 @@ class Summary(Callback):
         if not files[1].exists():
             CLAIM.callback(self._tidy)
         for record in self.out.rglob(_RECORD):
-            record.unlink()
+            record.replace(record.with_name(_EARLIER))
 
     def _tidy(self) -> None:
         """A sweep that ran nothing does not stand in the way of the next."""
@@ -75,15 +80,30 @@ class Summary(Callback):
     def on_multirun_end(self, config: Any, **_: Any) -> None:
         jobs = sorted(json.loads(path.read_bytes()) for path in self.out.rglob(_RECORD))
         groups: dict[str, dict[int, dict[str, float]]] = defaultdict(dict)
-        for number, overrides, metrics in jobs:
+        for number, overrides, metrics, _inputs in jobs:
             varied = (item for item in overrides if not all(item in job[1] for job in jobs))
             groups[" ".join(o for o in varied if not o.startswith("seed="))][number] = metrics
         summary = [_summarise(settings, runs) for settings, runs in groups.items()]
+        for mark in list(self.out.rglob(_EARLIER)):
+            folder = mark.parent
+            surplus = folder.name.isdigit() and not (folder / _RECORD).exists()
+            mark.unlink()
+            if surplus and config.overwrite:
+                _remove_run(folder, [path for job in jobs for path in job[3]])
         write_json(self.out / _SUMMARY, summary)
         for group in summary:
             print(f"\n{group['settings'] or 'All runs'}: mean and standard deviation")
             for name, mean in group["mean"].items():
                 print(f"  {name:<36}{mean:>12.4f} ± {group['standard_deviation'][name]:.4f}")
+
+
+def _remove_run(folder: Path, inputs: list[str]) -> None:
+    """Replace it by nothing. The user's files stay, and so does a run that holds an input."""
+    with suppress(UserError), claim_folder(folder, (), overwrite=True, inputs=inputs):
+        pass
+    for each in (folder / "checkpoints", folder):
+        with suppress(OSError):  # unless it is empty
+            each.rmdir()
 
 
 def _summarise(settings: str, runs: dict[int, dict[str, float]]) -> dict[str, Any]:
