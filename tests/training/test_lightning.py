@@ -97,6 +97,15 @@ def test_validate_test_and_predict_agree_with_the_saved_model(method, corpus, tm
     assert_close(torch.from_numpy(opened).float(), probabilities)
 
 
+def test_a_gibbs_checkpoint_of_weights_alone_holds_no_token(corpus, tmp_path):
+    trainer = fitted(corpus, "gibbs", max_steps=1)[1]
+    for weights_only in (False, True):
+        trainer.save_checkpoint(tmp_path / "a.ckpt", weights_only=weights_only)
+        progress = torch.load(tmp_path / "a.ckpt", weights_only=True)["progress"]
+        assert bool(progress["chunks"]) != weights_only
+        assert ConvPGDS.load(tmp_path / "a.ckpt").topics()
+
+
 def test_stock_callbacks_can_watch_the_metrics(corpus):
     stop = EarlyStopping("validation/loss", min_delta=10, patience=1)
     learner, trainer = fitted(corpus, "hybrid", max_epochs=9, callbacks=[stop], log_every_n_steps=1)
