@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from numbers import Integral, Real
+from numbers import Integral
 
 # Control characters, line and direction overrides, and halves of a character
 _UNPRINTABLE = re.compile(
@@ -38,17 +38,7 @@ def check_choice(name: str, value: object, allowed: Collection[object]) -> None:
 
 def check_count(name: str, value: object, least: int = 1, most: int | None = None) -> None:
     """Refuse a setting that is not a whole number from `least` to `most`."""
-    if not _is_number(value, whole=True) or not least <= value <= (most or value):  # type: ignore[operator]
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not whole or not least <= value <= (most or value):  # type: ignore[operator]
         span = f"from {least} to {most:,}" if most else f"of at least {least}"
         raise UserError(f"{name} is {value!r}; it must be a whole number {span}.")
-
-
-def check_positive(name: str, value: object, or_zero: bool = False) -> None:
-    """Refuse a setting that is not a finite number above zero."""
-    if not _is_number(value) or not 0 <= value < float("inf") or (value == 0 and not or_zero):  # type: ignore[operator]
-        bound = "0 or more" if or_zero else "above 0"
-        raise UserError(f"{name} is {value!r}; it must be a number, {bound}.")
-
-
-def _is_number(value: object, whole: bool = False) -> bool:
-    return isinstance(value, Integral if whole else Real) and not isinstance(value, bool)

@@ -6,9 +6,10 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from convpgds.errors import UserError, check_choice, check_count, check_positive
+from convpgds.errors import UserError, check_choice, check_count
 from convpgds.inference.elbo import Posterior
 from convpgds.inference.themes import estimate_thetas
+from convpgds.io.validation import Weight, checked
 from convpgds.kernels.batch import Batch, group_sums
 from convpgds.kernels.interface import Kernels
 from convpgds.kernels.records import left_padding
@@ -50,8 +51,7 @@ class ConvRecurrentEncoder(Encoder):
         sizes = {"embedding": embedding_size, "hidden": hidden_size, "context": context_size}
         for name, size in sizes.items():
             check_count(f"encoder.{name}_size", size, 1, 4096)
-        check_positive("encoder.word_dropout", word_dropout, or_zero=True)
-        if word_dropout >= 1:
+        if checked("encoder.word_dropout", word_dropout, Weight) >= 1:
             raise UserError(f"encoder.word_dropout is {word_dropout}; give a share below 1.")
         check_choice("encoder.filter_response", filter_response, (True, False))
         n_words, width, n_filters = model.filters.shape

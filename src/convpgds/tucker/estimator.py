@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from convpgds.errors import UserError, check_choice, check_positive
+from convpgds.errors import UserError, check_choice
 from convpgds.io.runs import claim_path
+from convpgds.io.validation import Positive, checked
 from convpgds.tucker import projection, results, sampling, scores
 from convpgds.tucker.checkpoint import Fit, load_fit, save_fit
 from convpgds.tucker.comparison import Comparison
@@ -170,8 +171,7 @@ class HurdleTucker(BaseEstimator):
 
         `cells` has a column of labels for each mode. By default they are the missing cells.
         """
-        check_positive("level", level)
-        if level >= 1:
+        if checked("level", level, Positive) >= 1:
             raise UserError(f"level is {level}; give a share below 1, such as 0.9.")
         return results.imputed_table(self._fitted(), cells, level)
 
