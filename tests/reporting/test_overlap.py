@@ -62,6 +62,11 @@ def test_evaluate_scores_as_if_the_seen_rows_were_not_there(checkpoint, mixed, e
     assert not [name for name in evaluated(ckpt, mixed[:N_TAUGHT]) if name.startswith("test/")]
 
 
+def test_empty_rows_are_not_called_another_part(checkpoint, evaluated, capsys):
+    evaluated(checkpoint("sampled"), pd.concat([FRESH[:1].assign(text="..."), FRESH]))
+    assert f"every row that has a word: {len(FRESH)} of {len(FRESH) + 1}" in capsys.readouterr().out
+
+
 def test_the_command_and_python_report_the_same_overlap(checkpoint, mixed, report, tmp_path):
     mixed.to_parquet(tmp_path / "a.parquet")
     model = ConvPGDS.load(checkpoint("head"))

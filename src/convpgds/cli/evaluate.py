@@ -39,6 +39,8 @@ def _describe(
 ) -> tuple[Metrics, str]:
     """What is scored and what is left out: as counts for metrics.json, and in words."""
     which = "every row" if len(indices) == len(corpus) else f"the {part} part"
+    if len(corpus) > len(indices) == np.count_nonzero(corpus.token_counts):
+        which = "every row that has a word"
     lines = [f"Scoring {which}: {len(indices):,} of {len(corpus):,} documents."]
     counts: Metrics = {}
     rows, n_learned, n_unreadable = scorable(predictor, corpus, indices)

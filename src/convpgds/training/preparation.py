@@ -34,7 +34,7 @@ def read_corpus(request: Request) -> Corpus:
         order = getattr(request, "date_order", None)  # of `explore`'s report
         try:
             dates = corpus.columns[str(request.data.time)]
-            corpus.warnings += read_dates(dates, order).notes
+            corpus.warnings += [f"for trends: {note}" for note in read_dates(dates, order).notes]
         except UserError as error:
             corpus.warnings.append(f"`trends` and `report` cannot use the dates yet: {error}")
     return corpus
