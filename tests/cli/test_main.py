@@ -32,7 +32,9 @@ def test_help_imports_no_heavy_library():
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_command_lists_its_settings(command, capsys):
     assert main([command, "--help"]) == 0
-    assert "\nout:" in capsys.readouterr().out
+    shown = capsys.readouterr().out
+    assert "\nout:" in shown
+    assert "type: ignore" not in shown
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from convpgds.config.presets import CONFIG_FOLDER
 from convpgds.config.schema import Command, keys_of
 
 _FIELD = re.compile(r"^((?:    #.*\n)*)    (\w+): .*?(  # .*)?$", re.MULTILINE)
+_FOR_TOOLS = re.compile(r"  # (type: ignore|noqa).*")
 
 
 def describe(kind: type[Command]) -> str:
@@ -29,7 +30,7 @@ def describe(kind: type[Command]) -> str:
 
 def _keys(kind: Any, config: Any) -> Iterator[str]:
     classes: list[Any] = [each for each in kind.__mro__[::-1] if is_dataclass(each)]
-    sources = "".join(map(inspect.getsource, classes))
+    sources = _FOR_TOOLS.sub("", "".join(map(inspect.getsource, classes)))
     comments = {name: (a, b) for a, name, b in _FIELD.findall(sources) if a or b}
     for name, hint in keys_of(kind).items():
         above, beside = comments.get(name, ("", ""))

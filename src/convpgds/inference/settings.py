@@ -16,7 +16,7 @@ class InferenceSettings(Checked):
 
     PREFIX = "inference."
 
-    method: Literal["hybrid", "sgmcmc", "gibbs"] = "hybrid"  # or sgmcmc, or gibbs
+    method: Literal["hybrid", "sgmcmc", "gibbs"] = "hybrid"  # hybrid, sgmcmc or gibbs
     link: Link = "poisson"  # or bernoulli, the paper's X = (M > 0)
     draw_scales: bool = False  # draw each sentence's delta; otherwise it is 1
     sweeps: Whole = 3  # collapsed local sweeps in each step
