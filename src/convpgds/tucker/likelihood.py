@@ -44,5 +44,5 @@ def poisson_misfit(fit: Fit) -> Misfit:
         above, reaching = law.chance_above(counts[at]), law.chance_above(counts[at] - 1)
         ties = above + random.random(len(at)) * (reaching - above)
         ranks[at] = ties[0] / law.chance_above(0)[0]
-    outliers = max(np.sum(ranks < RARE) - 1, 0) / len(counts)
+    outliers = max(int(np.sum(ranks < RARE)) - 1, 0) / len(counts)
     return Misfit(float(np.mean(np.abs(ranks - 0.5) > 0.45)), float(outliers), len(counts))

@@ -145,7 +145,7 @@ def _has(table: Columns, columns: Sequence[str]) -> bool:
     return True
 
 
-def _table_with(tables: list[Columns], key: str, column: str) -> Columns:
+def _table_with(tables: Sequence[Columns], key: str, column: str) -> Columns:
     """The first of the tables that has the column of the setting `key`."""
     if not tables:
         raise UserError(f"data.{key} names a column of the table, or else of data.metadata.")
