@@ -16,6 +16,7 @@ from convpgds.themes.editing import apply_edits
 from convpgds.themes.edits import parse_edits
 from convpgds.themes.records import shown
 from convpgds.training.updating.changes import format_changes
+from tests.reporting.pages import Html
 from tests.themes.levels import SUBJECTS, TEXTS, collection, two_levels
 from tests.themes.test_format import FOLDER
 
@@ -104,6 +105,14 @@ def test_the_terminal_lists_counts_and_subthemes(model, ids, run, capsys):
     printed, names = capsys.readouterr().out, model.themes("subthemes")["name"]
     assert "(documents: 75)" in printed
     assert f"Subthemes: {names[ids['baking']]} 3" in printed
+
+
+def test_a_report_counts_its_own_documents_at_both_levels(model, ids):
+    themes = {theme["id"]: theme for theme in Html(model.report(TEXTS[30:110]).html).data["themes"]}
+    assert [themes[m]["count"] for m in range(3)] == [40, 40, 0]
+    sizes = {each["id"]: (each["count"], each["share"]) for each in themes[1]["subthemes"]}
+    assert sizes[ids["sailing"]] == pytest.approx((30, 30 / 80), abs=0.01)
+    assert sizes[ids["fishing"]] == pytest.approx((10, 10 / 80), abs=0.01)
 
 
 def test_a_model_with_one_level_has_blank_subthemes():

@@ -51,6 +51,7 @@ class Contents:
     documents: list[Record] = field(default_factory=list)  # in order of their claim to a place
     columns: list[str] = field(default_factory=list)  # shown with each document
     n_measured: int = 0  # documents behind `comparisons`
+    n_counted: int | None = None  # documents behind the themes' sizes; None if training's hold
     n_read: int = 0  # documents behind what follows what
     n_seen: int | None = None  # documents that were in training; None is unknown
     picked: bool = False  # the user chose the documents
@@ -133,6 +134,7 @@ def gather(
         themes.add_findings(records, corpus, measures, close, include_text)
         contents.comparisons = measures.comparisons
         contents.n_measured, contents.n_read = len(measures.shares.means), len(read)
+        contents.n_counted = contents.n_measured if measures.sizes else None
     if include_text:
         contents.columns = [name for name in corpus.columns if name in (*kept, *names)]
         contents.documents = describe_documents(

@@ -67,6 +67,7 @@ def _without_documents(contents: Contents) -> dict[str, Any]:
             "seen": contents.n_seen,
             "columns": contents.columns,
             "measured": contents.n_measured,
+            "counted": contents.n_counted,
             "read": contents.n_read,
             "surveyed": contents.survey.n_documents,
             "guessed": contents.survey.n_guessed,

@@ -1,6 +1,6 @@
 """What the page says of each theme, from the model alone and from documents."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,10 +18,13 @@ from convpgds.report.selection import rows_named
 from convpgds.report.topics import LONGEST, shown_phrases
 from convpgds.text import Corpus
 from convpgds.text.batches import sample_by_tokens
+from convpgds.themes.records import Theme
+from convpgds.themes.sizes import with_sizes
 
 MOST_TOKENS = 2_000_000  # that are read for shares, unless the predictor remembers them all
 _LEAST_TOKENS = 200_000
 _BEST, _NEIGHBOURS, _MOST_LABELS = 8, 5, 1_000
+_SUBTHEME_WORDS, _SUBTHEME_PHRASES = 6, 3
 _INDEXED_WORDS, _LEAST_COUNT, _LEAST_CLAIM = 8_000, 5, 0.15
 
 
@@ -31,7 +34,7 @@ class Measures(NamedTuple):
     shares: Shares  # indexed by row
     best: dict[int, list[int]]  # each theme's most typical rows
     comparisons: list[dict[str, Any]]
-    as_trained: bool  # training saw most of these documents, so its shares and best ones hold
+    sizes: list[Theme]  # of these documents; empty where training saw most, and its own hold
 
 
 class Close(NamedTuple):
@@ -60,6 +63,8 @@ def measure(
         rows = sample_by_tokens(
             corpus, rows, MOST_TOKENS if given or not as_trained else _LEAST_TOKENS
         )
+    if not predictor.memory:
+        predictor = predictor.remembering(corpus)  # for the sizes
     tokens = predictor.theme_tokens(corpus, rows)
     shares = shares_from_tokens(predictor, corpus, rows, tokens)
     comparisons = [compare(shares, values.iloc[rows], kind, **dating) for values, kind in given]
@@ -72,7 +77,11 @@ def measure(
         for theme in predictor.themes:
             own = [named[name][0] for name in theme.documents if len(named[name]) == 1]
             best[theme.id] = list(dict.fromkeys(own + best[theme.id]))[:_BEST]
-    return Measures(shares, best, comparisons, as_trained)
+    if as_trained or shares.means.isna().all(axis=None):
+        return Measures(shares, best, comparisons, [])
+    blocks = predictor.themes_in_blocks(corpus, rows)
+    sizes = with_sizes(predictor.all_themes, predictor.model.globals, blocks)
+    return Measures(shares, best, comparisons, sizes)
 
 
 def _labels(corpus: Corpus) -> pd.Series | None:
@@ -102,11 +111,27 @@ def describe_themes(predictor: Predictor, quote: bool) -> list[dict[str, Any]]:
     aside = [{"place": [0.5, 0.5], "family": 7, "alike": []}] * len(hidden)
     pairs = zip(shown + hidden, likeness + aside, strict=True)
     return [
-        asdict(theme)
+        asdict(replace(theme, subthemes=[]))
         | unread
         | place
-        | {"subthemes": [], "phrases": shown_phrases(theme.phrases, quote)}
+        | {"phrases": shown_phrases(theme.phrases, quote), "subthemes": _subthemes(theme, quote)}
         for theme, place in pairs
+    ]
+
+
+def _subthemes(theme: Theme, quote: bool) -> list[dict[str, Any]]:
+    return [
+        {
+            "id": each.id,
+            "name": each.name,
+            "share": each.share,
+            "count": each.count,
+            "flags": each.flags,
+            "words": [word["word"][:LONGEST] for word in each.words[:_SUBTHEME_WORDS]],
+            "phrases": [p["text"] for p in shown_phrases(each.phrases, quote)[:_SUBTHEME_PHRASES]],
+        }
+        for each in theme.subthemes
+        if not each.hidden
     ]
 
 
@@ -114,15 +139,15 @@ def add_findings(
     themes: list[dict[str, Any]], corpus: Corpus, measures: Measures, close: Close, quote: bool
 ) -> None:
     """Give each record its documents, its neighbours in a text and, to `quote`, its examples."""
-    pairs, means = successions(close.passages), measures.shares.means.mean()
+    pairs, sizes = successions(close.passages), {theme.id: theme for theme in measures.sizes}
     pairs = pairs[(pairs["low"] > 1) & (pairs["count"] >= _LEAST_COUNT)].round(2)
     for theme in (theme for theme in themes if not theme["hidden"]):
         number = theme["id"]
         theme["documents"] = measures.best[number]
-        if not measures.as_trained and means.notna().all():
-            theme["share"] = float(means[number])
-        for side, own, other in (("before", "next", "theme"), ("after", "theme", "next")):
-            found = pairs[pairs[own] == number][[other, "lift", "low", "high", "count"]]
+        if own := sizes.get(number):
+            theme.update(share=own.share, count=own.count, subthemes=_subthemes(own, quote))
+        for side, this, other in (("before", "next", "theme"), ("after", "theme", "next")):
+            found = pairs[pairs[this] == number][[other, "lift", "low", "high", "count"]]
             theme[side] = [list(each) for each in found[:_NEIGHBOURS].itertuples(index=False)]
         if quote:
             stretches = close.passages[close.passages["theme"] == number]

@@ -10,7 +10,8 @@ function applyEdits() {
     return {...theme, ...(parts.length > 1 && joined(parts)), parts, name, hidden};
   });
   const total = sum(edited.filter(({hidden}) => !hidden).map(({share}) => share)) || 1;
-  allThemes = ranked(edited.map((theme) => ({...theme, share: theme.share / total})), ({share}) => share);
+  const scaled = (items) => ranked(items.map((item) => ({...item, share: item.share / total})), ({share}) => share);
+  allThemes = scaled(edited.map((theme) => ({...theme, subthemes: scaled(theme.subthemes)})));
   themes = allThemes.filter(({hidden}) => !hidden);
   themesById = byKey(allThemes, "id");
 }
@@ -23,6 +24,8 @@ function joined(parts) {
   const inTurn = parts.flatMap((part) => part.documents.map((row, place) => [row, -place]));
   return {
     share,
+    count: all("count").includes(null) ? null : sum(all("count")),
+    subthemes: all("subthemes"),
     words: pooled(words).slice(0, 20),
     phrases: counts.map(([text, count]) => ({...phrases.get(text), count})),
     documents: [...new Set(ranked(inTurn, ([, place]) => place).map(([row]) => row))],

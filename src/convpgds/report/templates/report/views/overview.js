@@ -15,12 +15,14 @@ function entry(item, share, most, lines, extra) {
     h("div.share", {style: `--share: ${share / most}`}, percent(share, 1)));
 }
 
-const otherWords = ({name, words}) => words.map(([word]) => word).filter((word) => !name.split(", ").includes(word));
+const otherWords = ({name, words}) => words.map(([word]) => word).filter((word) => !name.toLowerCase().split(/[, ]+/).includes(word));
+const doubtMark = ({flags}) => flags.length > 0 && [" ", h("span.doubt", {title: flags.join(" ")}, "doubtful")];
 
 function themeEntry(theme) {
   const series = overTime && seriesOf(overTime, theme);
   return entry(theme, theme.share, themes[0].share, [
-    theme.flags.length > 0 && [" ", h("span.doubt", {title: theme.flags.join(" ")}, "doubtful")],
+    theme.count != null && [" ", h("span.muted.small.count", null, count(theme.count, "document"))],
+    doubtMark(theme),
     terms("words", otherWords(theme).slice(0, 10)),
     terms("phrases", theme.phrases.slice(0, 5).map(({text}) => text)),
   ], series && sparkline(overTime, series));
@@ -29,14 +31,14 @@ function themeEntry(theme) {
 function themesView() {
   const hidden = allThemes.filter((theme) => theme.hidden);
   const bars = themes.map((theme) => ({name: theme.name, value: theme.share, text: percent(theme.share, 1), colour: colourOf(theme)}));
-  const rows = () => [["id", "name", "share", "words", "phrases"], ...themes.map(({id, name, share, words, phrases}) => (
-    [id, name, share.toFixed(5), words.map(([word]) => word).join(", "), phrases.map(({text}) => text).join(", ")]))];
+  const rows = () => [["id", "name", "share", "documents", "words", "phrases"], ...themes.map(({id, name, share, count: n, words, phrases}) => (
+    [id, name, share.toFixed(5), n ?? "", words.map(([word]) => word).join(", "), phrases.map(({text}) => text).join(", ")]))];
   return [
     h("h2.unseen", {tabindex: -1}, "Themes"),
     h("div.overview", null,
       h("div", null, highlights(), h("section.card", null,
         h("h3", null, count(themes.length, "theme"), ", the largest first"),
-        remark("With words, phrases and the share of the average document.",
+        remark(`With the documents that have each as their main theme${amongCounted()}, and its share of the average document.`,
           overTime && ` Curves: ${spanOf(overTime.bins)}.`),
         h("ol.entries", null, themes.map(themeEntry)),
         hidden.length > 0 && remark("Hidden: ", between(hidden.map((theme) => linkTo(theme)), " ")),

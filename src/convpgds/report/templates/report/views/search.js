@@ -49,7 +49,7 @@ function searchView(_, options) {
   const has = (text) => text.search(pattern) >= 0, texts = (item) => item.phrases.map(({text}) => text);
   const words = [...wordIndex].filter(([word]) => has(word)).map(([word, [n, claims]]) => [word, n, asThemes(claims)]).filter(([, , claims]) => claims.length);
   const matches = (items, terms) => items.map((item) => [item, [...new Set(terms(item))].filter(has)]).filter(([{id}, hits]) => hits.length || `${id}` === query);
-  const foundThemes = matches(allThemes, (theme) => [theme.name, ...theme.words.map(([word]) => word), ...texts(theme)]);
+  const foundThemes = matches(allThemes, (theme) => [theme.name, ...theme.words.map(([word]) => word), ...texts(theme), ...theme.subthemes.map(({name}) => name)]);
   const foundTopics = matches(data.topics, (topic) => [...texts(topic), ...topic.words, ...topic.columns.flat().map(([word]) => word), ...topic.leanings.map(([name]) => name)]);
   const records = findDocuments(query, pattern);
 

@@ -9,15 +9,34 @@ function themeView(id) {
   const alike = [...new Set(theme.alike.map(([other]) => shownTheme(other)))].filter((other) => other && other !== theme);
   return withSiblings("Themes", themes, theme,
     heading(badge(theme), " ", own(theme.name)),
-    h("p.lead", null, size, alike.length > 0 && [" Most like ", between(alike.slice(0, 3).map((other) => linkTo(other)), " ")]),
+    h("p.lead", null, size, !theme.hidden && theme.count != null && ` It is the main theme of ${count(theme.count, "document")}${amongCounted()}.`,
+      alike.length > 0 && [" Most like ", between(alike.slice(0, 3).map((other) => linkTo(other)), " ")]),
     theme.flags.map((flag) => note(flag)),
     themeEditor(theme),
+    subthemesCard(theme),
     h("div.columns.narrow-first", null, wordsCard(theme), phrasesCard(theme)),
     columns(data.comparisons.map((comparison) => comparisonCard(comparison, theme))),
     successionCard(theme),
     bestDocuments(theme),
     card("Phrase topics", remark("The model builds this theme from these patterns of neighbouring words."),
       h("div.links", null, theme.topics.map((topic) => h("span", null, topicLink(topic))))));
+}
+
+/** Where only a sample of the documents was counted, says so. */
+function amongCounted() {
+  const {counted, documents} = data.corpus || {};
+  return counted && counted < documents ? `, in a sample of ${whole(counted)}` : "";
+}
+
+function subthemesCard({name, subthemes}) {
+  if (subthemes.length < 2) return null;
+  const most = largest(subthemes.map(({share}) => share)) || 1;
+  const row = (each) => [
+    wholeCell(each.id), h("span", null, h("b", null, own(each.name)), doubtMark(each)), shareCell(each.share, each.share / most),
+    wholeCell(each.count), each.words.join(", "), each.phrases.join(" · ")];
+  return card(count(subthemes.length, "subtheme"),
+    remark(`Shares are of the whole collection. A document counts for the main subtheme inside its main theme${amongCounted()}.`),
+    table(`Subthemes of ${name}`, ["Id", "Subtheme", "Share", "Documents", "Words", "Phrases"], subthemes.map(row)));
 }
 
 function wordsCard(theme) {
