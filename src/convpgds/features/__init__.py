@@ -1,1 +1,1 @@
-"""A sample of the corpus as bags of words, latent directions and neighbours."""
+"""A sample of the corpus as bags of words, latent directions, vectors and neighbours."""
