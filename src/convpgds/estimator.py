@@ -22,6 +22,7 @@ from convpgds.config.overrides import load_settings, overridden_keys, quoted
 from convpgds.config.request import Request
 from convpgds.errors import UserError, check_choice
 from convpgds.estimator_analyses import Analyses, Texts
+from convpgds.features.vectoriser import Choice
 from convpgds.fitted.checkpoint import read_checkpoint, save_checkpoint, to_predictor
 from convpgds.fitted.migrations import migrate
 from convpgds.fitted.predictor import Predictor
@@ -65,6 +66,8 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
     others, as the command takes them: `["data.stop_words=english"]`. With `"out=DIR"` among them,
     the run's checkpoints and TensorBoard events are kept. `n_themes` may be "auto". `seeds` maps
     a theme's name to a few words or phrases, or names such a YAML file; it can stand for labels.
+    `sentence_encoder` reads meaning for the themes: "auto", a Hugging Face model, a folder, any
+    object with `encode(texts)`, or None for words alone.
 
     >>> texts = ["Loved it. Great fun.", "Dull plot. Awful acting.", "Great acting."] * 10
     >>> model = ConvPGDS(filters=4, max_steps=20).fit(texts, [1, 0, None] * 10)
@@ -78,6 +81,7 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         *,
         n_themes: int | str | None = None,
         seeds: Mapping[Any, Iterable[str]] | Path | str | None = None,
+        sentence_encoder: Choice | None = "auto",
         width: int | None = None,
         model: str | None = None,
         inference: str | None = None,
@@ -89,7 +93,7 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
     ) -> None:
         self.filters, self.n_themes, self.seeds, self.width = filters, n_themes, seeds, width
         self.model, self.inference, self.loss = model, inference, loss
-        self.max_steps, self.seed = max_steps, seed
+        self.sentence_encoder, self.max_steps, self.seed = sentence_encoder, max_steps, seed
         self.overrides, self.verbose = overrides, verbose
 
     @_also_x_and_y
@@ -104,7 +108,9 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
             corpus = prepare_documents(documents, request.data, request.seed)
             as_file = self.seeds is None or "model.seeds" in request.given
             seeds = None if as_file else parse_seeds(self.seeds)
-            result = train(request, corpus, print if self.verbose else None, seeds=seeds)
+            encoder = None if "sentence_encoder" in request.given else self.sentence_encoder
+            say = print if self.verbose else None
+            result = train(request, corpus, say, seeds=seeds, encoder=encoder)
         assert result is not None
         keys = self.seeds if isinstance(self.seeds, Mapping) else ()
         values = {str(key): key for key in keys} | named.values
@@ -240,17 +246,24 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
             save_checkpoint(claimed, replace(self.predictor_, plan=plan), None)
 
     @classmethod
-    def load(cls, checkpoint: Path | str, backend: str = "auto") -> Self:
+    def load(
+        cls, checkpoint: Path | str, backend: str = "auto", sentence_encoder: Choice = "auto"
+    ) -> Self:
         """Open any text checkpoint. It predicts with every setting that it was trained with.
 
         Only those that are named arguments here carry over to `clone` and a new `fit`.
+        `sentence_encoder` is the object that it learned with, or the folder that its model is in.
         """
         predictor = to_predictor(read_checkpoint(checkpoint), None, backend, choose_device(backend))
-        plan = predictor.plan
+        predictor, plan = predictor.encoding_with(sentence_encoder), predictor.plan
+        if sentence_encoder == "auto" and plan.sentence_encoder:
+            sentence_encoder = plan.sentence_encoder
+        by_words = plan.model.themes and not plan.vector_size
         estimator = cls(
             plan.model.filters,
             n_themes=plan.model.themes or None,
             seeds=plan.seed_words or None,
+            sentence_encoder=None if by_words else sentence_encoder,
             width=plan.model.width,
             model=_MODELS[plan.model.directions],
             inference=plan.inference.method,
@@ -267,6 +280,8 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         values |= {"data": "file", "data.test_share": 0}
         if isinstance(self.seeds, Path | str):
             values["model.seeds"] = quoted(str(self.seeds))
+        if self.sentence_encoder is None:
+            values["sentence_encoder"] = "null"
         values["trainer.enable_progress_bar"] = self.verbose
         if "out" not in overridden_keys(own):
             values |= {"out": quoted(scratch), "+trainer.logger": False}
@@ -298,9 +313,12 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
             with TemporaryDirectory(prefix="convpgds-") as folder:
                 save_checkpoint(Path(folder) / "model.ckpt", self.predictor_, None)
                 state["predictor_"] = read_checkpoint(Path(folder) / "model.ckpt")
+            state["_given_encoder"] = self.predictor_.source.given
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "predictor_" in state:
-            state = state | {"predictor_": to_predictor(migrate(state["predictor_"]))}
-        super().__setstate__(state)
+            predictor, state = to_predictor(migrate(state["predictor_"])), dict(state)
+            source = replace(predictor.source, given=state.pop("_given_encoder", None))
+            state["predictor_"] = replace(predictor, source=source)
+        super().__setstate__({"sentence_encoder": None} | state)  # as an earlier release had

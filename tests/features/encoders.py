@@ -1,6 +1,7 @@
 """Encoders that need no download."""
 
 import json
+import re
 import zlib
 
 import numpy as np
@@ -31,6 +32,28 @@ class WordSums:
     def _vector(self, word):
         key = zlib.crc32(word.encode(errors="replace"))
         return np.random.default_rng([self.seed, key]).normal(size=self.size)
+
+
+class Lexicon:
+    """Knows the subject of each word in `subjects`, which may be more than a model has seen."""
+
+    def __init__(self, subjects, seed=0):
+        self.subjects, self.noise = subjects, WordSums(seed)
+
+    def encode(self, texts):
+        return [self._vector(re.findall(r"[^\W_]+", text.lower())) for text in texts]
+
+    def _vector(self, words):
+        known = (re.findall(r"[^\W_]+", each.lower()) for each in self.subjects.values())
+        names = [
+            name
+            for name, own in zip(self.subjects, known, strict=True)
+            for word in words
+            if word in own
+        ]
+        return 0.5 * self.noise._vector(" ".join(words)) + sum(
+            map(self.noise._vector, names)
+        ) / max(len(names), 1)
 
 
 def write_bert(folder, pooling="mean", seed=0):

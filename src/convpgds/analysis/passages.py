@@ -1,7 +1,7 @@
 """Documents split into stretches of one theme, with their places in the original text.
 
-Each sentence has one theme, and its words are the evidence. The next one mostly stays with it, or
-else follows the model's chains or the document's own mixture.
+Each sentence has one theme, and its words and its piece's vector are the evidence. The next one
+mostly stays with it, or else follows the model's chains or the document's own mixture.
 """
 
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from scipy import sparse
 from convpgds.analysis.dates import count_rows
 from convpgds.analysis.segmentation import Stretches, segment
 from convpgds.analysis.wording import locate_sentences
+from convpgds.features.pieces import piece_numbers
 from convpgds.fitted.predictor import Predictor
 from convpgds.inference.themes import word_rates
 from convpgds.model.state import Globals
@@ -23,6 +24,7 @@ from convpgds.text.batches import in_blocks
 
 STRAY_WORDS = 0.1  # the share of a sentence's telling words that may come from any theme
 TRUST = 0.5  # words come in bursts, so each counts for less than one independent witness
+VECTOR_WORDS = 1.0  # the least that a piece's vector counts for, in each of its sentences
 STAY = 0.85  # the chance that a sentence simply goes on with the theme of the one before
 OWN_MIXTURE = 20.0  # sentences' worth of the collection's mixture, in a document's own
 
@@ -35,12 +37,13 @@ def passages(
 ) -> pd.DataFrame:
     """id, start, end, theme, probability, text, theme_name; indexed by the document's row.
 
-    A hidden theme's stretches have no row, nor has a document with no theme's word. Without
-    `chains`, each sentence is judged apart from its neighbours.
+    A hidden theme's stretches have no row, nor has a document with neither a theme's word nor a
+    vector. Without `chains`, each sentence is judged apart from its neighbours.
     """
     predictor.require_themes()
     background = predictor.model.globals.background_words.cpu().numpy()
-    rows = np.asarray(rows, np.int64)[corpus.readable(rows, ignored=background)]
+    rows = np.asarray(rows, np.int64)
+    rows = rows[predictor.reader.tells_of(corpus, rows, ignored=background)]
     found, owners = [], []
     for row, stretches in zip(rows, _stretches(predictor, corpus, rows, chains), strict=True):
         name, text = corpus.ids[row], corpus.texts[row]
@@ -75,12 +78,14 @@ def _stretches(
     model = predictor.model.globals
     rates = word_rates(model).double().cpu().numpy()
     scores, usual = word_scores(rates), rates[:, 1:].sum(0) / rates[:, 1:].sum()
+    scores[0] = 0  # the unknown word
     carried, labels = theme_transitions(model), _shown_ids(predictor)
     carry = model.settings.carry if len(model.transitions) else 0.0
     for block in in_blocks(corpus, rows, len(usual)):
         batch = corpus.batch(block)
         bags = np.ones(len(batch.words)), batch.words.numpy(), batch.entry_offsets.numpy()
         evidence = sparse.csr_array(bags, (batch.n_sentences, len(scores))) @ scores
+        evidence += _vector_scores(predictor, corpus, block, batch.lengths.numpy(), usual)
         bounds = pairwise(batch.document_offsets.tolist())
         for (first, stop), own in zip(
             bounds, predictor.document_themes(corpus, block), strict=True
@@ -89,6 +94,19 @@ def _stretches(
             moves = np.tile(mixture, (len(mixture), 1))
             steps = staying(carry * carried + (1 - carry) * moves) if chains else moves
             yield segment(evidence[first:stop], mixture, steps, labels)
+
+
+def _vector_scores(
+    predictor: Predictor, corpus: Corpus, rows: np.ndarray, lengths: np.ndarray, usual: np.ndarray
+) -> np.ndarray | float:
+    """[T, M] a piece's vector counts as words, which its sentences share by their `lengths`."""
+    if (meaning := predictor.model.meaning) is None:
+        return 0.0
+    counts = meaning.pseudo_counts(predictor.source.of_pieces(corpus, rows, cut=True))
+    pieces, totals = piece_numbers(corpus, rows, cut=True), counts.sum(1)
+    chances = (1 - STRAY_WORDS) * counts / totals[:, None].clip(1e-9) + STRAY_WORDS * usual
+    words = (totals[pieces] * lengths / np.bincount(pieces, lengths)[pieces]).clip(VECTOR_WORDS)
+    return TRUST * words[:, None] * np.log(chances / usual)[pieces]
 
 
 def staying(moves: np.ndarray) -> np.ndarray:

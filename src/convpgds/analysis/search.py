@@ -14,6 +14,7 @@ from convpgds.themes.records import Theme
 from convpgds.themes.shares import theme_rates, to_shares
 
 THEME_WEIGHT = 0.2  # in a similarity; the rest is the words', which rank within a theme
+VECTOR_WEIGHT = 0.75  # the part of that rest which vectors take, where there are any
 ENOUGH_TOKENS = 50  # of a theme: more make a document no better an example
 NEARLY_AS_OFTEN = 0.5  # of the uses of a word by the theme that has most
 
@@ -60,21 +61,27 @@ def similar(predictor: Predictor, query: Corpus, chunks: Iterable[Corpus], n: in
     """id, similarity, text: the `n` most like the one document of `query`, less its copies.
 
     A similarity runs from 0 to 1. It weighs the overlap of themes, or of topics in a model with
-    no themes, and the cosine of the words, among which rare ones count most.
+    no themes, and the cosine of the words, among which rare ones count most, and of
+    any vectors.
     """
-    if not query.readable([0])[0]:
+    if not predictor.reader.tells_of(query, [0])[0]:
         raise UserError("The text has no word that the model knows, so nothing is like it.")
     mixture = mixtures_of(predictor, query, query.test)[0]
-    words = _words(predictor, query, query.test)
+    words, source = _words(predictor, query, query.test), predictor.source
+    vector = source.of_documents(query, query.test)[0] if predictor.model.meaning else None
 
     def score(corpus: Corpus, rows: np.ndarray) -> dict[str, np.ndarray]:
         overlap = np.sqrt(mixtures_of(predictor, corpus, rows) * mixture).sum(1)
         cosine = (_words(predictor, corpus, rows) @ words.T).toarray()[:, 0]
+        if vector is not None:
+            cosine += VECTOR_WEIGHT * (
+                (source.of_documents(corpus, rows) @ vector).clip(0) - cosine
+            )
         copies = np.array([corpus.texts[row] == query.texts[0] for row in rows], bool)
         both = (THEME_WEIGHT * overlap + (1 - THEME_WEIGHT) * cosine).clip(max=1)
         return {"similarity": np.where(copies, np.nan, both)}
 
-    return _best(chunks, score, n, "similarity")
+    return _best(predictor, chunks, score, n, "similarity")
 
 
 def best_documents(
@@ -88,15 +95,17 @@ def best_documents(
         share, own = to_shares(tokens)[:, chosen].sum(1, float), tokens[:, chosen].sum(1)
         return {"share": share, "rank": share**2 * np.log1p(own.clip(max=ENOUGH_TOKENS))}
 
-    return _best(chunks, score, n, "rank").drop(columns="rank")
+    return _best(predictor, chunks, score, n, "rank").drop(columns="rank")
 
 
-def _best(chunks: Iterable[Corpus], score: Scorer, n: int, by: str) -> pd.DataFrame:
+def _best(
+    predictor: Predictor, chunks: Iterable[Corpus], score: Scorer, n: int, by: str
+) -> pd.DataFrame:
     """Indexed by each document's place among all. Only the best so far are held in memory."""
     check_count("n", n)
     best, done = list[pd.DataFrame](), 0
     for corpus in chunks:
-        rows = np.flatnonzero(corpus.readable(corpus.test))
+        rows = np.flatnonzero(predictor.reader.tells_of(corpus, corpus.test))
         ids, texts = ([column[row] for row in rows] for column in (corpus.ids, corpus.texts))
         table = pd.DataFrame({"id": ids, **score(corpus, rows), "text": texts}, done + rows)
         table = pd.concat([*best, table.astype({"id": str, "text": str}).dropna(subset=by)])

@@ -69,6 +69,8 @@ def suggest(predictor: Predictor, documents: Iterable[Document], n: int) -> Sugg
     if len(pool) > n:
         sample = Sample(corpus, rows, whole=True)
         features = np.hstack([sample.vectors(DIRECTIONS), np.sqrt(mixtures)])
+        if predictor.model.meaning is not None:
+            features = np.hstack([features, predictor.source.of_documents(corpus, rows)])
         pool = pool[_typical(features[pool], sample.neighbours.sum(0)[pool], n)]
     guesses = [guesses[each] for each in pool]
     chosen = [candidates[row] for row in rows[pool]]

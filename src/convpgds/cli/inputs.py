@@ -53,6 +53,9 @@ def open_predictor(settings: WithCheckpoint) -> Predictor:
     refuse_unused(settings, predictor, "data", _OF_TRAINING, "the checkpoint decides the tokens")
     if not isinstance(settings, Evaluate):
         refuse_unused(settings, predictor, "evaluation", _OF_SCORING, "nothing is scored")
+    if predictor.source.provenance.source != "column":
+        refuse_unused(settings, predictor, "data", ["vectors"], "the model learned from no column")
+    predictor = predictor.encoding_with(getattr(settings, "sentence_encoder", "auto"))
     return predictor.evaluating(**settings.named("evaluation"))
 
 

@@ -118,6 +118,7 @@ class WithData(WithCheckpoint):
     GROUPS: ClassVar = {"data": "file"}
 
     backend: str = "auto"  # cpu, cuda, reference
+    sentence_encoder: Text | None = "auto"  # the checkpoint's own; or the folder that it moved to
     data: DataSettings = field(default_factory=DataSettings)
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from convpgds.config.run import RunSettings
 from convpgds.errors import UserError
-from convpgds.io.validation import Names
+from convpgds.io.validation import Names, Whole
 
 Classifier = Literal["head", "probe", "themes"]
 
@@ -28,6 +28,7 @@ class Plan(RunSettings):
     classifier: Classifier | None = None
     seed_words: dict[str, list[str]] = field(default_factory=dict)  # those that the text holds
     theme_names: Names = ()  # of the first themes: any tied classes, then seeded ones
+    vector_size: Whole = 0  # of the documents' vectors; 0 is by words alone
     reasons: Names = ()  # for what was chosen from the text, as sentences
 
     @property
@@ -46,8 +47,6 @@ class Plan(RunSettings):
         method = self.inference.method
         if self.tolerance and not self.model.themes:
             raise UserError("tolerance watches themes; give model.themes=N too.")
-        if self.sentence_encoder and not self.model.themes:
-            raise UserError("sentence_encoder starts themes; give model.themes=N too.")
         if self.seed_words and self.start == "random":
             raise UserError("Seeds say where themes start; leave out start=random.")
         if self.loss.halves and method != "hybrid":

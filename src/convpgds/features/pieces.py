@@ -7,6 +7,7 @@ from scipy import sparse
 
 from convpgds.text import Corpus
 from convpgds.text.batches import in_blocks
+from convpgds.text.ragged import gather
 
 LONG_DOCUMENT = 600  # tokens
 PIECE_TOKENS = 150
@@ -39,16 +40,27 @@ def mostly_long(corpus: Corpus, indices: np.ndarray) -> bool:
     return bool(len(indices) and np.median(corpus.token_counts[indices]) > LONG_DOCUMENT)
 
 
+def piece_numbers(corpus: Corpus, indices: np.ndarray, cut: bool) -> np.ndarray:
+    """[T] the piece, counted from 0, of each of these documents' sentences."""
+    sentences, bounds = gather(corpus.document_offsets, indices)
+    owners, starts = (
+        np.arange(len(indices)).repeat(np.diff(bounds)),
+        corpus.sentence_offsets[sentences],
+    )
+    places = (starts - starts[bounds[owners]]) // PIECE_TOKENS
+    opens = (np.diff(owners, prepend=-1) != 0) | (cut & (np.diff(places, prepend=0) != 0))
+    return opens.cumsum() - 1
+
+
 def cut_pieces(corpus: Corpus, indices: np.ndarray, cut: bool) -> Pieces:
     """Whole documents; or runs of sentences, where they are `cut` for holding many subjects."""
     n_words = len(corpus.codebook.words)
     counts, documents = [sparse.csr_array((0, n_words), dtype=np.float32)], [indices[:0]]
     for block in in_blocks(corpus, indices, n_filters=3):
         batch = corpus.batch(block)
-        owners, starts = batch.document_of_sentence.numpy(), batch.position_offsets.numpy()
-        places = (starts[:-1] - starts[batch.document_offsets.numpy()[owners]]) // PIECE_TOKENS
-        opens = (np.diff(owners, prepend=-1) != 0) | (cut & (np.diff(places, prepend=0) != 0))
-        rows, words = (opens.cumsum() - 1)[batch.sentence_of_entry.numpy()], batch.words.numpy()
+        owners, numbers = batch.document_of_sentence.numpy(), piece_numbers(corpus, block, cut)
+        opens = np.diff(numbers, prepend=-1) > 0
+        rows, words = numbers[batch.sentence_of_entry.numpy()], batch.words.numpy()
         cells = rows[words > 0].astype(np.int32), words[words > 0].astype(np.int32)
         ones = np.ones(len(cells[0]), np.float32)
         counts.append(sparse.csr_array((ones, cells), (opens.sum(), n_words)))

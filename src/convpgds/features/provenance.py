@@ -34,6 +34,7 @@ class Provenance:
     probe: np.ndarray | None = None
     student: Student | None = None
     cutoff: int = EVERY_TEXT
+    in_pieces: bool = False  # a document has a vector for each piece, and not just one
 
     @classmethod
     def of(cls, vectoriser: Vectoriser) -> "Provenance":
@@ -67,15 +68,20 @@ class Provenance:
         else:
             encoder = open_encoder(given, device)
         vectoriser = Vectoriser(encoder, self.student, self.cutoff)
-        if (
-            vectoriser.size != self.size
-            or (norm(vectoriser.probe - self.probe, axis=1) > _SAME).any()
-        ):
-            raise UserError(
-                f"This model learned with {self}, and {Provenance.of(vectoriser)} gives other "
-                "vectors. Give it the same sentence encoder, or train again."
-            )
+        self.check_same(Provenance.of(vectoriser))
         return vectoriser
+
+    def check_same(self, other: "Provenance") -> None:
+        """Refuse vectors that are not those of this model."""
+        if self.probe is None or other.probe is None or self.size != other.size:
+            same = self.size == other.size and self.source == other.source
+        else:
+            same = bool((norm(self.probe - other.probe, axis=1) <= _SAME).all())
+        if not same:
+            raise UserError(
+                f"This model learned with {self}, and {other} gives other vectors. Give it the "
+                "same sentence encoder, or train again."
+            )
 
     def _own_encoder(self, device: str, may_fetch: bool) -> Encoder:
         """A stranger may have written the checkpoint, so it cannot choose what is downloaded."""
@@ -116,6 +122,8 @@ class Provenance:
             type(part) for part in (self.source, self.name, self.revision, self.size, self.cutoff)
         ]
         if types != [str, str, str, int, int] or not 0 <= self.cutoff <= EVERY_TEXT:
+            return False
+        if type(self.in_pieces) is not bool:
             return False
         if self.probe is None:
             return self.source == "none" or (self.source == "column" and self.size > 1)

@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from convpgds.config.run import EvaluationSettings
+from convpgds.features.source import WORDS_ALONE, Source, informed_batch
 from convpgds.inference.held import HeldSampler
 from convpgds.inference.themes import word_shares
 from convpgds.kernels.batch import Batch, group_sums, offsets_of
@@ -28,6 +30,7 @@ class Reader:
     kernels: Kernels
     evaluation: EvaluationSettings
     background_rate: float
+    source: Source = WORDS_ALONE
 
     @property
     def device(self) -> torch.device:
@@ -46,11 +49,25 @@ class Reader:
     def word_shares(self) -> Tensor:
         return word_shares(self.model.globals)
 
+    def batch(self, corpus: Corpus, rows: np.ndarray) -> Batch:
+        """On the model's device, with any evidence of the documents' vectors."""
+        return informed_batch(self.source, self.model.meaning, corpus, rows).to(self.device)
+
+    def tells_of(
+        self, corpus: Corpus, rows: ArrayLike, ignored: np.ndarray | None = None
+    ) -> np.ndarray:
+        """bool [n] whether a document is `Corpus.readable`, or else has a vector."""
+        rows = np.asarray(rows, np.int64)
+        told = corpus.readable(rows, ignored)
+        if self.model.meaning is not None:
+            told[~told] = self.source.of_documents(corpus, rows[~told]).any(1)
+        return told
+
     def read_all(self, corpus: Corpus, rows: np.ndarray) -> Iterator["Reading"]:
         """`rows` in order, in batches whose `keys` are the rows. No rows give one empty batch."""
         width = max(self.model.globals.settings.filters, LEAST_CELLS_A_TOKEN)
         for block in in_blocks(corpus, rows, width) if len(rows) else [rows]:
-            yield Reading(self, corpus.batch(block).to(self.device))
+            yield Reading(self, self.batch(corpus, block))
 
     def gather(
         self, corpus: Corpus, rows: np.ndarray, feature: Callable[["Reading"], Tensor]
@@ -63,7 +80,8 @@ class Reader:
 class Reading:
     """Of one batch, on the model's device. Each part is worked out only when it is asked for.
 
-    For a document that is not `readable` it is only the prior, which no result may show.
+    For a document that is not `readable` it is only the prior, which no result may show. Its
+    evidence alone may still give it themes.
     """
 
     reader: Reader

@@ -8,8 +8,8 @@ import numpy as np
 
 from convpgds.features.latent import Latent, latent_analysis, latent_vectors
 from convpgds.features.neighbours import link_neighbours, smooth
-from convpgds.features.piece_vectors import encode_pieces
 from convpgds.features.pieces import Pieces, cut_pieces, mostly_long
+from convpgds.features.source import WORDS_ALONE, Source
 from convpgds.features.tfidf import Matrix, TfIdf, subject_terms
 from convpgds.text import Corpus
 from convpgds.text.batches import sample_by_tokens, sample_documents
@@ -28,27 +28,34 @@ class Sample:
         self,
         corpus: Corpus,
         rows: np.ndarray,
-        sentence_encoder: str | None = None,
+        source: Source = WORDS_ALONE,
         whole: bool = False,
     ) -> None:
         """With `whole`, each document is one piece, however long."""
-        self.corpus, self.rows, self.sentence_encoder = corpus, rows, sentence_encoder
+        self.corpus, self.rows, self.source = corpus, rows, source
         self._is_cut = not whole and mostly_long(corpus, rows)
         self._vectors: dict[int, np.ndarray] = {}
         self._word_analyses: dict[int, Latent] = {}
 
     @classmethod
     def of_training(
-        cls, corpus: Corpus, also: Sequence[np.ndarray] = (), sentence_encoder: str | None = None
+        cls, corpus: Corpus, also: Sequence[np.ndarray] = (), source: Source = WORDS_ALONE
     ) -> Self:
         """A fixed sample of the training documents, joined by one of each set in `also`."""
         samples = (sample_documents(rows, MAX_DOCUMENTS) for rows in (corpus.train, *also))
         parts = [sample_by_tokens(corpus, rows, MAX_TOKENS) for rows in samples]
-        return cls(corpus, np.unique(np.concatenate(parts)), sentence_encoder)
+        return cls(corpus, np.unique(np.concatenate(parts)), source)
 
     @cached_property
     def pieces(self) -> Pieces:
         return cut_pieces(self.corpus, self.rows, self._is_cut)
+
+    @cached_property
+    def meaning(self) -> np.ndarray | None:
+        """[n, d] each piece's unit vector, or zeros if it tells nothing; None by words alone."""
+        if not self.source.provenance.size:
+            return None
+        return self.source.of_pieces(self.corpus, self.rows, self._is_cut)
 
     @cached_property
     def focus(self) -> np.ndarray:
@@ -66,8 +73,8 @@ class Sample:
 
     def vectors(self, size: int) -> np.ndarray:
         """[n, directions] unit rows: the sentence encoder's, or about `size` latent directions."""
-        if self.sentence_encoder:
-            return self._encoded
+        if self.meaning is not None:
+            return smooth(self.meaning)
         if size not in self._vectors:
             self._vectors[size] = latent_vectors(self.terms, size)
         return self._vectors[size]
@@ -79,8 +86,3 @@ class Sample:
             terms = TfIdf(self.corpus).fit_transform(rows)
             self._word_analyses[size] = latent_analysis(terms, size, iterations=3)
         return self._word_analyses[size]
-
-    @cached_property
-    def _encoded(self) -> np.ndarray:
-        assert self.sentence_encoder
-        return smooth(encode_pieces(self.sentence_encoder, self.corpus, self.pieces))

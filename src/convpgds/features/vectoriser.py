@@ -77,8 +77,8 @@ class Vectoriser:
         hashes, vectors = hashes_of(texts), np.zeros((len(texts), self.size), np.float32)
         if self.student and len(rows := np.flatnonzero(hashes >= self.cutoff)):
             vectors[rows] = self.student.encode([texts[row] for row in rows])
-        if rows := [row for row in np.flatnonzero(hashes < self.cutoff) if texts[row].strip()]:
-            vectors[rows] = self._read(hashes[rows].tolist(), [texts[row] for row in rows])
+        if read := [row for row in np.flatnonzero(hashes < self.cutoff) if texts[row].strip()]:
+            vectors[read] = self._read(hashes[read].tolist(), [texts[row] for row in read])
         return vectors
 
     def _read(self, hashes: list[int], texts: list[str]) -> np.ndarray:

@@ -9,6 +9,7 @@ Version 4 is a dictionary of:
 - `probe_reads_words`: one more of them; versions 1 and 2 lack it
 - `themes`: a record for each `themes.Theme`; version 1 has none, and 2 and 3 no subthemes or counts
 - `seen`: a record for each `seen.Seen`, or None where that is unknown, as in versions 1 to 3
+- `vectors`: the `Provenance` of the vectors that `model.meaning` reads; versions 1 to 3 have none
 - `progress`: the step, the current draw and all else that only resuming needs; or None
 """
 
@@ -21,6 +22,8 @@ import torch
 from convpgds.config.plan import Plan
 from convpgds.config.schema import from_plain, to_plain
 from convpgds.errors import UserError
+from convpgds.features.provenance import Provenance
+from convpgds.features.source import Source, encoding_device
 from convpgds.fitted.migrations import migrate
 from convpgds.fitted.phrases import Usage
 from convpgds.fitted.predictor import Predictor
@@ -40,7 +43,8 @@ KIND, VERSION = "convpgds text checkpoint", 4
 Content = dict[str, Any]
 
 _FIELDS = {"config", "codebook", "word_counts", "fingerprint", "model", "usage", "temperature"}
-_FIELDS |= {"probe", "probe_reads_words", "themes", "seen", "progress"}
+_FIELDS |= {"probe", "probe_reads_words", "themes", "seen", "vectors", "progress"}
+_LATER_FIELDS = {"themes", "probe_reads_words", "seen", "vectors"}
 # With its own mark, Lightning opens the file too.
 _MARKS = {"format": KIND, "format_version": VERSION, "pytorch-lightning_version": "2.6.0"}
 
@@ -64,6 +68,7 @@ def to_content(predictor: Predictor, progress: dict[str, Any] | None) -> Content
         "probe_reads_words": bool(predictor.probe and predictor.probe.reads_words),
         "themes": [asdict(theme) for theme in predictor.all_themes],
         "seen": [each._asdict() for each in predictor.seen or ()] or None,
+        "vectors": predictor.source.provenance.state(),
         "progress": progress,
     }
 
@@ -82,7 +87,7 @@ def read_checkpoint(path: Path | str) -> Content:
     if path.is_dir():
         raise UserError(f"{path} is a folder; give a file such as checkpoints/best.ckpt.")
     content = load_versioned(path, KIND, VERSION)
-    if missing := sorted(_FIELDS - content.keys() - {"themes", "probe_reads_words", "seen"}):
+    if missing := sorted(_FIELDS - content.keys() - _LATER_FIELDS):
         raise UserError(f"{path} is damaged: it lacks {', '.join(missing)}.")
     return migrate(_MARKS | content)
 
@@ -96,6 +101,13 @@ def plan_of(content: Content) -> Plan:
     """Stored values never pass through OmegaConf, whose interpolations would run."""
     rules = Codebook.from_plain(content["codebook"]).tokenizer.rules
     return from_plain(Plan, content["config"], stored=True).with_rules(rules)
+
+
+def provenance_of(content: Content) -> Provenance:
+    provenance = Provenance.from_state(content["vectors"])
+    if provenance.size != content["config"].get("vector_size", 0):
+        raise UserError("The checkpoint is damaged: its record of vectors does not fit its model.")
+    return provenance
 
 
 def check_resumable(content: Content, plan: Plan, corpus: Corpus) -> None:
@@ -118,9 +130,13 @@ def check_resumable(content: Content, plan: Plan, corpus: Corpus) -> None:
 
 
 def to_predictor(
-    content: Content, plan: Plan | None = None, backend: str = "cpu", device: str = "cpu"
+    content: Content,
+    plan: Plan | None = None,
+    backend: str = "cpu",
+    device: str = "cpu",
+    source: Source | None = None,
 ) -> Predictor:
-    """`plan` replaces the stored one."""
+    """`plan` and `source` replace the stored ones."""
     plan = plan or plan_of(content)
     codebook = Codebook.from_plain(content["codebook"])
     model = Model.from_plan(plan, len(codebook.words), len(codebook.classes))
@@ -141,4 +157,5 @@ def to_predictor(
         content["probe"] and Probe(Linear(**content["probe"]), content["probe_reads_words"]),
         [Theme.from_plain(record) for record in content["themes"]],
         seen=content["seen"] and [Seen(**record) for record in content["seen"]],
+        source=source or Source(provenance_of(content), device=encoding_device(backend)),
     )

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from convpgds.features.provenance import Provenance
+
 
 def migrate(content: dict[str, Any]) -> dict[str, Any]:
     """In place. Each step is harmless to content that has had it."""
@@ -24,6 +26,8 @@ def _to_version_4(content: dict[str, Any]) -> None:
     content.setdefault("seen", None)
     content["themes"] = [{"count": None, "subthemes": []} | each for each in content["themes"]]
     config, classes = content["config"], content["codebook"]["classes"]
+    if "vectors" not in content:  # an encoder only started the themes, which then read words alone
+        content["vectors"], config["sentence_encoder"] = Provenance("none").state(), None
     trainer = config["trainer"]  # null, -1 and a precision of 32 stood for the defaults
     for key in ("max_steps", "max_epochs", "min_steps", "min_epochs", "val_check_interval"):
         if trainer.get(key) == -1:

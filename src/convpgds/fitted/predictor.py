@@ -13,6 +13,8 @@ from convpgds.config.plan import Plan
 from convpgds.errors import UserError, check_choice
 from convpgds.evaluation.classification import to_probabilities
 from convpgds.features.reading import Reader, Reading
+from convpgds.features.source import WORDS_ALONE, Source
+from convpgds.features.vectoriser import Choice
 from convpgds.fitted.memory import Memory
 from convpgds.fitted.phrases import Usage
 from convpgds.fitted.seen import Seen
@@ -44,6 +46,7 @@ class Predictor:
     all_themes: list[Theme] = field(default_factory=list)  # the hidden ones too
     memory: Memory | None = None  # see `remembering`
     seen: list[Seen] | None = None  # by training, and then by each update; None is unknown
+    source: Source = WORDS_ALONE  # of the vectors that `model.meaning` reads
 
     def __post_init__(self) -> None:
         if self.model.encoder is not None:
@@ -59,8 +62,8 @@ class Predictor:
 
     @cached_property
     def reader(self) -> Reader:
-        plan = self.plan
-        return Reader(self.model, self.kernels, plan.evaluation, plan.inference.background_rate)
+        evaluation, rate = self.plan.evaluation, self.plan.inference.background_rate
+        return Reader(self.model, self.kernels, evaluation, rate, self.source)
 
     @property
     def classifier(self) -> Classifier | None:
@@ -75,6 +78,11 @@ class Predictor:
         """The same model under other evaluation settings."""
         evaluation = replace(self.plan.evaluation, **changes)
         return replace(self, plan=replace(self.plan, evaluation=evaluation))
+
+    def encoding_with(self, given: Choice | None) -> Self:
+        """The same model, told where its sentence encoder is. `auto` leaves it to the record."""
+        source = self.source
+        return replace(self, source=Source.reopened(source.provenance, given, source.device))
 
     def remembering(self, corpus: Corpus) -> Self:
         """The same model, inferring each document's themes only once. It must not move again."""

@@ -16,6 +16,7 @@ from convpgds.model.state import Globals
 from convpgds.networks.encoder import Encoder
 from convpgds.networks.halves import OtherHalf
 from convpgds.networks.heads import Head
+from convpgds.networks.meaning import Meaning
 
 Part = TypeVar("Part")
 
@@ -29,6 +30,7 @@ class Model(nn.Module):
         super().__init__()
         self.globals, self.encoder, self.head = state, encoder, head
         self.other_half: OtherHalf | None = None  # for `loss.halves`
+        self.meaning: Meaning | None = None  # where documents have vectors
 
     @classmethod
     def from_plan(cls, plan: Plan, n_words: int, n_classes: int, key: int = 0) -> Self:
@@ -41,6 +43,8 @@ class Model(nn.Module):
                 if plan.has_head:
                     head = build_part(Head, plan.head, plan.model.filters, n_classes)
         model = cls(state, encoder, head)
+        if plan.vector_size:
+            model.meaning = Meaning(plan.vector_size, plan.model.leaves)
         if encoder is not None and plan.loss.halves:
             if (table := encoder.word_table) is None:
                 raise UserError("loss.halves needs an encoder with an `embedding`. Set it to 0.")

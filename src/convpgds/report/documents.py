@@ -177,7 +177,7 @@ def _heaviest(shares: np.ndarray, ids: Any = None) -> list[list[float]]:
 def _filters(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> Iterator[np.ndarray]:
     """For each document, a sample of the filter behind each token."""
     for block in in_blocks(corpus, rows, predictor.n_filters):
-        batch = corpus.batch(block).to(predictor.device)
+        batch = predictor.reader.batch(corpus, block)
         filters = predictor.reader.sampler.infer(batch).assignments[:, FILTER].cpu().numpy()
         yield from np.split(filters, np.cumsum(corpus.token_counts[block])[:-1])
 

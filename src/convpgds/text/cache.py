@@ -23,7 +23,7 @@ from convpgds.text.store import ARRAYS, Store, write_arrays
 from convpgds.text.tokenizer import Tokenizer
 
 FORMAT = "convpgds corpus"
-VERSION = 2
+VERSION = 3
 
 _READERS = 3  # part of an entry's name: raise it when the layout or the readers change
 _PRIVATE = 0o700  # an entry holds a copy of the text
@@ -103,6 +103,9 @@ def open_store(folder: Path) -> Store | None:
             arrays["columns"] = np.empty(0, np.uint8)
             arrays["columns_offsets"] = np.zeros_like(arrays["ids_offsets"])
             manifest |= {"dropped": {}, "warnings": []}
+        if manifest["format_version"] < 3:
+            arrays["vectors"] = np.empty(0, np.uint8)
+            arrays["vectors_offsets"] = np.zeros_like(arrays["ids_offsets"])
         arrays = {name: arrays[name] for name in ARRAYS}
         return Store(arrays, manifest["digest"], manifest["dropped"], manifest["warnings"])
     except (OSError, ValueError, KeyError, TypeError):

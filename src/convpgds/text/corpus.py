@@ -15,6 +15,7 @@ from convpgds.text.ragged import blocks, gather, offsets_of
 from convpgds.text.splits import Split
 from convpgds.text.store import Store
 from convpgds.text.summary import Account, account_for, summarise
+from convpgds.text.vector_column import STORED
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -66,6 +67,21 @@ class Corpus:
         single = np.diff(offsets) == 1
         numbers[single] = self._store["labels"][offsets[:-1][single]]
         return numbers
+
+    @cached_property
+    def vector_size(self) -> int:
+        """Of the vectors in `data.vectors`, or 0."""
+        return int(np.diff(self._store["vectors_offsets"]).max(initial=0)) // STORED.itemsize
+
+    def vectors(self, indices: np.ndarray) -> np.ndarray:
+        """float32 [n, vector_size] from `data.vectors`. Only a blank document has zeros."""
+        offsets = self._store["vectors_offsets"] // STORED.itemsize
+        vectors = np.zeros((len(indices), self.vector_size), np.float32)
+        given = offsets[indices + 1] > offsets[indices]
+        if given.any():
+            table = self._store["vectors"].view(STORED).reshape(-1, self.vector_size)
+            vectors[given] = table[offsets[indices[given]] // self.vector_size]
+        return vectors
 
     def with_new_words(self, most: int, min_count: int | None) -> "Corpus":
         """With at most `most` of the train part's unknown words, after those of the vocabulary."""

@@ -25,3 +25,4 @@ class Document:
     labels: Labels = None
     split: str | None = None  # a key of PART_NAMES; None leaves the choice to us
     columns: Mapping[str, str | None] = field(default_factory=dict, hash=False)  # carried along
+    vector: bytes = b""  # of `data.vectors`, as `vector_column.STORED` numbers

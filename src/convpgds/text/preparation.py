@@ -44,7 +44,7 @@ def prepare_documents(
 
 def encode(documents: Sequence[Document], codebook: Codebook) -> Corpus:
     """Documents to predict or embed: all in the test part, with labels and splits ignored."""
-    bare = (Document(row.id, row.text, columns=row.columns) for row in documents)
+    bare = (Document(row.id, row.text, columns=row.columns, vector=row.vector) for row in documents)
     store = store_in_memory(bare, codebook.tokenizer, workers=1)
     everything = np.arange(len(store), dtype=np.int64)
     split = Split(everything[:0], everything[:0], everything, store["labelled"])

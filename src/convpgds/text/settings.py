@@ -40,6 +40,7 @@ FILE_FORMAT = (
     "multilabel",
     "label_separator",
     "unlabelled",
+    "vectors",
 )
 """What a new file is taken to share with training's. To inherit `skip_rows` could lose rows."""
 FILE_LAYOUT = ("format", "separator", "quote", "escape", "sheet", "skip_rows", "paragraphs")
@@ -74,6 +75,7 @@ class DataSettings(Checked):
     time: Column | None = None  # the column of dates
     group: Column | None = None  # the column of groups to compare
     keep: Many[Column] = ()  # columns to copy to the output
+    vectors: Column | None = None  # the column of ready vectors, in place of a sentence encoder
     unlabelled: Text | Names | None = None  # a label, or a list, that means none: -1, say
     multilabel: bool = False  # several labels a document
     # between several labels, by default ";"; implies multilabel

@@ -29,7 +29,7 @@ UNASSIGNED = -1
 _CHUNK_CHARACTERS = 1_000_000
 
 _STRINGS = ("ids", "texts", "spellings", "label_names", "columns")  # columns: JSON, or nothing
-_UNSEEN = ("ids", "texts", "columns")  # by training
+_UNSEEN = ("ids", "texts", "columns", "vectors")  # by the digest
 ARRAYS = {
     "tokens": "<i4",  # [N] places in `spellings`
     "sentence_offsets": "<i8",  # [T + 1] each sentence's tokens
@@ -39,6 +39,8 @@ ARRAYS = {
     "labelled": "?",  # [J]
     "parts": "i1",  # [J] places in PARTS, or UNASSIGNED
     "truncated": "?",  # [J]
+    "vectors": "u1",  # each document's `vector`, if any
+    "vectors_offsets": "<i8",  # [J + 1]
     **dict.fromkeys(_STRINGS, "u1"),
     **{f"{name}_offsets": "<i8" for name in _STRINGS},
 }
@@ -144,6 +146,8 @@ class _Appender:
         self.strings("ids", (row.id for row in chunk))
         self.strings("texts", (row.text for row in chunk))
         self.strings("columns", (_as_json(row.columns) for row in chunk))
+        self.values("vectors", np.frombuffer(b"".join(row.vector for row in chunk), np.uint8))
+        self.sizes("vectors_offsets", [len(row.vector) for row in chunk])
         if len(labels) > MAX_CLASSES:
             examples = ", ".join(repr(label[:30]) for label in islice(labels, 3))
             raise UserError(

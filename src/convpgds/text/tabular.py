@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from convpgds.errors import UserError
 from convpgds.io.tables import (
@@ -28,6 +29,9 @@ from convpgds.text.lists import joined
 from convpgds.text.patterns import SENTENCE_END
 from convpgds.text.settings import DataSettings
 
+if TYPE_CHECKING:
+    from convpgds.text.vector_column import VectorReader
+
 _WRITTEN_OBJECT = re.compile(
     r"""(\[\s*)?\{\s*["'][^"']{1,100}["']\s*:|\[+["'].*["']\]+$|b["'].*["']$"""
 )
@@ -37,12 +41,16 @@ def read_tables(
     tables: Mapping[Path, str | None], settings: DataSettings, notes: Notes
 ) -> Iterator[Document]:
     """`tables` gives each file's part, for rows that name none. Numbering runs on through them."""
-    numbers, labelled = count(1), set()
+    numbers, labelled, vectors = count(1), set(), None
+    if settings.vectors is not None:
+        from convpgds.text.vector_column import VectorReader  # `--help` does without NumPy
+
+        vectors = VectorReader(settings.vectors)
     shards = [path for path in tables if (settings.format or table_format(path)) == "parquet"]
     timed = timed_columns(shards if len(shards) > 1 else (), settings.carried)
     dialect = replace(settings.dialect, timed=timed)
     for path, part in tables.items():
-        for document in _read_table(path, settings, dialect, notes, numbers):
+        for document in _read_table(path, settings, dialect, notes, numbers, vectors):
             if document.labels is not None:
                 labelled.add(path)
             yield replace(document, split=part) if part and not document.split else document
@@ -55,34 +63,45 @@ def read_tables(
 
 
 def _read_table(
-    path: Path, settings: DataSettings, dialect: Dialect, notes: Notes, numbers: Iterator[int]
+    path: Path,
+    settings: DataSettings,
+    dialect: Dialect,
+    notes: Notes,
+    numbers: Iterator[int],
+    vectors: "VectorReader | None",
 ) -> Iterator[Document]:
     try:
-        yield from _documents(path, settings, dialect, notes, numbers)
+        yield from _documents(path, settings, dialect, notes, numbers, vectors)
     except MissingColumnError as error:
-        named = settings.named_columns or settings.carried
+        named = settings.named_columns or settings.carried or vectors
         if named or not (columns := _headerless_columns(error.first_rows)):
             by_number = " With no header, give their numbers: data.text=1 data.label=2."
             carried = " Check data.keep, data.time and data.group too." * bool(settings.carried)
             raise UserError(
                 f"{error} Name the columns with data.text, data.label, data.id and data.split."
                 + carried
+                + " The vectors are in data.vectors." * bool(vectors)
                 + (by_number if error.first_rows else "")
             ) from error
         columns = {role: n for role, n in columns.items() if getattr(settings, role) is not None}
         choice = " ".join(f"data.{role}={number}" for role, number in columns.items())
         notes.warn(f"{path.name} has no header, so it is read with {choice}.")
         numbered = replace(settings, **columns)  # type: ignore[arg-type]
-        yield from _documents(path, numbered, dialect, notes, numbers)
+        yield from _documents(path, numbered, dialect, notes, numbers, vectors)
 
 
 def _documents(
-    path: Path, settings: DataSettings, dialect: Dialect, notes: Notes, numbers: Iterator[int]
+    path: Path,
+    settings: DataSettings,
+    dialect: Dialect,
+    notes: Notes,
+    numbers: Iterator[int],
+    vectors: "VectorReader | None",
 ) -> Iterator[Document]:
     texts, carried = settings.text_columns, settings.carried
     named = [*texts, *(c for role, c in settings.named_columns.items() if role != "text")]
     usual = [role for role in ("label", "id", "split") if getattr(settings, role) == role]
-    required = list(dict.fromkeys([*named, *carried]))
+    required = list(dict.fromkeys([*named, *carried, *([vectors.column] if vectors else [])]))
     optional = [role for role in usual if role not in required]
     if dialect.format is None and suffix_of(path) in (".text", ""):
         dialect = replace(dialect, format="tsv")
@@ -119,6 +138,9 @@ def _documents(
             None if label_reader is None else label_reader.labels(row),
             row.text(settings.split) or _held_out_part(row.sheet),
             {str(column): _as_text(row.cells.get(column)) for column in carried},
+            vectors.read(row.cells.get(vectors.column), row.where)
+            if vectors and text.strip()
+            else b"",
         )
     if 2 * n_objects > n_rows:
         notes.warn(

@@ -18,12 +18,20 @@ _LEAST_TOKENS = 1e-4
 
 
 def document_themes(reading: Reading) -> Tensor:
-    """[J, M] the tokens that each of the model's own themes explains; none, if no word is known.
+    """[J, M] the tokens that each of the model's own themes explains.
 
+    The words and the evidence divide them together, and evidence alone is worth one token.
     Every output's themes of a document are these, summed by `members_of` and then `to_shares`.
     """
     tokens = reading.by_document(reading.sentence_tokens) * reading.readable[:, None]
-    return reading.reader.model.globals.by_theme(tokens)[:, 1:]
+    tokens, evidence = reading.reader.model.globals.by_theme(tokens)[:, 1:], reading.batch.evidence
+    if evidence is None:
+        return tokens
+    weights = tokens + evidence
+    total = weights.sum(1, keepdim=True)
+    return (
+        weights / total.clamp_min(1e-30) * tokens.sum(1, keepdim=True).maximum(total.clamp_max(1))
+    )
 
 
 def members_of(themes: Sequence[Theme], model: Globals) -> np.ndarray:

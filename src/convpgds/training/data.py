@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from convpgds.config.plan import Plan
 from convpgds.errors import UserError
 from convpgds.features.reading import LEAST_CELLS_A_TOKEN
 from convpgds.features.sample import Sample
+from convpgds.features.source import informed_batch
 from convpgds.labels.teacher import Guesses, guess_labels
 from convpgds.text.batches import in_blocks
 from convpgds.training.planning import learned_from
@@ -68,13 +69,16 @@ class TextDataModule(pl.LightningDataModule):
 
     def train_dataloader(self) -> Loader:
         trainer: Any = self.trainer
+        meaning = trainer.lightning_module.model.meaning
+        make_batch = partial(informed_batch, self.sample.source, meaning, self.corpus)
         if self.method == "gibbs":
             if trainer.world_size > 1:
                 raise UserError("inference=gibbs runs on one device.")
             blocks = in_blocks(self.corpus, self.indices, self.plan.model.filters)
-            batches = [self.corpus.batch(each).to(trainer.strategy.root_device) for each in blocks]
+            batches = [make_batch(each).to(trainer.strategy.root_device) for each in blocks]
             return Loader(1, lambda _: WholeCorpus(batches, self.n_tokens))
         stream, learner = self.stream(trainer.world_size), trainer.lightning_module
+        stream.make_batch = make_batch
         if stream.labelled is not None and (weight := self.plan.loss.self_training):
             stream.guesses, stream.guess_weight = self.guesses, weight
         length = stream.random.batches_in_a_pass

@@ -144,13 +144,14 @@ def _finish_saved(
     checkpoints: BestAndLast, best_is_last: bool, plan: Plan, supervision: Supervision, device: str
 ) -> Predictor:
     """Finish the best checkpoint. Where the last is another, its head classifies with no probe."""
+    source = supervision.sample.source
     content = read_checkpoint(checkpoints.last if best_is_last else checkpoints.best)
-    predictor = finish(to_predictor(content, plan, plan.backend, device), supervision)
+    predictor = finish(to_predictor(content, plan, plan.backend, device, source), supervision)
     content = to_content(predictor, content["progress"])
     write_checkpoint(checkpoints.best, without_tokens(content))
     if not best_is_last:
         content = read_checkpoint(checkpoints.last)
-        last = to_predictor(content, plan, plan.backend, device)
+        last = to_predictor(content, plan, plan.backend, device, source)
         content = to_content(described(last, supervision.sample.corpus), content["progress"])
     write_checkpoint(checkpoints.last, content)
     return predictor

@@ -15,7 +15,7 @@ from convpgds.config.plan import Plan
 from convpgds.config.schema import to_plain
 from convpgds.errors import UserError, check_choice
 from convpgds.features.reading import Reading
-from convpgds.fitted.checkpoint import Content, check_resumable, to_content
+from convpgds.fitted.checkpoint import Content, check_resumable, provenance_of, to_content
 from convpgds.fitted.migrations import migrate
 from convpgds.fitted.phrases import Usage
 from convpgds.fitted.predictor import Predictor
@@ -162,7 +162,15 @@ class Learner(pl.LightningModule):
             self._refuse_non_finite(self._totals | sums)
             parts = self.corpus.codebook, self.word_counts, self.corpus.fingerprint
             model, kernels = self.average.eval(), self.sampler.kernels
-            predictor = Predictor(self.plan, *parts, model, kernels, Usage([], []), seen=self.seen)
+            predictor = Predictor(
+                self.plan,
+                *parts,
+                model,
+                kernels,
+                Usage([], []),
+                seen=self.seen,
+                source=self.supervision.sample.source,
+            )
             with self.autocast(False):
                 if self.is_ending:
                     predictor = self._finished = finish(predictor, self.supervision)
@@ -195,6 +203,8 @@ class Learner(pl.LightningModule):
         """
         with self.autocast(False):
             predictor = self.finished()
+            if predictor.model.meaning is not None:
+                batch = predictor.reader.batch(self.corpus, batch.keys.cpu().numpy())
             reading = Reading(predictor.reader, batch)
             result = {"rows": batch.keys, "proportions": reading.blanked(reading.proportions)}
             if predictor.themes:
@@ -219,6 +229,7 @@ class Learner(pl.LightningModule):
     def on_load_checkpoint(self, checkpoint: Content) -> None:
         """Read our own format, and supply what Lightning's has besides."""
         check_resumable(migrate(checkpoint), self.plan, self.corpus)
+        provenance_of(checkpoint).check_same(self.supervision.sample.source.provenance)
         progress, self._checked, self._finished = checkpoint["progress"], None, None
         self.steps_done, self.history = progress["step"], History(**progress["supervisor"])
         average = {f"average.{name}": value for name, value in checkpoint["model"].items()}

@@ -40,6 +40,9 @@ def make_plan(request: Request, supervision: Supervision, seeds: Seeds, why: lis
     n_themes, reasons = _count_themes(request, sample, len(supervision.names), bool(seeds))
     usual = {} if request.resume else _usual(request, corpus, n_themes, may_have_head)
     method = usual.get("inference.method", request.inference.method)
+    provenance = supervision.sample.source.provenance
+    if provenance.size or provenance.name:
+        why = [*why, f"The themes learn from {'words and ' * bool(provenance.size)}{provenance}."]
     decided = {
         "model.themes": n_themes,
         "model.seeds": request.model.seeds
@@ -50,6 +53,8 @@ def make_plan(request: Request, supervision: Supervision, seeds: Seeds, why: lis
         "classifier": _classifier(method, loss, supervision),
         "seed_words": seeds,
         "theme_names": supervision.names,
+        "sentence_encoder": provenance.name if provenance.source in ("hub", "folder") else None,
+        "vector_size": provenance.size,
         "reasons": [*why, *reasons],
     }
     asked = to_plain(request) | {"data": to_plain(request.data.resolved())}

@@ -4,7 +4,9 @@ from convpgds.analysis.dates import read_dates
 from convpgds.config.plan import Plan
 from convpgds.config.request import Request
 from convpgds.errors import UserError
+from convpgds.features.provenance import Provenance
 from convpgds.features.sample import Sample
+from convpgds.features.vectoriser import Choice
 from convpgds.io import progress
 from convpgds.kernels.keys import derive
 from convpgds.labels.named_themes import add_seed_prior
@@ -15,6 +17,7 @@ from convpgds.text import Corpus, prepare
 from convpgds.text.batches import labelled_part, sample_documents
 from convpgds.training.data import TextDataModule
 from convpgds.training.distributed import in_turn
+from convpgds.training.encoder_choice import choose_source
 from convpgds.training.graphed import GraphedHybrid, check_graphable
 from convpgds.training.label_route import may_tie, ties_themes, with_seeds
 from convpgds.training.learner import Learner
@@ -40,14 +43,27 @@ def read_corpus(request: Request) -> Corpus:
     return corpus
 
 
-def decide(request: Request, corpus: Corpus, seeds: Seeds) -> tuple[Plan, Supervision]:
-    """The plan, and the sample that it rests on, from what `with_seeds` gives."""
+def decide(
+    request: Request,
+    corpus: Corpus,
+    seeds: Seeds,
+    encoder: Choice | None = None,
+    resumed: Provenance | None = None,
+) -> tuple[Plan, Supervision]:
+    """The plan, and the sample that it rests on, from what `with_seeds` gives.
+
+    `encoder` and `resumed` are as `choose_source` takes them.
+    """
     found = find_seeds(seeds, corpus)
     also = [sample_documents(seed.documents, HOLDERS_A_SEED) for seed in found]
     also += [labelled_part(corpus, corpus.train)] * may_tie(request, corpus)
-    sample = Sample.of_training(corpus, also, request.sentence_encoder)
+    sample = Sample.of_training(corpus, also)
     tied, why = ties_themes(request, if_tied := Supervision(sample, found, tied=True))
     supervision = if_tied if tied else Supervision(sample, found, tied=False)
+    has_themes = bool(tied or seeds or request.model.themes)
+    source = choose_source(request, corpus, has_themes, encoder, resumed)
+    if source is not sample.source:
+        supervision = Supervision(Sample.of_training(corpus, also, source), found, tied)
     return make_plan(request, supervision, seeds, why), supervision
 
 

@@ -17,7 +17,8 @@ from convpgds.config.plan import Plan
 from convpgds.config.request import Request
 from convpgds.errors import Interrupted
 from convpgds.evaluation.diagnostics import effective_sample_size, r_hat
-from convpgds.fitted.checkpoint import plan_of
+from convpgds.features.vectoriser import Choice
+from convpgds.fitted.checkpoint import plan_of, provenance_of
 from convpgds.fitted.predictor import Predictor
 from convpgds.io import progress
 from convpgds.io.runs import Places, claim_folder, newest
@@ -54,12 +55,13 @@ def running(
     say: Say | None = print,
     *,
     seeds: Seeds | None = None,
+    encoder: Choice | None = None,
     model: Model | None = None,
     results: Collection[str] = (),
 ) -> Iterator[Run | None]:
     """Train, and hold `request.out` while the block writes the files that `results` names.
 
-    The data, the seeds and the start are those that `request` names, unless they are given.
+    The data, seeds, sentence encoder and start are those that `request` names, unless given.
     With no `say`, doubts about the data are warnings. Only the first process gets a `Run`.
     """
     check_graphable(request, choose_device(request.backend, request.trainer.accelerator))
@@ -78,7 +80,8 @@ def running(
         say = say if say and _is_first(request) else lambda _: None
         say(corpus.summary())
         with progress.stage("Planning"):
-            plan, supervision = decide(request, corpus, seeds)
+            resumed = provenance_of(resume.content) if resume else None
+            plan, supervision = decide(request, corpus, seeds, encoder, resumed)
         say(plan.describe())
         try:
             result = _fit_and_score(plan, supervision, places.progress, say, resume, model)

@@ -1,5 +1,6 @@
 """Mini-batches as a function of the step, so that a resumed run sees what an unbroken one does."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple, Self
 
@@ -79,6 +80,7 @@ class Stream:
         self.supervised, self.labelled = supervised, None
         self.guesses: Guesses | None = None
         self.guess_weight = 0.0
+        self.make_batch: Callable[[np.ndarray], Batch] = corpus.batch
         if supervised and len(labelled := labelled_part(corpus, indices)) < len(indices):
             labelled = np.resize(labelled, max(len(labelled), world_size))
             size = max(batch_size // 3, 1) * world_size
@@ -106,4 +108,4 @@ class Stream:
             )
             found = guessed[rows] == torch.from_numpy(indices)
             targets[found], weights[found] = probabilities[rows[found]], self.guess_weight
-        return Examples(self.corpus.batch(indices), targets, weights / len(indices))
+        return Examples(self.make_batch(indices), targets, weights / len(indices))

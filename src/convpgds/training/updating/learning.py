@@ -61,7 +61,7 @@ def learn(predictor: Predictor, counts: Tensor, corpus: Corpus, key: int, progre
     with tqdm(total=n_stages * STEPS, disable=None if progress else True, leave=False) as bar:
         for stage, own in enumerate(np.array_split(rows, n_stages)):
             blocks = in_blocks(corpus, np.sort(own), predictor.n_filters)
-            batches = [corpus.batch(block).to(predictor.device) for block in blocks]
+            batches = [predictor.reader.batch(corpus, block) for block in blocks]
             sampler, chunks, cells = LocalSampler(predictor.kernels, model), list[Chunk](), []
             old = model.factor_weights.clone(), model.transitions.clone()
             for step in range(STEPS):

@@ -59,8 +59,11 @@ def update(
         raise UserError("The new documents have no word that the model knows, or could take in.")
 
     counts = _padded(old_counts(predictor), len(added), predictor.n_filters)
-    subjects, leaves, background = _new_subjects(predictor, corpus, counts, new_themes)
+    sample = Sample.of_training(corpus, source=predictor.source)
+    subjects, members, leaves, background = _new_subjects(predictor, sample, counts, new_themes)
     later = grown(predictor, corpus.codebook, leaves)
+    if later.model.meaning and predictor.model.meaning and sample.meaning is not None:
+        later.model.meaning.go_on_from(predictor.model.meaning, sample.meaning, members)
     model, counts = later.model.globals, _padded(counts, len(added), later.n_filters)
     if model.settings.themes:
         model.background_words.copy_(background)
@@ -91,15 +94,14 @@ def _padded(counts: Tensor, n_words: int, n_filters: int) -> Tensor:
 
 
 def _new_subjects(
-    predictor: Predictor, corpus: Corpus, counts: Tensor, most: int
-) -> tuple[Tensor, list[int], Tensor]:
-    """The new leaves' word counts [V, leaves], how many each new theme has, and the mask [V]."""
+    predictor: Predictor, sample: Sample, counts: Tensor, most: int
+) -> tuple[Tensor, np.ndarray, list[int], Tensor]:
+    """New leaves' words [V, leaves] and pieces [n, leaves]; each new theme's number; a mask [V]."""
     model, n_words = predictor.model.globals, len(predictor.codebook.words)
     barred = np.zeros(len(counts), bool)
     if not model.settings.themes:
-        return counts.new_zeros(len(counts), 0), [], torch.from_numpy(barred)
+        return counts.new_zeros(len(counts), 0), np.zeros((0, 0)), [], torch.from_numpy(barred)
     barred[:n_words] = model.background_words.cpu().numpy()
-    sample = Sample.of_training(corpus)
     pieces, old = sample.pieces, model.by_theme(counts.sum(1)).double().cpu().numpy()
     memberships, surprises = find_subjects(pieces.counts, old, barred, most)
     usual = round(model.settings.leaves / model.settings.themes)
@@ -108,7 +110,7 @@ def _new_subjects(
     # The background takes the new words that tell no themes apart, and frees a new subject's.
     barred[n_words:] = find_background(pieces.counts, memberships, sample.focus)[n_words:]
     barred &= ~(surprises & (2 * subjects.sum(1) > pieces.counts.sum(0)))
-    return counts.new_tensor(subjects), leaves, torch.from_numpy(barred)
+    return counts.new_tensor(subjects), finer, leaves, torch.from_numpy(barred)
 
 
 def _weight(before: Predictor, fresh: Predictor) -> float | None:

@@ -1,32 +1,37 @@
 """`data.vectors`: a column of ready vectors, as lists or as any program prints them."""
 
 import re
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from convpgds.errors import UserError, printable
+
+STORED = np.dtype("<f2")
 
 _SCALAR = re.compile(r"(?:np|numpy)\.float\d+\(([^()]*)\)")  # how a list of NumPy's numbers prints
 _CALL = re.compile(r"(?:array|tensor|c)\((.*?)(?:,\s*(?:dtype|shape|device)=.*)?\)", re.DOTALL)
 _BRACKETS = ("[]", "{}", "()")
 
 
-def read_vectors(
-    cells: Iterable[object], column: str, size: int | None = None
-) -> Iterator[np.ndarray]:
-    """float32 [size] each cell's unit vector. `size` is the model's, or else the first row's."""
-    whose = "the model learned from" if size else "the first row has"
-    for row, cell in enumerate(cells, 1):
+@dataclass
+class VectorReader:
+    """Holds every row of a collection to the size of its first."""
+
+    column: str | int
+    size: int = 0
+
+    def read(self, cell: object, where: str) -> bytes:
+        """A unit vector of `STORED` numbers."""
         try:
             vector = parse_vector(cell)
-            if len(vector) != (size := size or len(vector)):
-                raise ValueError(f"has {len(vector)} numbers, and {whose} {size}")
+            if len(vector) != (size := self.size or len(vector)):
+                raise ValueError(f"has {len(vector)} numbers, and earlier rows have {size}")
         except ValueError as fault:
-            raise UserError(f"data.vectors={printable(column)}: row {row:,} {fault}.") from None
-        yield vector
+            raise UserError(f"{where}: data.vectors={printable(self.column)} {fault}.") from None
+        self.size = size
+        return vector.astype(STORED).tobytes()
 
 
 def parse_vector(cell: object) -> np.ndarray:
@@ -34,7 +39,7 @@ def parse_vector(cell: object) -> np.ndarray:
     numbers = _split(cell) if isinstance(cell, str) else cell
     if isinstance(numbers, np.ndarray | tuple):
         numbers = np.array(numbers, object).tolist()
-    if not numbers if isinstance(numbers, list) else pd.isna(numbers):
+    if numbers is None or numbers == []:
         raise ValueError("has no vector")
     vector = np.empty(0)
     if isinstance(numbers, list) and not isinstance(numbers[0], bool):

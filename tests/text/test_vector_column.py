@@ -1,13 +1,12 @@
 import json
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from convpgds.errors import UserError
-from convpgds.features.vector_column import parse_vector, read_vectors
+from convpgds.text.vector_column import VectorReader, parse_vector
 
 FORMS = [
     list,
@@ -29,7 +28,7 @@ FORMS = [
 def test_every_form_gives_the_same_unit_vector(size, power, dtype):
     direction = np.random.default_rng(size).normal(size=size)
     vector = (direction * 10.0**power).astype(dtype)
-    for read in read_vectors([form(vector) for form in FORMS], "vector"):
+    for read in (parse_vector(form(vector)) for form in FORMS):
         np.testing.assert_allclose(read, direction / np.linalg.norm(direction), atol=1e-4)
 
 
@@ -41,8 +40,8 @@ def test_zeros_stay_and_huge_numbers_do_not_overflow():
 @pytest.mark.parametrize(
     ("cell", "fault"),
     [
-        *((cell, "has no vector") for cell in (None, "", " ", "[]", [], float("nan"), pd.NA)),
-        ([1, 2], "has 2 numbers, and the first row has 3"),
+        *((cell, "has no vector") for cell in (None, "", " ", "[]", [])),
+        ([1, 2], "has 2 numbers, and earlier rows have 3"),
         *((cell, "missing or infinite") for cell in ([1, None, 3], "[1. nan 3.]", "1,1e999,3")),
         *((cell, "no list of numbers") for cell in ("a b c", 3, "0,1 0,2 0,3", "1,,3", {"a": 1})),
         ([True, False, True], "no list of numbers"),
@@ -53,10 +52,5 @@ def test_zeros_stay_and_huge_numbers_do_not_overflow():
     ],
 )
 def test_a_faulty_cell_is_named_by_its_row(cell, fault):
-    with pytest.raises(UserError, match=f"data.vectors=ada: row 2 .*{fault}"):
-        list(read_vectors([[1, 2, 3], cell], "ada"))
-
-
-def test_vectors_must_have_the_models_size():
-    with pytest.raises(UserError, match="row 1 has 3 numbers, and the model learned from 4"):
-        list(read_vectors([[1, 2, 3]], "ada", size=4))
+    with pytest.raises(UserError, match=f"Row 2: data.vectors=ada .*{fault}"):
+        VectorReader("ada", size=3).read(cell, "Row 2")
