@@ -73,7 +73,8 @@ def test_more_labels_of_one_class_do_not_swell_it_and_labels_hold():
     labels[0] = "science"
     rows = zip(TEXTS, labels + [None] * 150, strict=True)
     corpus = corpus_of(rows, test_share=0, validation_share=0)
-    classes = Supervision(Sample.of_training(corpus), [], tied=True).classes.argmax(1)
+    sample = Sample.of_training(corpus)
+    classes = Supervision(sample, [], tied=True).classes.argmax(1)[np.argsort(sample.rows)]
     names = np.array(corpus.codebook.classes)[classes]
     assert (TRUTH[0], names[0]) == ("markets", "science")
     assert (names == TRUTH).mean() > 0.95

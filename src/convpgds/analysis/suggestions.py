@@ -68,7 +68,7 @@ def suggest(predictor: Predictor, documents: Iterable[Document], n: int) -> Sugg
         guesses = [predictor.themes[row.argmax()].name if row.any() else "" for row in mixtures]
     if len(pool) > n:
         sample = Sample(corpus, rows, whole=True)
-        features = np.hstack([sample.vectors(DIRECTIONS), np.sqrt(mixtures)])
+        features = np.hstack([sample.views.points(DIRECTIONS), np.sqrt(mixtures)])
         if predictor.model.meaning is not None:
             features = np.hstack([features, predictor.source.of_documents(corpus, rows)])
         pool = pool[_typical(features[pool], sample.neighbours.sum(0)[pool], n)]

@@ -29,15 +29,22 @@ class Plan(RunSettings):
     seed_words: dict[str, list[str]] = field(default_factory=dict)  # those that the text holds
     theme_names: Names = ()  # of the first themes: any tied classes, then seeded ones
     vector_size: Whole = 0  # of the documents' vectors; 0 is by words alone
+    noise: bool = False  # the text shows no clear subjects, so its themes mean nothing
     reasons: Names = ()  # for what was chosen from the text, as sentences
 
     @property
     def has_head(self) -> bool:
         return self.classifier == "head"
 
+    @property
+    def fits_distinct_texts(self) -> bool:
+        """Copies would shape the themes. A head learns from every row, as each has its label."""
+        return bool(self.model.themes) and not self.has_head
+
     def describe(self) -> str:
         model = self.model
-        themes = f"{model.themes} themes and " if model.themes else ""
+        finer = f", {model.subthemes} subthemes" if model.subthemes else ""
+        themes = f"{model.themes} themes{finer} and " if model.themes else ""
         what = f"{_MODELS[model.directions]} with {themes}{model.filters} filters"
         plan = f"The plan: {what}, by {self.inference.method}. {_CLASSIFIERS[self.classifier]}"
         return "\n".join([*self.reasons, plan])

@@ -16,6 +16,7 @@ from convpgds.model.settings import ModelSettings, Themes
 @dataclass(frozen=True)
 class ModelRequest(ModelSettings):
     themes: Themes | Literal["auto"] = 0  # type: ignore[assignment]
+    subthemes: Themes | Literal["auto"] = "auto"  # type: ignore[assignment]
 
     def __post_init__(self) -> None:
         """Whether the filters have room for the themes is known only when both are decided."""

@@ -58,6 +58,7 @@ class EvaluationSettings(Checked):
     sample: bool = False  # infer w by sampling even where there is an encoder
     burn_in: Whole = 4  # local sweeps before those that are averaged
     sweeps: Count = 8
+    second_subject: Weight = 1.5  # the tokens that a further theme needs in a document; 0 keeps all
     perplexity_tokens: Count = 400_000  # masked perplexity uses a fixed sample of about this many
     baseline: bool = True  # also fit TF-IDF and a linear SVM on the same labels
 

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from convpgds.features.neighbours import smooth
 from convpgds.features.tfidf import Matrix
 
 
@@ -24,9 +24,9 @@ def latent_analysis(terms: Matrix, size: int, iterations: int = 4) -> Latent:
     return Latent(left * strengths, strengths, right.T)
 
 
-def latent_vectors(terms: Matrix, size: int) -> np.ndarray:
-    """[n, <= size] unit rows, each drawn towards its neighbours'."""
-    rows = latent_analysis(terms, size + 1).rows
-    # The leading direction only reflects frequency, unless subjects share no word at all.
-    is_shared = (abs(rows[:, 0]) > 1e-4 * abs(rows[:, 0]).max()).mean() > 0.9
-    return smooth(normalize(rows[:, int(min(terms.shape) > size + 1 and is_shared) :]))
+def latent_rows(terms: Matrix, voices: np.ndarray, size: int) -> np.ndarray:
+    """[n, <= size] centred unit rows, each weighed by its `voices`. One with no term stays 0."""
+    worded = np.diff(terms.indptr)[:, None] > 0
+    rows = latent_analysis(sparse.diags_array(np.sqrt(voices)) @ terms, size).rows
+    rows = normalize(rows * worded)
+    return normalize((rows - rows.sum(0) / max(int(worded.sum()), 1)) * worded)

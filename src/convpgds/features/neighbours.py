@@ -11,20 +11,30 @@ from sklearn.preprocessing import normalize
 
 from convpgds.features.tfidf import Matrix
 
-NEIGHBOURS = 15
+NEIGHBOURS, LEAST_COSINE = 15, 0.1
 _ROWS = 500  # whose cosines to all others are held at once
 _MOST_THREADS = 4  # each holds a block
 
 
-def smooth(vectors: np.ndarray) -> np.ndarray:
-    """Average each unit row with its nearest, twice."""
-    n_rows = len(vectors)
-    n = min(NEIGHBOURS, n_rows // 20) + 1
-    blocks = np.array_split(vectors, n_rows // _ROWS + 1)
-    nearest = in_threads(lambda b: np.argpartition(-(b @ vectors.T), n - 1)[:, :n].ravel(), blocks)
-    parts = np.ones(n_rows * n, np.float32), np.concatenate(nearest), np.arange(n_rows + 1) * n
-    graph = Matrix(parts, (n_rows, n_rows))
-    return normalize(graph @ normalize(graph @ vectors))
+def nearest(points: np.ndarray, rows: np.ndarray, others_only: bool = False) -> np.ndarray:
+    """[len(rows), k] the unit `points` that are most like each of `rows`."""
+    k = min(NEIGHBOURS, len(points) // 20 + 1)
+
+    def of_block(block: np.ndarray) -> np.ndarray:
+        cosines = points[block] @ points.T
+        cosines[np.arange(len(block)), block] = -np.inf if others_only else np.inf
+        return np.argpartition(cosines, -k)[:, -k:].copy()  # a view would keep the block alive
+
+    return np.vstack(in_threads(of_block, np.array_split(rows, len(rows) // _ROWS + 1)))
+
+
+def averaging_graph(points: np.ndarray) -> Matrix:
+    """[n, n] rows that average each point with those of its nearest that are at all like it."""
+    near = nearest(points, np.arange(len(points)))
+    alike = np.stack([(points * points[column]).sum(1) > LEAST_COSINE for column in near.T], 1)
+    offsets = np.arange(len(points) + 1) * near.shape[1]
+    parts = alike.ravel().astype(np.float32), near.ravel(), offsets
+    return normalize(Matrix(parts, (len(points), len(points))), "l1")
 
 
 def link_neighbours(terms: Matrix) -> Matrix:
@@ -34,10 +44,10 @@ def link_neighbours(terms: Matrix) -> Matrix:
     for first in range(0, n_rows, _ROWS):
         cosines = (terms[first : first + _ROWS] @ by_word).toarray()
         np.fill_diagonal(cosines[:, first:], 0)
-        nearest = np.argpartition(-cosines, n - 1)[:, :n]
-        weights = np.take_along_axis(cosines, nearest, 1).ravel() ** 2
+        near = np.argpartition(-cosines, n - 1)[:, :n]
+        weights = np.take_along_axis(cosines, near, 1).ravel() ** 2
         offsets = np.arange(len(cosines) + 1) * n
-        parts.append(Matrix((weights, nearest.ravel(), offsets), cosines.shape))
+        parts.append(Matrix((weights, near.ravel(), offsets), cosines.shape))
     links = sparse.vstack(parts, format="csr")
     return normalize(links + links.T, "l1")
 

@@ -76,7 +76,8 @@ class Source:
                 f"This model learned from the vectors in the column {name}, and these texts have "
                 "none. Give a command a file that has them, with data.vectors=COLUMN."
             )
-        return unit(corpus.vectors(owners).reshape(len(owners), size))
+        vectors = corpus.vectors(owners).reshape(len(owners), size)
+        return unit(vectors * ~corpus.non_answers[owners, None])
 
     def of_documents(self, corpus: Corpus, rows: np.ndarray) -> np.ndarray:
         """float32 [J, d] the direction of each document's pieces together."""
@@ -124,9 +125,9 @@ def piece_texts(corpus: Corpus, rows: np.ndarray, cut: bool) -> list[str]:
     for row, (first, stop) in zip(rows.tolist(), pairwise(bounds.tolist()), strict=True):
         if first == stop:
             continue
-        text = corpus.texts[row]
+        text = corpus.own_text(row)
         if not cut or numbers[first] == numbers[stop - 1]:
-            texts.append(text)
+            texts.append("" if corpus.non_answers[row] else text)
             continue
         sentences = corpus.codebook.tokenizer.outlines(corpus.texts[row])
         openers = np.flatnonzero(np.diff(numbers[first:stop])) + 1

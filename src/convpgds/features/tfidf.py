@@ -10,6 +10,7 @@ from convpgds.text import Corpus
 from convpgds.text.batches import in_blocks
 
 COMMON_SHARE = 0.1  # of the documents: a word in more is grammar, as far as subjects go
+ANSWER_SHARE = 0.01  # of the documents with a word, which must hold no other
 
 Matrix: TypeAlias = sparse.csr_array
 
@@ -52,16 +53,22 @@ def inverse_frequency(counts: Matrix) -> np.ndarray:
     return np.log((1 + counts.shape[0]) / (1 + spread_of(counts))) + 1
 
 
-def subject_terms(counts: Matrix, focus: np.ndarray | float = 1.0) -> Matrix:
-    """`tf_idf` less the words that occur once and those that are common, times their `focus` [V].
+def subject_terms(
+    counts: Matrix, focus: np.ndarray | float = 1.0, voices: np.ndarray | None = None
+) -> Matrix:
+    """`tf_idf` less the words of one voice [n] and those that are common, times their `focus` [V].
 
     The common words that go hold at most half of the text, which spares a narrow vocabulary.
+    A word that people give as their whole answer stays, however common.
     """
     n_rows, spread = counts.shape[0], spread_of(counts)
     order, commonest = np.argsort(-spread, kind="stable"), np.zeros(len(spread), bool)
     commonest[order] = counts.sum(0)[order].cumsum() <= counts.sum() / 2
     common = commonest & (spread > (max(COMMON_SHARE * n_rows, 20) if n_rows > 40 else n_rows / 2))
-    return tf_idf(counts, inverse_frequency(counts) * (spread > 1) * ~common * focus)
+    voices = np.ones(n_rows) if voices is None else voices
+    shared, alone = ((voices * rows) @ counts.sign() for rows in (1, counts.sum(1) == 1))
+    common &= alone <= np.maximum(1, ANSWER_SHARE * spread)
+    return tf_idf(counts, inverse_frequency(counts) * (shared > 1) * ~common * focus)
 
 
 class TfIdf:

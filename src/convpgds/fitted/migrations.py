@@ -38,6 +38,10 @@ def _to_version_4(content: dict[str, Any]) -> None:
     if "classifier" in config:
         return
     config.pop("choose_themes", None)
+    config["model"].setdefault("subthemes", 0)
+    config["evaluation"].setdefault("second_subject", 0.0)
+    if config["model"].get("themes") and "chunks" in (content["progress"] or {}):
+        content["progress"]["chunks"] = []  # Gibbs now reads distinct texts, and assigns them anew
     tied = config["tie_themes"] = bool(config.get("tie_themes"))
     seeded = config.setdefault("seed_words", {})
     config["theme_names"] = list(dict.fromkeys([*(classes if tied else ()), *seeded]))

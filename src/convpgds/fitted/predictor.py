@@ -25,7 +25,7 @@ from convpgds.networks.assembly import Model
 from convpgds.text import Codebook, Corpus
 from convpgds.text.document import Labels
 from convpgds.themes.records import LEVELS, Theme, shown, subthemes_of
-from convpgds.themes.shares import document_themes, members_of, theme_rates, to_shares
+from convpgds.themes.shares import document_themes, theme_rates, to_shares, tokens_by
 
 _BLOCK_CELLS = 5_000_000  # documents times the model's own themes
 
@@ -169,8 +169,8 @@ class Predictor:
     def theme_tokens(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
         """[n, themes] how many of each document's tokens each shown theme should explain."""
         self.require_themes()
-        members = members_of(self.themes, self.model.globals)
-        return np.concatenate([own @ members for own in self.themes_in_blocks(corpus, indices)])
+        blocks = self.themes_in_blocks(corpus, indices)
+        return np.concatenate([tokens_by(self.themes, own, self.model.globals) for own in blocks])
 
     def theme_shares(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
         """[n, M] rows that sum to 1, without the background; or NaN where no theme has a word."""

@@ -6,26 +6,26 @@ from torch import Tensor
 
 from convpgds.labels.supervision import Supervision
 from convpgds.model.state import Globals
-from convpgds.themes.background import find_background
+from convpgds.networks.assembly import Model
 from convpgds.themes.start import check_size, start_at
 
 SEED_PRIOR = 1.0  # pseudo-counts of a seed in its theme, for each document that holds it
 
 
-def start_named_themes(model: Globals, supervision: Supervision, key: int) -> Tensor:
+def start_named_themes(model: Model, supervision: Supervision, key: int) -> Tensor:
     """As `start_themes`. Theme m is the m-th of `supervision.names`."""
-    sample, n_themes = supervision.sample, model.settings.themes
+    sample, n_themes = supervision.sample, model.globals.settings.themes
     if n_themes > len(supervision.names):
-        check_size(sample.pieces, n_themes)
-    memberships = supervision.memberships(n_themes, key)
-    background = find_background(sample.pieces.counts, memberships, sample.focus)
-    background[[seed.word for seed in supervision.seeds if len(seed.documents)]] = False
-    return start_at(model, sample, memberships, background, key)
+        check_size(sample, n_themes, "themes")
+    seeds = [seed.word for seed in supervision.seeds if len(seed.documents)]
+    return start_at(model, sample, supervision.memberships(n_themes, key), seeds, key)
 
 
 def add_seed_prior(model: Globals, supervision: Supervision) -> None:
     """Keep each seed in its theme, however long the run. A checkpoint does not hold this."""
     owners = model.theme_of_filter.cpu().numpy()
+    if model.settings.subthemes:
+        owners = np.where(owners < 0, -1, model.theme_of_subtheme.cpu().numpy()[owners])
     counts = np.zeros((len(model.filters), 1, len(owners)), np.float32)
     for seed in supervision.seeds:
         own = owners == supervision.names.index(seed.theme)

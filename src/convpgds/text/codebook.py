@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from convpgds.text.boilerplate import Boilerplate
 from convpgds.text.tokenizer import UNKNOWN, Tokenizer
 
 _FEW_WORDS = 500
@@ -19,6 +20,9 @@ class Codebook:
     words: list[str]  # UNKNOWN, then by falling frequency and the alphabet; an update adds more
     classes: list[str]  # empty without labels
     multilabel: bool = False
+    # What a model of themes does not read: see `Corpus.without_filler`.
+    boilerplate: Boilerplate = Boilerplate()  # noqa: RUF009 (it is frozen)
+    skips_non_answers: bool = False
 
     def to_plain(self) -> dict[str, Any]:
         return asdict(self)
@@ -26,7 +30,9 @@ class Codebook:
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> Self:
         tokenizer = Tokenizer(**{"rules": 1, **plain["tokenizer"]})
-        return cls(tokenizer, list(plain["words"]), list(plain["classes"]), plain["multilabel"])
+        known = list(plain["words"]), list(plain["classes"]), plain["multilabel"]
+        boilerplate = Boilerplate(tuple(plain.get("boilerplate", {}).get("passages", ())))
+        return cls(tokenizer, *known, boilerplate, plain.get("skips_non_answers", False))
 
     def word_numbers(self, words: Iterable[str]) -> np.ndarray:
         """int32 [n] each word's place in the vocabulary, or 0 if it has none."""

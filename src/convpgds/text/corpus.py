@@ -3,14 +3,18 @@
 import hashlib
 import json
 import warnings
+import zlib
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from convpgds.text.boilerplate import find_boilerplate
 from convpgds.text.codebook import Codebook, choose_words
+from convpgds.text.non_answers import LONGEST_NON_ANSWER, is_non_answer
 from convpgds.text.ragged import blocks, gather, offsets_of
 from convpgds.text.splits import Split
 from convpgds.text.store import Store
@@ -21,6 +25,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from convpgds.kernels.batch import Batch
+
+BOILERPLATE_TEXTS, BOILERPLATE_TOKENS = 15_000, 1_000_000  # that are searched for it
 
 
 class Corpus:
@@ -50,7 +56,8 @@ class Corpus:
     @cached_property
     def words(self) -> np.ndarray:
         """int32 [N]. Built in memory on first use; `batch` does without it."""
-        return self._word_of_spelling[self._store["tokens"]]
+        words = self._word_of_spelling[self._store["tokens"]]
+        return words if self._is_read is None else words * self._is_read
 
     @cached_property
     def columns(self) -> "DataFrame":
@@ -96,11 +103,54 @@ class Corpus:
         corpus.warnings = list(dict.fromkeys(self.warnings + warnings))
         return corpus
 
+    def without_filler(self, non_answers: bool = True) -> "Corpus":
+        """With the train part's boilerplate, and any `non_answers`, read as unknown words.
+
+        The codebook records both, so new texts are read alike.
+        """
+        rows = self.distinct(self.train)[0][:BOILERPLATE_TEXTS]
+        rows = rows[: np.searchsorted(self.token_counts[rows].cumsum(), BOILERPLATE_TOKENS) + 1]
+        boilerplate = find_boilerplate(self.texts[row] for row in rows.tolist())
+        codebook = replace(self.codebook, boilerplate=boilerplate, skips_non_answers=non_answers)
+        corpus = Corpus(self._store, codebook, self._split)
+        corpus.warnings = self.warnings
+        return corpus
+
+    def own_text(self, row: int) -> str:
+        """A document's text, with spaces in place of any boilerplate."""
+        return self.codebook.boilerplate.strip(self.texts[row])
+
+    @cached_property
+    def non_answers(self) -> np.ndarray:
+        """bool [J] the documents that are skipped for saying only that there is nothing to say."""
+        found = np.zeros(len(self), bool)
+        if self.codebook.skips_non_answers:
+            short = np.flatnonzero(self.token_counts <= LONGEST_NON_ANSWER).tolist()
+            found[short] = list(map(cache(is_non_answer), map(self.own_text, short)))
+        return found
+
+    def distinct(self, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One document [n] of each text among `indices`, and how many [n] have its tokens.
+
+        Their order is as if random, but set by their content. A labelled copy stands for the rest.
+        """
+        keys = self._content_keys[indices]
+        spellings = [zlib.crc32(self.texts[row].encode()) for row in indices.tolist()]
+        order = np.lexsort((np.array(spellings, np.int64), ~self.labelled[indices], keys))
+        _, first, copies = np.unique(keys[order], return_index=True, return_counts=True)
+        return indices[order[first]], copies
+
+    def words_of(self, row: int) -> np.ndarray:
+        """int32 [tokens] one document's words."""
+        return self._words_at(np.arange(*self._store.token_offsets[row : row + 2]))
+
     def word_counts(self, indices: ArrayLike) -> np.ndarray:
         """int64 [V] how often each word occurs in these documents, in bounded memory."""
-        counts = self._store.count_spellings(_as_indices(indices))
-        size = len(self.codebook.words)
-        return np.bincount(self._word_of_spelling, counts, size).astype(np.int64)
+        counts = np.zeros(len(self.codebook.words), np.int64)
+        for block in blocks(self._store.token_offsets, _as_indices(indices)):
+            words = self._words_at(gather(self._store.token_offsets, block)[0])
+            counts += np.bincount(words, minlength=len(counts))
+        return counts
 
     def batch(self, indices: ArrayLike) -> "Batch":
         """These documents, in this order, keyed by their indices."""
@@ -135,14 +185,15 @@ class Corpus:
         return targets
 
     def status(self, indices: ArrayLike) -> list[str]:
-        """For each document, the first that holds of: empty, no_known_words, truncated, ok."""
+        """For each, the first that holds of: empty, non_answer, no_known_words, truncated, ok."""
         rows = _as_indices(indices)
-        faults = [
-            self.token_counts[rows] == 0,
-            ~self.readable(rows),
-            self._store["truncated"][rows],
-        ]
-        return np.select(faults, ["empty", "no_known_words", "truncated"], "ok").tolist()
+        faults = {
+            "empty": self.token_counts[rows] == 0,
+            "non_answer": self.non_answers[rows],
+            "no_known_words": ~self.readable(rows),
+            "truncated": self._store["truncated"][rows],
+        }
+        return np.select(list(faults.values()), list(faults), "ok").tolist()
 
     def readable(self, indices: ArrayLike, ignored: np.ndarray | None = None) -> np.ndarray:
         """bool [n] whether a document has a known word, other than the `ignored` ones [V]."""
@@ -177,7 +228,39 @@ class Corpus:
         return digest.hexdigest()
 
     def _words_at(self, places: np.ndarray) -> np.ndarray:
-        return self._word_of_spelling[self._store["tokens"][places]]
+        words = self._word_of_spelling[self._store["tokens"][places]]
+        return words if self._is_read is None else words * self._is_read[places]
+
+    @cached_property
+    def _is_read(self) -> np.ndarray | None:
+        """bool [N] false for the tokens of boilerplate and non-answers; None if there are none."""
+        passages = self.codebook.boilerplate.passages
+        if not passages and not self.non_answers.any():
+            return None
+        read = np.repeat(~self.non_answers, self.token_counts)
+        for row, start in enumerate(self._store.token_offsets[:-1].tolist() if passages else ()):
+            if (own := self.own_text(row)) != (text := self.texts[row]):
+                tokens = chain.from_iterable(self.codebook.tokenizer.spans(text))
+                kept = [not own[token.start : token.end].isspace() for token in tokens]
+                read[start : start + len(kept)] &= kept
+        return read
+
+    @cached_property
+    def _content_keys(self) -> np.ndarray:
+        """uint64 [J] a hash of the spellings that are read, the same in any order of the rows."""
+        from pandas.util import hash_array
+
+        store, keys = self._store, np.zeros(len(self), np.uint64)
+        spellings = hash_array(np.array(store.spellings, object))
+        for block in blocks(store.token_offsets, np.arange(len(self))):
+            places, offsets = gather(store.token_offsets, block)
+            if self._is_read is not None:
+                read = self._is_read[places]
+                places, offsets = places[read], offsets_of(read)[offsets]
+            ranks = np.arange(len(places)) - np.repeat(offsets[:-1], np.diff(offsets))
+            hashes = hash_array(spellings[store["tokens"][places]] + ranks.astype(np.uint64))
+            keys[block] = np.diff(np.r_[np.uint64(0), hashes.cumsum()][offsets])
+        return keys
 
 
 def _as_indices(indices: ArrayLike) -> np.ndarray:

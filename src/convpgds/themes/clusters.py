@@ -1,85 +1,73 @@
-"""Steady clusters of documents, from their words alone.
-
-k-means finds the rough subjects, but sees only a few latent directions. `refine` then lets every
-word vote, and moves documents far more than further runs of k-means would.
-"""
+"""Groups of texts of about even size: k-means finds them roughly, and the mixture settles them."""
 
 import warnings
 
 import numpy as np
+from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
-from convpgds.features.neighbours import in_threads
-from convpgds.features.tfidf import Matrix
-from convpgds.kernels.keys import derive
+from convpgds.features.views import Views
+from convpgds.themes.mixture import ROUNDS, log_evidence, settle
 
-DIRECTIONS_A_CLUSTER = 5
-RUNS = 12
-ROUNDS, MOST_ROUNDS = 14, 80
-SHARPNESS = 2.0  # rows have unit length, so evidence needs a scale
-_CELLS = 1_000_000  # entries times clusters in one block
+DIRECTIONS_A_CLUSTER, LEAST_DIRECTIONS = 3, 5
+RUNS, TRIES = 5, 5  # of k-means for one try, and of those
+_ALL_CENTRES, _TRIED_CLUSTERS = 240, 40  # many clusters get fewer of each, as luck evens out
+_QUICK_ROUNDS = 4
 
 
-def agreed_clusters(vectors: np.ndarray, n: int, key: int, runs: int = RUNS) -> np.ndarray:
-    """[rows, n] of 0 and 1: the clusters that many runs of k-means have in common."""
-    marks = np.hstack([_k_means(vectors, n, derive(key, run), 1) for run in range(runs)])
-    marks /= np.sqrt(marks.sum(0).clip(1))
-    _, directions = np.linalg.eigh(marks.T @ marks)
-    return _k_means(normalize(marks @ directions[:, -n:]), n, key, 4)
+def even_groups(views: Views, n: int, random: np.random.Generator) -> np.ndarray:
+    """[rows] the likeliest of a few tries at n groups."""
+
+    def fit(groups: np.ndarray) -> float:
+        marks = np.eye(n, dtype=np.float32)[groups]
+        return float(views.voices @ (log_evidence(views, marks) * marks).sum(1))
+
+    points, tries = points_for(views, n), np.clip(_TRIED_CLUSTERS // n, 1, TRIES)
+    starts = (agreed_clusters(points, views.voices, n, random) for _ in range(tries))
+    return max((settled(views, start) for start in starts), key=fit)
 
 
-def _k_means(vectors: np.ndarray, n: int, key: int, starts: int) -> np.ndarray:
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # equal rows
-        clusters = KMeans(n, n_init=starts, max_iter=15, random_state=key % 2**32).fit(vectors)
-    return np.eye(n, dtype=np.float32)[clusters.labels_]
+def fine_groups(views: Views, n: int, random: np.random.Generator) -> np.ndarray:
+    """[rows] one quick try. Sizes are not learned, so that no group swallows its like."""
+    clusters = _k_means(points_for(views, n), views.voices, n, random)
+    return settled(views, clusters, _QUICK_ROUNDS, learn_sizes=False)
 
 
-def refine(
-    terms: Matrix, memberships: np.ndarray, held: np.ndarray | None = None, rounds: int = ROUNDS
+def points_for(views: Views, n_clusters: int) -> np.ndarray:
+    return views.points(LEAST_DIRECTIONS + DIRECTIONS_A_CLUSTER * n_clusters)
+
+
+def agreed_clusters(
+    points: np.ndarray, voices: np.ndarray, n: int, random: np.random.Generator
 ) -> np.ndarray:
-    """[n, M] move each row, unless it is `held` [n], to the cluster whose words predict its own."""
-    for _ in range(rounds):
-        evidence = SHARPNESS * log_evidence(terms, memberships)
-        fresh = np.exp(evidence - evidence.max(1, keepdims=True))
-        # All rows move at once, so a whole step would let two clusters swap for ever.
-        moved = 0.25 * memberships + 0.75 * fresh / fresh.sum(1, keepdims=True)
-        memberships = moved if held is None else np.where(held[:, None], memberships, moved)
-    return memberships
+    """[rows] the n clusters that several runs of k-means have in common."""
+    eye, runs = sparse.eye_array(n, dtype=np.float32, format="csr"), _ALL_CENTRES // n
+    marks = [eye[_k_means(points, voices, n, random)] for _ in range(np.clip(runs, 1, RUNS))]
+    joined = normalize(sparse.hstack(marks), axis=0)
+    directions = np.linalg.eigh((joined.T @ joined).toarray())[1][:, -n:]
+    return _k_means(normalize(joined @ directions), voices, n, random)
 
 
-def refine_until_sure(terms: Matrix, memberships: np.ndarray) -> np.ndarray:
-    """`refine`, and go on while rows are undecided or fast growing surer.
-
-    Where subjects are faint, k-means finds almost nothing, and they emerge only over many rounds.
-    """
-    memberships = refine(terms, memberships, rounds=ROUNDS - 1)
-    for _ in range(MOST_ROUNDS - ROUNDS + 1):
-        before, memberships = memberships.max(1).mean(), refine(terms, memberships, rounds=1)
-        if 0.25 < memberships.max(1).mean() < 1.01 * before:
-            break
-    return memberships
+def settled(
+    views: Views, groups: np.ndarray, rounds: int = ROUNDS, learn_sizes: bool = True
+) -> np.ndarray:
+    """[rows] `groups` after the mixture's moves. One that they would empty keeps its first rows."""
+    n = groups.max() + 1
+    moved = settle(views, np.eye(n, dtype=np.float32)[groups], rounds, learn_sizes).argmax(1)
+    while len(emptied := np.setdiff1d(groups, moved)):
+        moved = np.where(np.isin(groups, emptied), groups, moved)
+    return moved
 
 
-def log_evidence(terms: Matrix, memberships: np.ndarray) -> np.ndarray:
-    """[n, M] the log likelihood of each row under each cluster's words, with its own left out.
-
-    Counting its own would hold a row wherever it began. A cluster's prior is the whole text's
-    words, at the weight of an average cluster.
-    """
-    n_clusters, totals = memberships.shape[1], terms.sum(0) + 1e-3
-    smoothed = (terms.T @ memberships + totals[:, None] / n_clusters).astype(np.float32)
-    sizes = smoothed.sum(0) - terms.sum(1)[:, None] * memberships
-    evidence = -terms.sum(1)[:, None] * np.log(sizes)
-    step = max(_CELLS * terms.shape[0] // (n_clusters * terms.nnz + 1), 1)
-
-    def of_block(first: int) -> np.ndarray:
-        block, own = terms[first : first + step], memberships[first : first + step]
-        others = smoothed[block.indices] - block.data[:, None] * own.repeat(
-            np.diff(block.indptr), 0
-        )
-        adding = Matrix((block.data, np.arange(block.nnz), block.indptr), (len(own), block.nnz))
-        return adding @ np.log(others, out=others)
-
-    return evidence + np.vstack(in_threads(of_block, range(0, terms.shape[0], step)))
+def _k_means(
+    points: np.ndarray, voices: np.ndarray, n: int, random: np.random.Generator
+) -> np.ndarray:
+    """[rows] with no cluster empty, even where rows are equal."""
+    model = KMeans(n, n_init=1, max_iter=15, random_state=random.integers(2**32))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        clusters = model.fit_predict(points, sample_weight=voices).astype(int)
+    for empty in np.setdiff1d(np.arange(n), clusters):
+        clusters[np.flatnonzero(clusters == np.bincount(clusters).argmax())[-1]] = empty
+    return clusters

@@ -12,10 +12,11 @@ from scipy import sparse
 from scipy.special import rel_entr
 
 from convpgds.features.tfidf import Matrix, inverse_frequency, spread_of, tf_idf
-from convpgds.themes.clusters import refine
+from convpgds.themes.mixture import moved, word_evidence
 
 EXCESS = 3.0  # times its expected count, for a word to be a surprise
 LEAST_ROWS, LEAST_SHARE = 8, 0.01  # of the new rows, for a subject
+SHARPNESS = 2.0  # rows have unit length, so the words' evidence needs a scale
 TELLING_WORDS = 20
 NOVEL_SHARE = 0.35  # of the uses of a subject's telling words, that the old text cannot explain
 _LEAST_SPREAD = 4  # rows that hold a word, for it to be a surprise
@@ -85,9 +86,11 @@ def _as_rows(themes: np.ndarray, counts: Matrix, terms: Matrix) -> Matrix:
 def _settle(anchors: Matrix, terms: Matrix, memberships: np.ndarray, rounds: int) -> np.ndarray:
     """Move the new rows among the clusters, while each old theme's text stays in its own."""
     n_old = anchors.shape[0]
-    start = np.vstack([np.eye(n_old, memberships.shape[1]), memberships]).astype(np.float32)
-    rows = sparse.vstack([anchors, terms], format="csr")
-    return refine(rows, start, np.arange(len(start)) < n_old, rounds)[n_old:]
+    every = np.vstack([np.eye(n_old, memberships.shape[1]), memberships]).astype(np.float32)
+    rows, voices = sparse.vstack([anchors, terms], format="csr"), np.ones(len(every), np.float32)
+    for _ in range(rounds):
+        every[n_old:] = moved(every, SHARPNESS * word_evidence(rows, every, voices))[n_old:]
+    return every[n_old:]
 
 
 def _seed_rows(residue: Matrix) -> np.ndarray:

@@ -9,11 +9,14 @@ from torch import Tensor
 
 from convpgds.features.reading import Reading
 from convpgds.inference.themes import filter_rates
+from convpgds.kernels.batch import group_sums
 from convpgds.model.state import Globals
 from convpgds.themes.records import Theme
 
 Array = TypeVar("Array", np.ndarray, Tensor)
 
+SECOND_SHARE = 0.5  # of the first subject, which makes a second however short the text
+LEAST_SHOWN = 0.2  # of a document's themes; less is too little to stand for the whole
 _LEAST_TOKENS = 1e-4
 
 
@@ -21,17 +24,33 @@ def document_themes(reading: Reading) -> Tensor:
     """[J, M] the tokens that each of the model's own themes explains.
 
     The words and the evidence divide them together, and evidence alone is worth one token.
-    Every output's themes of a document are these, summed by `members_of` and then `to_shares`.
+    Every output's themes of a document are these, summed by `tokens_by` and then `to_shares`.
     """
     tokens = reading.by_document(reading.sentence_tokens) * reading.readable[:, None]
-    tokens, evidence = reading.reader.model.globals.by_theme(tokens)[:, 1:], reading.batch.evidence
-    if evidence is None:
-        return tokens
-    weights = tokens + evidence
-    total = weights.sum(1, keepdim=True)
-    return (
-        weights / total.clamp_min(1e-30) * tokens.sum(1, keepdim=True).maximum(total.clamp_max(1))
-    )
+    model, evidence = reading.reader.model.globals, reading.batch.evidence
+    tokens = model.by_theme(tokens)[:, 1:]
+    weights, total = tokens, tokens.sum(1, keepdim=True)
+    if evidence is not None:
+        weights = tokens + evidence
+        total = total.maximum(weights.sum(1, keepdim=True).clamp_max(1))
+    weights = weights * _is_clear(weights, model, reading.reader.evaluation.second_subject)
+    return weights * total / weights.sum(1, keepdim=True).clamp_min(1e-30)
+
+
+def _is_clear(weights: Tensor, model: Globals, least_tokens: float) -> Tensor:
+    """bool [J, M] false in a theme with too little to be a second subject, which is only doubt."""
+    leaves = torch.arange(weights.shape[1], device=weights.device)
+    parents = model.theme_of_subtheme if model.settings.subthemes else leaves
+    themes = group_sums(weights, parents, model.settings.themes, dim=1)
+    least = (SECOND_SHARE * themes.amax(1, keepdim=True)).clamp_max(least_tokens)
+    return (themes >= least)[:, parents]
+
+
+def tokens_by(themes: Sequence[Theme], tokens: Array, model: Globals) -> Array:
+    """[J, len(themes)] from `document_themes`. A document that is all about others gets none."""
+    members = members_of(themes, model)
+    own = tokens @ (tokens.new_tensor(members) if isinstance(tokens, Tensor) else members)
+    return own * (own.sum(1) >= LEAST_SHOWN * tokens.sum(1))[:, None]
 
 
 def members_of(themes: Sequence[Theme], model: Globals) -> np.ndarray:

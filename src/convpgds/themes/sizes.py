@@ -8,7 +8,7 @@ import numpy as np
 
 from convpgds.model.state import Globals
 from convpgds.themes.records import Theme, parents_of, shown, subthemes_of
-from convpgds.themes.shares import heaviest, members_of, to_shares
+from convpgds.themes.shares import heaviest, to_shares, tokens_by
 
 
 class Placed(NamedTuple):
@@ -25,7 +25,7 @@ def place(tokens: np.ndarray, themes: Sequence[Theme], model: Globals) -> tuple[
     A document's heaviest subtheme is the heaviest inside its heaviest theme.
     """
     themes, subthemes = shown(themes), shown(subthemes_of(themes))
-    shares, finer = (to_shares(tokens @ members_of(each, model)) for each in (themes, subthemes))
+    shares, finer = (to_shares(tokens_by(each, tokens, model)) for each in (themes, subthemes))
     first, inside = heaviest(shares), np.full(len(tokens), -1)
     if subthemes:
         parents, ids = parents_of(themes), np.array([theme.id for theme in themes])

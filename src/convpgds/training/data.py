@@ -1,18 +1,20 @@
 """A corpus as a Lightning data module."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pytorch_lightning as pl
+import torch
 
 from convpgds.config.plan import Plan
 from convpgds.errors import UserError
 from convpgds.features.reading import LEAST_CELLS_A_TOKEN
 from convpgds.features.sample import Sample
 from convpgds.features.source import informed_batch
+from convpgds.kernels.batch import Batch
 from convpgds.labels.teacher import Guesses, guess_labels
 from convpgds.text.batches import in_blocks
 from convpgds.training.planning import learned_from
@@ -39,6 +41,13 @@ class Loader:
         pass
 
 
+def _keyed_by_place(batches: list[Batch]) -> list[Batch]:
+    """So that no draw depends on a document's row in the data."""
+    sizes = [batch.n_documents for batch in batches]
+    places = torch.arange(sum(sizes), device=batches[0].keys.device).split(sizes)
+    return [replace(batch, keys=keys) for batch, keys in zip(batches, places, strict=True)]
+
+
 class TextDataModule(pl.LightningDataModule):
     """An epoch is a pass over the training documents. The batch follows the module's step."""
 
@@ -46,6 +55,8 @@ class TextDataModule(pl.LightningDataModule):
         super().__init__()
         self.plan, self.sample, self.corpus, self.key = plan, sample, sample.corpus, key
         self.method, self.indices = plan.inference.method, learned_from(plan.loss.name, self.corpus)
+        if plan.fits_distinct_texts:
+            self.indices = sample.fitted_rows
         self.n_tokens = int(self.corpus.token_counts[self.indices].sum())
 
     @property
@@ -61,7 +72,8 @@ class TextDataModule(pl.LightningDataModule):
             raise UserError(f"{world_size} processes need as many documents; there are {n}.")
         assert self.plan.data.batch_size
         sizes = self.plan.data.batch_size, self.key, world_size
-        return Stream(self.corpus, self.indices, *sizes, supervised=self.plan.has_head)
+        kinds = self.plan.has_head, self.plan.fits_distinct_texts
+        return Stream(self.corpus, self.indices, *sizes, *kinds)
 
     @cached_property
     def guesses(self) -> Guesses:
@@ -76,7 +88,9 @@ class TextDataModule(pl.LightningDataModule):
                 raise UserError("inference=gibbs runs on one device.")
             blocks = in_blocks(self.corpus, self.indices, self.plan.model.filters)
             batches = [make_batch(each).to(trainer.strategy.root_device) for each in blocks]
-            return Loader(1, lambda _: WholeCorpus(batches, self.n_tokens))
+            if self.plan.fits_distinct_texts:
+                batches = _keyed_by_place(batches)
+            return Loader(1, lambda _: WholeCorpus(batches, self.n_tokens, self.indices))
         stream, learner = self.stream(trainer.world_size), trainer.lightning_module
         stream.make_batch = make_batch
         if stream.labelled is not None and (weight := self.plan.loss.self_training):

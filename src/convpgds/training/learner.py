@@ -29,7 +29,7 @@ from convpgds.kernels.keys import derive
 from convpgds.labels.supervision import Supervision
 from convpgds.networks.assembly import Model
 from convpgds.text import Corpus
-from convpgds.themes.shares import document_themes, members_of, to_shares
+from convpgds.themes.shares import document_themes, to_shares, tokens_by
 from convpgds.training.checking import QUICK_TOKENS, validate
 from convpgds.training.distributed import CountExchangingDDP
 from convpgds.training.finishing import described, finish
@@ -209,8 +209,8 @@ class Learner(pl.LightningModule):
             result = {"rows": batch.keys, "proportions": reading.blanked(reading.proportions)}
             if predictor.themes:
                 tokens = document_themes(reading)
-                members = members_of(predictor.themes, predictor.model.globals)
-                result["themes"] = to_shares(tokens @ tokens.new_tensor(members))
+                tokens = tokens_by(predictor.themes, tokens, predictor.model.globals)
+                result["themes"] = to_shares(tokens)
             if predictor.can_classify:
                 result["probabilities"] = predictor.probabilities_of(reading).float()
         return result

@@ -39,13 +39,11 @@ class Gibbs(Learner):
 
     def take_step(self, whole: WholeCorpus) -> Statistics:
         self.optimizers().step()  # type: ignore[union-attr]
+        thetas = None if self.chunks else self.start_thetas
+        if thetas is not None and self.plan.fits_distinct_texts:  # whose keys are places in `rows`
+            thetas = thetas[torch.from_numpy(whole.rows)]
         return gibbs.iterate(
-            self.sampler,
-            self.inference,
-            whole.batches,
-            self.chunks,
-            self.step_key,
-            self.start_thetas,
+            self.sampler, self.inference, whole.batches, self.chunks, self.step_key, thetas
         )
 
     def on_save_checkpoint(self, checkpoint: Content) -> None:

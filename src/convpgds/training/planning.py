@@ -1,6 +1,8 @@
 """Deciding a run: its themes, method and classifier, and the settings that follow from them."""
 
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,11 +22,17 @@ from convpgds.features.sample import Sample
 from convpgds.inference.settings import InferenceSettings
 from convpgds.labels.seeds import Seeds
 from convpgds.labels.supervision import Supervision
+from convpgds.model.settings import MAX_FILTERS
 from convpgds.text import Corpus
 from convpgds.text.batches import labelled_part
-from convpgds.themes.number import CANDIDATES, choose_themes
+from convpgds.text.non_answers import is_non_answer
+from convpgds.themes.grouping import MOST_THEMES, count_subthemes, count_themes
+from convpgds.themes.noise import is_noise
+from convpgds.themes.start import check_size
 
-FILTERS_A_THEME = 2
+FILTERS_A_LEAF, MOST_SPARE_FILTERS = 2, 120  # beyond which a further leaf gets only one
+MOST_PRIOR_COUNTS = 1.0  # of theta's prior over all the leaves, which the evidence competes with
+ONE_WORD_PRIOR_COUNTS = 16.0  # the same, for answers of one word and no evidence
 GIBBS_TOKENS = 8_000_000  # above this, mini-batches keep time and memory bounded
 MAX_GIBBS_TOKENS = 50_000_000
 TOKENS_IN_A_BATCH = {"hybrid": 6_000, "sgmcmc": 24_000}  # 25 film reviews; more for cheap steps
@@ -32,19 +40,28 @@ TOKENS_IN_A_BATCH = {"hybrid": 6_000, "sgmcmc": 24_000}  # 25 film reviews; more
 STEPS_SMALLER_WITH_THEMES = 10
 
 
+class Numbers(NamedTuple):
+    themes: int
+    subthemes: int
+    chosen: bool = False  # the themes, from the text
+    noise: bool = False
+
+
 def make_plan(request: Request, supervision: Supervision, seeds: Seeds, why: list[str]) -> Plan:
     """What the user chose stands. `why` gives the reasons for the choices already made."""
-    sample, corpus = supervision.sample, supervision.sample.corpus
+    corpus = supervision.sample.corpus
     loss = _loss(request, corpus)
     may_have_head = loss != "unsupervised" and not supervision.tied
-    n_themes, reasons = _count_themes(request, sample, len(supervision.names), bool(seeds))
-    usual = {} if request.resume else _usual(request, corpus, n_themes, may_have_head)
+    numbers = _numbers(request, supervision, bool(seeds))
+    n_leaves = numbers.subthemes or numbers.themes
+    usual = {} if request.resume else _usual(request, supervision.sample, n_leaves, may_have_head)
     method = usual.get("inference.method", request.inference.method)
     provenance = supervision.sample.source.provenance
     if provenance.size or provenance.name:
         why = [*why, f"The themes learn from {'words and ' * bool(provenance.size)}{provenance}."]
     decided = {
-        "model.themes": n_themes,
+        "model.themes": numbers.themes,
+        "model.subthemes": numbers.subthemes,
         "model.seeds": request.model.seeds
         and str(Path(request.model.seeds).expanduser().resolve()),
         "loss.name": loss,
@@ -55,7 +72,8 @@ def make_plan(request: Request, supervision: Supervision, seeds: Seeds, why: lis
         "theme_names": supervision.names,
         "sentence_encoder": provenance.name if provenance.source in ("hub", "folder") else None,
         "vector_size": provenance.size,
-        "reasons": [*why, *reasons],
+        "noise": numbers.noise,
+        "reasons": [*why, *_reasons(numbers, corpus)],
     }
     asked = to_plain(request) | {"data": to_plain(request.data.resolved())}
     plan = from_plain(Plan, overlaid(asked, usual, decided)).with_rules(request.data.rules)
@@ -66,6 +84,13 @@ def make_plan(request: Request, supervision: Supervision, seeds: Seeds, why: lis
 def learned_from(loss: str, corpus: Corpus) -> np.ndarray:
     """The documents that a run's steps read."""
     return labelled_part(corpus, corpus.train) if loss == "supervised" else corpus.train
+
+
+def as_read(request: Request, corpus: Corpus, seeds: Seeds) -> Corpus:
+    """Themes skip boilerplate and non-answers, unless labels or seeds may be about them."""
+    if not (request.model.themes or seeds) or _has_labels(corpus):
+        return corpus
+    return corpus.without_filler(not any(map(is_non_answer, chain(*seeds.values()))))
 
 
 def _loss(request: Request, corpus: Corpus) -> str:
@@ -92,41 +117,57 @@ def _classifier(method: str, loss: str, supervision: Supervision) -> Classifier 
     return "probe" if _has_labels(supervision.sample.corpus) else None
 
 
-def _count_themes(
-    request: Request, sample: Sample, n_named: int, seeded: bool
-) -> tuple[int, list[str]]:
-    """The number, and any reasons for it. It counts the themes that classes and seeds name."""
-    model = request.model
-    if model.themes != "auto" and request.chose("model.themes"):
-        if model.themes < n_named:
-            raise UserError(
-                f"model.themes is {model.themes}, but the seeds name {n_named}. It counts them too."
-            )
-        return model.themes, []
-    if model.themes != "auto" and not seeded:
-        return n_named, []
-    most = CANDIDATES[-1]
+def _numbers(request: Request, supervision: Supervision, seeded: bool) -> Numbers:
+    """The themes include those that classes and seeds name."""
+    model, sample, n_named = request.model, supervision.sample, len(supervision.names)
+    given = model.themes != "auto" and request.chose("model.themes")
+    chosen = not given and (model.themes == "auto" or seeded)
+    n = int(model.themes) if given else n_named
+    if n < n_named:
+        raise UserError(f"model.themes is {n}, but the seeds name {n_named}. It counts them too.")
+    if not n and not chosen:
+        return Numbers(0, 0 if model.subthemes == "auto" else model.subthemes)
+    if chosen and not n_named:
+        check_size(sample, 2, "themes")
+    room = MAX_FILTERS
     if request.chose("model.filters"):  # the background gives way, as far as half of them
-        most = max(model.filters - min(model.background, model.filters // 2), 1)
-    choice = choose_themes(sample, most)
-    n = max(choice.themes, n_named)
-    reasons = [f"Chose {n} themes for this text. model.themes=N asks for another number."]
-    if choice.gain <= 0:
-        reasons += [
-            "These documents show no clear subjects, so doubt the themes. More text would help."
-        ]
-    return n, reasons
+        room = max(model.filters - min(model.background, model.filters // 2), 1)
+    noise = bool(len(sample.rows)) and is_noise(sample.views)
+    if chosen:
+        asked = room if model.subthemes == "auto" else model.subthemes or room
+        n = max(n, count_themes(sample.views, min(2 if noise else MOST_THEMES, room, asked)))
+    if model.subthemes != "auto":
+        return Numbers(n, model.subthemes, chosen, noise)
+    finer = min(count_subthemes(len(sample.voices)), room // FILTERS_A_LEAF)
+    one_level = finer <= n or noise or request.start == "random" or _has_labels(sample.corpus)
+    return Numbers(n, 0 if one_level else finer, chosen, noise)
 
 
-def _usual(request: Request, corpus: Corpus, n_themes: int, may_have_head: bool) -> Config:
+def _reasons(numbers: Numbers, corpus: Corpus) -> list[str]:
+    passages, n_blank = corpus.codebook.boilerplate.passages, int(corpus.non_answers.sum())
+    reasons = {
+        f"Skipped {len(passages)} repeated lines and sentences, as of signatures; the first is "
+        f"{''.join(passages[:1])!r}.": passages,
+        f"{n_blank:,} non-answers, such as 'don't know', get no theme.": n_blank,
+        f"Chose {numbers.themes} themes for this text. model.themes=N asks for another "
+        "number.": numbers.chosen,
+        "These documents show no clear subjects, so doubt the themes. More text would "
+        "help.": numbers.noise,
+    }
+    return [reason for reason, holds in reasons.items() if holds]
+
+
+def _usual(request: Request, sample: Sample, n_leaves: int, may_have_head: bool) -> Config:
     """The values that follow from having themes, for the keys that the user left alone."""
-    if not n_themes:
+    if not n_leaves:
         return {}
     plain = flatten(defaults_of(Request))  # `explore` shows Gibbs's values, which may not apply
     values = {key: plain[key] for key in preset("themes_by_gibbs")} | preset("with_themes")
-    values["model.filters"] = request.model.background + FILTERS_A_THEME * n_themes
+    spare = min((FILTERS_A_LEAF - 1) * n_leaves, MOST_SPARE_FILTERS)
+    values["model.filters"] = min(request.model.background + n_leaves + spare, MAX_FILTERS)
+    values["model.theme_prior"] = _theme_prior(values["model.theme_prior"], sample, n_leaves)
     if not (may_have_head or request.loss.halves or request.chose_method):
-        large = corpus.token_counts[corpus.train].sum() > GIBBS_TOKENS
+        large = sample.corpus.token_counts[sample.corpus.train].sum() > GIBBS_TOKENS
         in_batches = large or request.trainer.strategy == "ddp"
         values |= preset("themes_by_sgmcmc" if in_batches else "themes_by_gibbs")
     if request.chose("trainer.max_steps", "trainer.max_epochs"):  # a length is run to its end
@@ -135,6 +176,15 @@ def _usual(request: Request, corpus: Corpus, n_themes: int, may_have_head: bool)
         values |= {key: plain[key] for key in values if key.startswith("trainer.")}
     values = {key: value for key, value in values.items() if not request.chose(key)}
     return values | _small_step(request, values.get("inference.method", request.inference.method))
+
+
+def _theme_prior(usual: float, sample: Sample, n_leaves: int) -> float:
+    """A sparse prior makes a theme's first word dear, so lone words would go to the background."""
+    least = 0.0
+    if sample.views.vectors is None:
+        length = np.median(sample.corpus.token_counts[sample.fitted_rows])
+        least = float(ONE_WORD_PRIOR_COUNTS / length**2 / n_leaves)
+    return max(min(usual, MOST_PRIOR_COUNTS / n_leaves), least)
 
 
 def _small_step(request: Request, method: str) -> Config:

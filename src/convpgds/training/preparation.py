@@ -14,7 +14,7 @@ from convpgds.labels.seeds import Seeds, find_seeds
 from convpgds.labels.supervision import Supervision
 from convpgds.networks.assembly import Model, import_modules
 from convpgds.text import Corpus, prepare
-from convpgds.text.batches import labelled_part, sample_documents
+from convpgds.text.batches import labelled_part
 from convpgds.training.data import TextDataModule
 from convpgds.training.distributed import in_turn
 from convpgds.training.encoder_choice import choose_source
@@ -23,7 +23,7 @@ from convpgds.training.label_route import may_tie, ties_themes, with_seeds
 from convpgds.training.learner import Learner
 from convpgds.training.methods import METHODS
 from convpgds.training.objective import balance_classes
-from convpgds.training.planning import make_plan
+from convpgds.training.planning import as_read, make_plan
 from convpgds.training.start import start_model
 
 HOLDERS_A_SEED = 20  # documents that join the sample, so that it lacks no rare seed
@@ -54,8 +54,9 @@ def decide(
 
     `encoder` and `resumed` are as `choose_source` takes them.
     """
+    corpus = as_read(request, corpus, seeds)
     found = find_seeds(seeds, corpus)
-    also = [sample_documents(seed.documents, HOLDERS_A_SEED) for seed in found]
+    also = [corpus.distinct(seed.documents)[0][:HOLDERS_A_SEED] for seed in found]
     also += [labelled_part(corpus, corpus.train)] * may_tie(request, corpus)
     sample = Sample.of_training(corpus, also)
     tied, why = ties_themes(request, if_tied := Supervision(sample, found, tied=True))

@@ -82,6 +82,7 @@ def running(
         with progress.stage("Planning"):
             resumed = provenance_of(resume.content) if resume else None
             plan, supervision = decide(request, corpus, seeds, encoder, resumed)
+        corpus = supervision.sample.corpus
         say(plan.describe())
         try:
             result = _fit_and_score(plan, supervision, places.progress, say, resume, model)

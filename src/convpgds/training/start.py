@@ -1,13 +1,10 @@
 """Where a new model begins."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from convpgds.config.plan import Plan
-from convpgds.features.encoders import unit
 from convpgds.features.pretrained_words import pretrained_vectors
-from convpgds.features.sample import Sample
 from convpgds.features.word_vectors import VECTOR_SIZE, cluster_words, corpus_vectors
 from convpgds.kernels.keys import derive
 from convpgds.labels.named_themes import start_named_themes
@@ -34,12 +31,9 @@ def start_model(model: Model, plan: Plan, supervision: Supervision, key: int) ->
         _load_vectors(table, torch.from_numpy(vectors).float())
 
     if plan.theme_names:
-        thetas = start_named_themes(model.globals, supervision, derive(key, "themes"))
-        return _with_meaning(model, sample, thetas)
+        return start_named_themes(model, supervision, derive(key, "themes"))
     if plan.start == "word_clusters" and plan.model.themes:
-        return _with_meaning(
-            model, sample, start_themes(model.globals, sample, derive(key, "themes"))
-        )
+        return start_themes(model, sample, derive(key, "themes"))
     word_counts = corpus.word_counts(corpus.train)
     if vectors is not None and by_words:
         homes = torch.from_numpy(
@@ -47,15 +41,6 @@ def start_model(model: Model, plan: Plan, supervision: Supervision, key: int) ->
         ).long()
     model.globals.start_filters(torch.from_numpy(word_counts), homes, derive(key, "filters"))
     return None
-
-
-def _with_meaning(model: Model, sample: Sample, thetas: Tensor) -> Tensor:
-    """A vector's chances follow its cosine to the centre of each theme's documents."""
-    if model.meaning is not None and sample.meaning is not None:
-        memberships = unit(thetas.numpy()[sample.pieces.documents])
-        centres = unit(memberships.T @ sample.meaning)
-        model.meaning.set(30 * centres.T, np.zeros(len(centres)), strength=5)
-    return thetas
 
 
 @torch.no_grad()

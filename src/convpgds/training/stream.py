@@ -1,6 +1,7 @@
 """Mini-batches as a function of the step, so that a resumed run sees what an unbroken one does."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from convpgds.inference.held import content_keys
 from convpgds.kernels.batch import Batch, send
 from convpgds.kernels.keys import derive
 from convpgds.labels.teacher import Guesses
@@ -45,6 +47,7 @@ class WholeCorpus(NamedTuple):
 
     batches: list[Batch]
     n_tokens: int
+    rows: np.ndarray  # of the corpus, batch after batch
 
 
 class Shuffled:
@@ -73,7 +76,9 @@ class Stream:
         key: int,
         world_size: int = 1,
         supervised: bool = False,
+        keyed_by_content: bool = False,
     ) -> None:
+        self.keyed_by_content = keyed_by_content  # so that no draw depends on a document's row
         self.corpus, self.indices, self.world_size = corpus, indices, world_size
         self.random = Shuffled(indices, batch_size * world_size, derive(key, "random"))
         self.n_tokens = int(corpus.token_counts[indices].sum())
@@ -108,4 +113,7 @@ class Stream:
             )
             found = guessed[rows] == torch.from_numpy(indices)
             targets[found], weights[found] = probabilities[rows[found]], self.guess_weight
-        return Examples(self.make_batch(indices), targets, weights / len(indices))
+        batch = self.make_batch(indices)
+        if self.keyed_by_content:
+            batch = replace(batch, keys=content_keys(batch, batch.words))
+        return Examples(batch, targets, weights / len(indices))

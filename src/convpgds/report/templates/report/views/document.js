@@ -2,6 +2,7 @@
 
 const STATUS = {
   empty: "This document is empty.",
+  non_answer: "This document only says that there is nothing to say, so it has no theme.",
   no_known_words: "This document has no known words, so the model can say nothing of it.",
   no_theme: "This document has no word of any theme, so it counts towards none.",
   truncated: "This document is long, and the model read only its beginning.",

@@ -1,0 +1,73 @@
+"""Themes at their true sizes, and subthemes inside them, for a sample of distinct texts."""
+
+import numpy as np
+
+from convpgds.features.views import Views
+from convpgds.themes.clusters import even_groups, fine_groups, settled
+from convpgds.themes.merging import Tree, grow_tree, narrowest_gap
+
+MOST_THEMES, MOST_SUBTHEMES = 30, 120  # unless more are asked for
+TEXTS_A_SUBTHEME = 30
+THEME_GAP, WIDEST_JOINED_GAP = 0.3, 0.5  # of a wide gap; closer groups are one theme
+STEP = 0.72  # the gaps below it, over those above
+# How much further apart a tree's themes must be to replace even ones; and if one is a majority.
+WIDER_GAP, WIDER_WITH_MAJORITY = 1.5, 1.1
+
+
+def count_themes(views: Views, most: int = MOST_THEMES) -> int:
+    """As many as are clearly apart. The seed of a run plays no part.
+
+    A large collection supports hundreds, which nobody would read, so the limit is near the cube
+    root of its size.
+    """
+    n = min(most, max(int(min(1.3 * views.voices.sum() ** (1 / 3), len(views.voices) / 2)), 2))
+    _, tree = _fine_tree(views, n, np.random.default_rng(0))
+    gaps = tree.gaps[:n]
+    for k in range(3, n):  # merge a little further, if that ends at a step
+        if gaps[k:].max() < min(STEP * gaps[:k].min(), WIDEST_JOINED_GAP):
+            n = k
+            break
+    while n > 2 and gaps[n - 1] < THEME_GAP:
+        n -= 1
+    return n
+
+
+def count_subthemes(n_texts: int) -> int:
+    return int(min(MOST_SUBTHEMES, 1.3 * n_texts**0.5, n_texts / TEXTS_A_SUBTHEME))
+
+
+def find_themes(views: Views, n: int, random: np.random.Generator) -> np.ndarray:
+    """[rows] each text's theme, of n. Larger ones come first.
+
+    Even groups are best for even subjects, but cut up a dominant one, which a tree keeps whole.
+    """
+    fine, tree = _fine_tree(views, n, random)
+    joined, even = settled(views, tree.parents[n - 1][fine]), even_groups(views, n, random)
+    has_majority = np.bincount(joined, views.voices).max() > views.voices.sum() / 2
+    needed = (WIDER_WITH_MAJORITY if has_majority else WIDER_GAP) * narrowest_gap(views, even)
+    return _largest_first(views, joined if narrowest_gap(views, joined) > needed else even)
+
+
+def find_subthemes(
+    views: Views, themes: np.ndarray, n_themes: int, n: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each text's subtheme [rows], of n; and each subtheme's theme [n], in rising order."""
+    sizes = np.bincount(themes, minlength=n_themes)
+    shares, subthemes = np.ones_like(sizes), np.zeros_like(themes)
+    for _ in range(n - n_themes):  # each further one goes where subthemes would stay largest
+        shares[np.argmax(sizes / (shares + 1))] += 1
+    for theme in np.flatnonzero(sizes):
+        inside = views.take(rows := np.flatnonzero(themes == theme))
+        parts = _largest_first(inside, fine_groups(inside, shares[theme], random))
+        subthemes[rows] = shares[:theme].sum() + parts
+    return subthemes, np.repeat(np.arange(n_themes), shares)
+
+
+def _fine_tree(views: Views, n: int, random: np.random.Generator) -> tuple[np.ndarray, Tree]:
+    """Enough groups that n small subjects each get one, beside a subject of over half."""
+    fine = fine_groups(views, min(2 * n + 3, len(views.voices)), random)
+    return fine, grow_tree(views, fine)
+
+
+def _largest_first(views: Views, groups: np.ndarray) -> np.ndarray:
+    return np.argsort(np.argsort(-np.bincount(groups, views.voices), kind="stable"))[groups]
