@@ -28,6 +28,9 @@ SAVED = {
     "clean.csv": CLEAN,
     "upper.CSV": CLEAN,
     "mark.csv": "\ufeff" + CLEAN,
+    "unicode.csv": CLEAN.encode("utf-16"),
+    "big_endian.csv": f"\ufeff{CLEAN}".encode("utf-16-be"),
+    "wide.csv": CLEAN.encode("utf-32"),
     "crlf.csv": delimited(","),
     "semicolons.csv": delimited(";"),
     "tabs.csv": delimited("\t"),
@@ -83,7 +86,7 @@ def test_rows_know_their_line_and_numbers_pick_columns_without_a_header(write):
     assert [row.text(2) for row in rows] == ["1", "2"]
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_another_encoding_is_named_and_then_read(write, encoding):
     path = write("a.csv", "text,label\ntrès déçu,neg\n".encode(encoding))
     with pytest.raises(UserError, match=r"data\.encoding"):

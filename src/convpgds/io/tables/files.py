@@ -1,8 +1,8 @@
 """Opening a user's file, gzipped or not, with a clear message for each way that can fail."""
 
-import codecs
 import gzip
 import io
+import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +12,8 @@ from typing import IO, cast
 
 from convpgds.errors import UserError
 from convpgds.io.tables import limits
+
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")  # the encodings that only a byte-order mark gives
 
 
 def suffix_of(path: Path) -> str:
@@ -29,7 +31,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def open_text(path: Path, encoding: str, *, one_value: bool = False) -> Iterator[IO[str]]:
-    """Line ends stay as they are, and a UTF-8 byte-order mark is obeyed and dropped.
+    """Line ends stay as they are, and a byte-order mark is obeyed and dropped.
 
     `one_value` allows the far longer line of a file that is a single JSON value.
     """
@@ -40,7 +42,8 @@ def open_text(path: Path, encoding: str, *, one_value: bool = False) -> Iterator
     checked_size(path, limits.MAX_JSON_BYTES if one_value else limits.MAX_TEXT_BYTES)
     try:
         with _opened(path) as file:
-            codec = "utf-8-sig" if file.read(3) == codecs.BOM_UTF8 else encoding
+            found = json.detect_encoding(file.read(4))
+        codec = found if found in _MARKED else encoding
         with _opened(path) as file, io.TextIOWrapper(file, codec, newline="") as text:
             top = text.read(100).lstrip()
             if top.count("\0") > 2 and "\0" in top.partition("\n")[0]:
@@ -50,7 +53,7 @@ def open_text(path: Path, encoding: str, *, one_value: bool = False) -> Iterator
     except UnicodeError as error:
         raise UserError(
             f"{path} is not {encoding} text. Name its encoding, such as data.encoding=cp1252 "
-            "(Excel's plain CSV), utf-16 or utf-16-le, or save it as UTF-8."
+            "(Excel's plain CSV) or utf-16-le, or save it as UTF-8."
         ) from error
 
 

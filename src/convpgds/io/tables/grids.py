@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 from convpgds.errors import UserError
@@ -23,7 +23,7 @@ _NUMBER_OR_DATE = re.compile(r"\s*[-+]?\d[\d\s.,:/TZ+-]*")
 class Layout(NamedTuple):
     start: int  # the header's last line, or 0 with no header
     header: list[str]
-    places: dict[Column, int]  # of each wanted column
+    places: dict[Column, list[int]]  # of each wanted column; several, if they share its name
     n_named: int  # the columns up to the last that has a name or is wanted
     n_skipped: int = 0  # rows below the header that are no data
 
@@ -64,7 +64,7 @@ def grid_rows(request: Request, lines: Iterable[Line], layout: Layout) -> Iterat
     """Blank rows at the end, which spreadsheets leave behind, and repeated headers are dropped."""
     path, (start, header, places, n_named, n_skipped) = request.path, layout
     names = _folded(header)
-    pieces = {column: [i, *continuations(header, i)] for column, i in places.items()}
+    pieces = {c: [[i, *continuations(header, i)] for i in own] for c, own in places.items()}
     blanks: list[int] = []
     last: Line = (0, [])
     for number, cells in request.notes.skip(lines, n_skipped):
@@ -95,8 +95,10 @@ def grid_rows(request: Request, lines: Iterable[Line], layout: Layout) -> Iterat
         )
 
 
-def _text(cells: list[str], places: list[int]) -> str:
-    return "".join([unescaped(cells[place]) for place in places if place < len(cells)])
+def _text(cells: list[str], columns: list[list[int]]) -> str:
+    """Each column is in pieces, and starts a new sentence."""
+    texts = ["".join([unescaped(cells[i]) for i in own if i < len(cells)]) for own in columns]
+    return "\n\n".join(filter(str.strip, texts))
 
 
 def _numbered(request: Request, top: Sequence[Line]) -> Layout:
@@ -109,7 +111,9 @@ def _numbered(request: Request, top: Sequence[Line]) -> Layout:
                 f"with no header, here 1 to {width}, and cannot be mixed with names. If it has "
                 "more, name the mark between them with data.separator."
             )
-    return Layout(0, [""] * width, {column: int(column) - 1 for column in request.required}, width)
+    return Layout(
+        0, [""] * width, {column: [int(column) - 1] for column in request.required}, width
+    )
 
 
 def _named(request: Request, top: Sequence[Line]) -> Layout:
@@ -121,14 +125,29 @@ def _named(request: Request, top: Sequence[Line]) -> Layout:
     if top and not any(rank((number, header))[0]) and max(widths, key=widths.count) == 1:
         header = top[0][1]
     names = _names(header)
+    if request.n_named(names) == (1, 0) and _follows_data(top, number, header):
+        raise MissingColumnError(
+            f"{request.path} has no column {request.required[0]!r} in its first row, which is "
+            f"{', '.join(repr(cell[:40]) for cell in top[0][1][:30])}. If row {number} is the "
+            "header, delete the rows above it.",
+            [cells for _, cells in top],
+        )
     request.check(names, [cells for _, cells in top])
-    places = request.match(names)
+    places = request.match_all(names, joined=request.essential)
     named = [i for i, name in enumerate(names) if not _NO_NAME.fullmatch(name)]
-    return Layout(number, header, places, max([*named, *places.values()], default=0) + 1)
+    return Layout(number, header, places, max(chain(named, *places.values()), default=0) + 1)
+
+
+def _follows_data(top: Sequence[Line], number: int, cells: list[str]) -> bool:
+    """Whether the rows above are like this one. In one column, a blank line sets a title apart."""
+    above = [line for line in top if line[0] < number]
+    if len(cells) == 1 and len(above) > 1 and above[-1][0] == number - 1:
+        return True
+    return any(_n_filled(other) >= max(_n_filled(cells), 2) for _, other in above)
 
 
 def _note_titles(request: Request, above: Sequence[Line], layout: Layout) -> None:
-    """A cell that happens to hold a column's name can pass for the header."""
+    """Where files were joined, a later one's header can pass for the first's."""
     if above:
         request.notes.dropped["rows_above_the_header"] += len(above)
     for number, cells in above:

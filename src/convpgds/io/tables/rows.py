@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, time
 from pathlib import Path
@@ -74,7 +74,8 @@ class Request:
     encoding: str
     dialect: Dialect
     notes: Notes
-    essential: tuple[Column, ...] = ()  # required columns that make any sheet part of the table
+    # Required columns of text: any sheet with them is part of the table, and namesakes are joined.
+    essential: tuple[Column, ...] = ()
 
     @property
     def by_position(self) -> bool:
@@ -94,17 +95,25 @@ class Request:
         return self.notes.skip(rows, self.dialect.skip_rows)
 
     def match(self, header: Sequence[str]) -> dict[Column, int]:
-        """Where each wanted column is in `header`. An exact name beats one in another case."""
+        """Where each wanted column is in `header`."""
+        return {column: place for column, (place,) in self.match_all(header, ()).items()}
+
+    def match_all(
+        self, header: Sequence[str], joined: Container[Column]
+    ) -> dict[Column, list[int]]:
+        """Only `joined` columns may have several. An exact name beats one in another case."""
         places, alike = {}, defaultdict(list)
         for i, name in enumerate(header):
             alike[fold_name(name)].append(i)
         for column in (*self.required, *self.optional):
             found = alike[fold_name(column)]
             found = [i for i in found if header[i] == column] or found
-            if len(found) > 1:
-                raise UserError(f"{self.path} has {len(found)} columns named {column!r}.")
+            if len(found) > 1 and column not in joined:
+                raise UserError(
+                    f"{self.path} has {len(found)} columns named {column!r}. Rename all but one."
+                )
             if found:
-                places[column] = found[0]
+                places[column] = found
         return places
 
     def n_named(self, header: Sequence[str]) -> tuple[int, int]:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -56,7 +56,8 @@ def _rows(request: Request, book: "_Workbook", sheet: Any) -> Iterator[Row]:
     fullest = find_layout(request.silently(), book.tops[book.best]).places
     if absent := [column for column in fullest if column not in layout.places]:
         request.notes.warn(f"{request.path.name} has no column {absent[0]!r}, so that is blank.")
-    return grid_rows(request, book.shown(sheet, layout.start, layout.places.values()), layout)
+    wanted = set(chain(*layout.places.values()))
+    return grid_rows(request, book.shown(sheet, layout.start, wanted), layout)
 
 
 def _chosen(request: Request, book: "_Workbook") -> list[Any]:
