@@ -69,7 +69,7 @@ def test_stored_spellings_of_defaults_open_as_the_defaults():
 
 def test_a_resumed_run_keeps_its_rules_which_are_no_key():
     resumed = load_settings(Train, [f"resume={RELEASED}"])
-    assert (resumed.data.rules, DataSettings().rules) == (1, 2)
+    assert (resumed.data.rules, DataSettings().rules) == (1, 3)
     assert "rules" not in to_plain(resumed.data)
 
 

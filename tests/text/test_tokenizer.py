@@ -23,14 +23,14 @@ CASES = {
     "x < y and <ticker> z > 1": "x y and ticker z 1",
     "<script>var a</script><p class='b'>c</p>d": "c|d",
     "\x1b[32msoft\u00adware\x1b[0m": "software",
-    "电池很好。屏幕太暗！": "电 池 很 好|屏 幕 太 暗",
+    "电池很好。屏幕太暗！": "电池 很好|屏幕 太 暗",
     unicodedata.normalize("NFD", "Très déçu"): "très déçu",
     "Хорошо. बहुत अच्छा। 좋아요 ＯＫ": "хорошо|बहुत अच्छा|좋아요 ok",
     "love❤️it 👍🏽🇫🇷 ©": "love ❤ it 👍🏽 🇫🇷",
     "See https://a.org/p?id=1&amp;x=2. Or (www.b.de/c?d), t.co/Ab!": "see|or",
     "Ask ann.lee+x@a.example.org at Amazon.com, doi:10.1000/x.y?z": "ask at amazon.com doi",
-    "看https://a.cn/x?y=1很好 @ann": "看 很 好 ann",
-    "电池很好.屏幕3.5寸.OK．좋아요.네": "电 池 很 好|屏 幕 3.5 寸|ok|좋아요|네",
+    "看https://a.cn/x?y=1很好 @ann": "看 很好 ann",
+    "电池很好.屏幕3.5寸.OK．좋아요.네": "电池 很好|屏幕 3.5 寸|ok|좋아요|네",
     "Das ist z. B. gut, d. h. im 19. Jahrhundert. Vgl. Nr. 5": (
         "das ist z b gut d h im 19 jahrhundert|vgl nr 5"
     ),
@@ -111,7 +111,7 @@ def test_spans_point_into_the_original_text():
 
 
 PIECES = [
-    *"aBz19 .,'_/!\n’é电。👍İ",
+    *"aBz19 .,'_/!\n’é电池𠮷ำ。👍İ",
     "<br>",
     "<b>",
     "&amp;",
@@ -135,7 +135,7 @@ PIECES = [
         st.sampled_from([(), ("a",)]),
         st.integers(1, 20),
         st.integers(1, 5),
-        st.sampled_from([1, 2, 2]),
+        st.sampled_from([1, 2, 3, 3]),
     ),
 )
 def test_the_fast_path_equals_the_one_with_spans(text, tokenizer):

@@ -11,6 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from convpgds import ConvPGDS
 from convpgds.cli.main import main
+from convpgds.themes.description import _name
 from tests.themes.texts import CHINESE, ENGLISH, GERMAN, collection, explore, subject_of
 from tests.training.tiny import best_of, last_of, metrics_in, refusal, step_of, write_csv
 
@@ -95,7 +96,6 @@ def test_labels_play_no_part(explored, tmp_path):
         pytest.param(CHINESE, {}, id="chinese"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:text in a script without spaces")
 def test_awkward_collections_give_their_subjects(subjects, options):
     texts, labels = zip(*collection(subjects, **options), strict=True)
     model = ConvPGDS(n_themes=3, overrides=["data.workers=1"]).fit(texts)
@@ -134,3 +134,8 @@ def test_refusals_name_their_cause(rows, setting, message, tmp_path, capsys):
     data = write_csv(tmp_path / "texts.csv", collection(n=rows))
     given = f"data.path={data}", f"out={tmp_path / 'run'}", "trainer.enable_progress_bar=false"
     assert message in refusal(capsys, "explore", *given, setting)
+
+
+@pytest.mark.parametrize(("rules", "name"), [(2, "小猫, 小狗"), (3, "猫, 狗, 鱼")])
+def test_only_a_model_of_characters_is_named_by_phrases(rules, name):
+    assert _name(["猫", "狗", "鱼"], ["小猫", "小狗"], [], rules) == name

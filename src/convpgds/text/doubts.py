@@ -8,7 +8,7 @@ import regex
 
 from convpgds.text.codebook import Codebook
 from convpgds.text.labels import WRITTEN_LIST, are_marks, is_number, loosely
-from convpgds.text.patterns import UNSPACED
+from convpgds.text.patterns import UNSPACED, lone_character
 from convpgds.text.splits import MIN_DIFFERENT_TEXTS, Split
 from convpgds.text.store import UNASSIGNED, Store
 
@@ -173,13 +173,14 @@ def shared_counts(store: Store, split: Split) -> dict[str, int]:
 
 
 def _scripts(codebook: Codebook) -> Iterator[str]:
-    common = codebook.words[1:1000]
-    unspaced = [word for word in common if regex.match(UNSPACED, word)]
-    if len(unspaced) > len(common) / 10:
-        if codebook.tokenizer.tokens == "words":
+    common, tokenizer = codebook.words[1:1000], codebook.tokenizer
+    if tokenizer.tokens == "words":
+        if sum(map(bool, map(lone_character(tokenizer.rules).match, common))) > len(common) / 10:
             yield (
-                "text in a script without spaces, such as Chinese, is split into single "
-                "characters. For whole words, segment it with spaces and set data.tokens=spaces."
+                "text in a script without spaces is split into single characters. For whole "
+                "words, segment it with spaces and set data.tokens=spaces."
             )
-        elif np.mean([len(word) for word in unspaced]) > 6:
+    else:
+        lengths = [len(word) for word in common if regex.match(UNSPACED, word)]
+        if len(lengths) > len(common) / 10 and np.mean(lengths) > 6:
             yield "the text looks unsegmented, so whole clauses are words. Set data.tokens=words."

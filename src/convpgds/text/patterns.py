@@ -1,7 +1,8 @@
 """What counts as markup, a link, a word and the end of a sentence, in each version of the rules.
 
 A trained model keeps its version, so a change to what one gives needs a new version. The second
-adds to the first, and agrees with it on ordinary prose.
+adds to the first, and agrees with it on ordinary prose. The third finds words in Thai, Chinese and
+Japanese.
 """
 
 import re
@@ -11,20 +12,22 @@ from typing import NamedTuple
 
 import regex
 
-RULES = 2
+from convpgds.text.segmenter import SEGMENTED, Segmenter
+
+RULES = 3
 
 SENTENCE_END = "\n\u2060\n"
 """Follows each sentence that was given as one. To the eye, and to version 1, a blank line."""
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-"""Scripts written without spaces. Each character is a token, and filters learn the words."""
+"""Scripts written without spaces."""
 
 
 class Patterns(NamedTuple):
     markup: re.Pattern[str]
     sentence_break: re.Pattern[str]
     ascii_word: re.Pattern[str] | None  # faster than `word`, and the same on ASCII
-    word: regex.Pattern
+    word: regex.Pattern | Segmenter
 
 
 @cache
@@ -36,7 +39,13 @@ def patterns(rules: int, tokens: str, sentences: str) -> Patterns:
         return Patterns(markup, breaks, None, regex.compile(_SPACED_WORD, regex.V1))
     ascii_word = re.compile(_word("[a-zA-Z0-9]", "'_", rules))
     word = regex.compile(_word(_LETTER, "'_’\u200c\u200d", rules) + _SINGLE_SIGNS, regex.V1)
-    return Patterns(markup, breaks, ascii_word, word)
+    return Patterns(markup, breaks, ascii_word, Segmenter(word) if rules > 2 else word)
+
+
+@cache
+def lone_character(rules: int) -> regex.Pattern:
+    """One of a script in which each character is a token, so that filters must learn the words."""
+    return regex.compile(f"[{UNSPACED}--{SEGMENTED}]" if rules > 2 else UNSPACED, regex.V1)
 
 
 # Markup

@@ -178,6 +178,8 @@ class Tokenizer(Checked):
 def _folded(word: str, lowercase: bool, rules: int) -> str:
     """One spelling for composed and decomposed accents, wide letters and curly apostrophes."""
     word = unicodedata.normalize("NFKC", word).replace("’", "'").replace("\ufe0f", "")
+    if rules > 2:
+        word = word.replace("\u0e4d\u0e32", "\u0e33")  # a Thai vowel that NFKC takes apart
     if lowercase and rules > 1:
         if _TURKISH.search(word):  # where I is the capital of a dotless letter
             word = word.replace("I", "ı")

@@ -11,7 +11,7 @@ from convpgds.features.pieces import Pieces
 from convpgds.features.sample import Sample
 from convpgds.model.state import Globals
 from convpgds.text import Corpus
-from convpgds.text.patterns import UNSPACED
+from convpgds.text.patterns import UNSPACED, lone_character
 from convpgds.themes.phrases import find_phrases
 from convpgds.themes.records import Theme
 from convpgds.themes.shares import members_of, theme_rates, to_shares
@@ -23,14 +23,14 @@ FAINT = 1e-3  # of the first word's weight: a word with less is only the prior's
 SMALL_SHARE = 0.15  # of an even share
 WEAK_LIFT = 1.5
 SPLIT_OVERLAP = 0.65
-_TELLING = regex.compile(rf"\p{{L}}.|.\p{{L}}|{UNSPACED}|\p{{Hangul}}")  # no number or lone letter
+# No number or lone letter. One of hiragana is a particle or a verb's ending.
+_TELLING = regex.compile(rf"\p{{L}}.|.\p{{L}}|(?!\p{{Hiragana}}){UNSPACED}|\p{{Hangul}}")
 # Some English grammar can tell subjects apart, as `his` does sport, and yet names none.
 _GRAMMAR = regex.compile(
     r"(i|you|he|she|it|we|they|that|there|let|what|who|where|when|why|how)(['’]\w+)?|\w+n['’]t"
     r"|my|your|his|him|her|our|their|is|are|was|were|been|being|do|does|did|has|have|had"
     r"|would|could|should|if|not|than|many|most"
 )
-_CHARACTER = regex.compile(UNSPACED)
 
 
 def blank_themes(model: Globals, names: Sequence[str] = ()) -> list[Theme]:
@@ -91,10 +91,11 @@ def _described(
     for m, theme in enumerate(outlines):
         words = [{"word": vocabulary[w], "weight": float(weights[w, m])} for w in best[m]]
         listed = [vocabulary[w] for w in best[m]], [phrase["text"] for phrase in phrases[m]]
+        name = _name(*listed, themes, corpus.codebook.tokenizer.rules) or f"Theme {theme.id}"
         themes.append(
             replace(
                 theme,
-                name=theme.name if theme.named else _name(*listed, themes) or f"Theme {theme.id}",
+                name=theme.name if theme.named else name,
                 words=words,
                 phrases=phrases[m],
                 documents=[corpus.ids[row] for row in rows[_best(typical[:, m], DOCUMENTS_KEPT)]],
@@ -141,12 +142,13 @@ def _token_themes(
     return themes
 
 
-def _name(words: list[str], phrases: list[str], others: list[Theme]) -> str:
+def _name(words: list[str], phrases: list[str], others: list[Theme], rules: int) -> str:
     """Three words of different stems; or phrases, where a token is only a character.
 
     The third gives way to a later one if one of the `others` has the same three.
     """
-    if len(phrases) > 1 and sum(bool(_CHARACTER.fullmatch(word)) for word in words[:5]) > 2:
+    character = lone_character(rules)
+    if len(phrases) > 1 and sum(bool(character.fullmatch(word)) for word in words[:5]) > 2:
         words = phrases
     chosen: list[str] = []
     for word in words:
