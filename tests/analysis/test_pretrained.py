@@ -1,7 +1,6 @@
 import gzip
 import io
 import pickle
-import sys
 import zipfile
 
 import numpy as np
@@ -103,7 +102,8 @@ def test_the_encoder_starts_from_the_vectors(tmp_path):
 
 
 def test_a_hugging_face_folder_gives_means_of_word_pieces(tmp_path):
-    transformers = pytest.importorskip("transformers")
+    import transformers
+
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "oil", "sail", "##s", "rice"]
     (tmp_path / "vocab.txt").write_text("\n".join(pieces))
     torch.manual_seed(0)
@@ -113,12 +113,6 @@ def test_a_hugging_face_folder_gives_means_of_word_pieces(tmp_path):
     table = model.get_input_embeddings().weight.detach().numpy()
     vectors = pretrained_vectors(f"hf:{tmp_path}", ["oil", "sails", "rice"], 4)
     assert_same_angles(vectors, np.stack([table[5], table[6:8].mean(0), table[8]]))
-
-
-def test_hugging_face_names_its_extra(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(UserError, match="`pretrained` extra"):
-        pretrained_vectors(f"hf:{tmp_path}", WORDS, 4)
 
 
 def test_words_that_share_documents_share_a_cluster():

@@ -28,10 +28,8 @@ TEXTS, SUBJECTS = map(list, zip(*collection(sentences=1), strict=True))
 ONE_LEVEL = "model.subthemes=0"
 
 
-def fitted(**settings):
-    return ConvPGDS(n_themes=3, sentence_encoder=LEXICON, overrides=[ONE_LEVEL], **settings).fit(
-        TEXTS
-    )
+def fitted(texts=TEXTS):
+    return ConvPGDS(n_themes=3, sentence_encoder=LEXICON, overrides=[ONE_LEVEL]).fit(texts)
 
 
 def heaviest(model, texts):
@@ -78,7 +76,8 @@ def test_suggestions_cover_the_subjects(model):
     assert {SUBJECTS[row] for row in model.suggest(TEXTS, n=3)["id"]} == set(ENGLISH)
 
 
-def test_pieces_tell_passages_apart_where_no_word_is_known(model):
+def test_pieces_tell_passages_apart_where_no_word_is_known():
+    model = fitted([text for text, _ in collection(n=9, sentences=80)])
     parts = [f"{UNSEEN[subject].capitalize()}. " * 150 for subject in ("cooking", "banking")]
     found = model.passages(["".join(parts)])
     assert found["theme"].tolist() == heaviest(model, [TEXTS[0], TEXTS[2]])
@@ -107,6 +106,13 @@ def test_an_update_gives_a_new_theme_its_meaning_and_keeps_the_old(model):
     evidence = later.predictor_.reader.batch(corpus, corpus.test).evidence
     assert evidence.shape == (1, 4)
     assert evidence[0, 3] > 0.9 * evidence.sum()
+
+
+def test_classes_that_have_themes_are_told_by_words_with_no_encoder_at_hand(tmp_path):
+    tied = ConvPGDS(sentence_encoder=LEXICON, overrides=["tie_themes=true"])
+    tied.fit(TEXTS, [*SUBJECTS[:6], *[None] * 84]).save(tmp_path / "model.ckpt")
+    assert heaviest(tied, list(UNSEEN.values())) == heaviest(tied, TEXTS[:3])
+    assert ConvPGDS.load(tmp_path / "model.ckpt").predict(TEXTS).tolist() == SUBJECTS
 
 
 @pytest.fixture

@@ -89,6 +89,13 @@ def test_version_2_opens_with_its_columns_and_notes():
     assert (stored.dropped, stored.warnings) == ({"blank_rows": 1}, ["row 2: a doubt."])
 
 
+def test_version_3_opens_with_its_vectors():
+    stored = caching.open_store(Path(__file__).parents[1] / "fixtures/corpus_v3")
+    assert stored.digest == store.store_in_memory(STORED, Tokenizer(), 1).digest
+    assert stored["vectors"].view("<f2").tolist() == [0, 1, 1, 0]
+    assert stored["vectors_offsets"].tolist() == [0, 4, 4, 8]
+
+
 def test_workers_and_chunks_change_nothing(write, monkeypatch):
     documents = list(read_documents(DataSettings(path=write("a.csv", TABLE))))
     serial = store.store_in_memory(documents, Tokenizer(), workers=1)

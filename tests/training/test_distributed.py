@@ -15,6 +15,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from tests.features.encoders import complaints, write_bert
 from tests.themes.texts import ENGLISH, collection, subject_of
 from tests.training.ranks import STEPS
 from tests.training.tiny import (
@@ -61,6 +62,15 @@ def folder(tmp_path_factory):
             commands[f"{name}-resumed"] = ["train", f"resume={last_of(parts)}", *DDP, LENGTH]
     texts = write_csv(folder / "texts.csv", collection())
     commands["explore"] = ["explore", f"data.path={texts}", f"out={folder / 'explore'}", *DDP]
+    short = write_csv(folder / "short.csv", [(text, "") for text in complaints(60)])
+    encoder = f"sentence_encoder={write_bert(folder / 'bert')}", "model.themes=3"
+    commands["meaning"] = [
+        "explore",
+        f"data.path={short}",
+        f"out={folder / 'meaning'}",
+        *encoder,
+        *DDP,
+    ]
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
@@ -70,7 +80,7 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", [*CASES, "explore", "hybrid-resumed", "sgmcmc-resumed"])
+@pytest.mark.parametrize("name", [*CASES, "explore", "meaning", "hybrid-resumed", "sgmcmc-resumed"])
 def test_ranks_stay_identical(name, folder):
     assert_close(*(torch.load(folder / f"{name}-{rank}.pt") for rank in (0, 1)), rtol=0, atol=0)
 

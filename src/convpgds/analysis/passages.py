@@ -24,7 +24,6 @@ from convpgds.text.batches import in_blocks
 
 STRAY_WORDS = 0.1  # the share of a sentence's telling words that may come from any theme
 TRUST = 0.5  # words come in bursts, so each counts for less than one independent witness
-VECTOR_WORDS = 1.0  # the least that a piece's vector counts for, in each of its sentences
 STAY = 0.85  # the chance that a sentence simply goes on with the theme of the one before
 OWN_MIXTURE = 20.0  # sentences' worth of the collection's mixture, in a document's own
 
@@ -85,7 +84,7 @@ def _stretches(
         batch = corpus.batch(block)
         bags = np.ones(len(batch.words)), batch.words.numpy(), batch.entry_offsets.numpy()
         evidence = sparse.csr_array(bags, (batch.n_sentences, len(scores))) @ scores
-        evidence += _vector_scores(predictor, corpus, block, batch.lengths.numpy(), usual)
+        evidence = _with_vectors(predictor, corpus, block, evidence, usual)
         bounds = pairwise(batch.document_offsets.tolist())
         for (first, stop), own in zip(
             bounds, predictor.document_themes(corpus, block), strict=True
@@ -96,17 +95,22 @@ def _stretches(
             yield segment(evidence[first:stop], mixture, steps, labels)
 
 
-def _vector_scores(
-    predictor: Predictor, corpus: Corpus, rows: np.ndarray, lengths: np.ndarray, usual: np.ndarray
-) -> np.ndarray | float:
-    """[T, M] a piece's vector counts as words, which its sentences share by their `lengths`."""
+def _with_vectors(
+    predictor: Predictor, corpus: Corpus, rows: np.ndarray, scores: np.ndarray, usual: np.ndarray
+) -> np.ndarray:
+    """The sentences' `scores` [T, M], with each piece's pseudo-counts as so many more words.
+
+    A piece may straddle two subjects, so its sentences share them. One with no known word has
+    nothing else to go by, and takes a whole one.
+    """
     if (meaning := predictor.model.meaning) is None:
-        return 0.0
-    counts = meaning.pseudo_counts(predictor.source.of_pieces(corpus, rows, cut=True))
-    pieces, totals = piece_numbers(corpus, rows, cut=True), counts.sum(1)
+        return scores
+    cut = predictor.source.provenance.in_pieces
+    counts = meaning.pseudo_counts(predictor.source.of_pieces(corpus, rows, cut))
+    pieces, totals = piece_numbers(corpus, rows, cut), counts.sum(1)
     chances = (1 - STRAY_WORDS) * counts / totals[:, None].clip(1e-9) + STRAY_WORDS * usual
-    words = (totals[pieces] * lengths / np.bincount(pieces, lengths)[pieces]).clip(VECTOR_WORDS)
-    return TRUST * words[:, None] * np.log(chances / usual)[pieces]
+    words = np.maximum((totals / np.bincount(pieces))[pieces], ~scores.any(1))
+    return scores + TRUST * words[:, None] * np.log(chances / usual)[pieces]
 
 
 def staying(moves: np.ndarray) -> np.ndarray:

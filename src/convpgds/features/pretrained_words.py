@@ -153,13 +153,11 @@ def _binary_rows(path: Path, file: Any, wanted: set[str]) -> Rows:
 
 def _from_hugging_face(name: str, words: list[str]) -> np.ndarray:
     """Each word's vector is the mean over its word pieces."""
-    try:
-        from transformers import AutoModel, AutoTokenizer
+    from transformers import AutoModel, AutoTokenizer
 
+    try:
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         model = AutoModel.from_pretrained(name, trust_remote_code=False, use_safetensors=True)
-    except ImportError as error:
-        raise UserError("word_vectors=hf:... needs the `pretrained` extra.") from error
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot load the Hugging Face model {name}: {error}") from error
     table = model.get_input_embeddings().weight.detach().float().numpy()

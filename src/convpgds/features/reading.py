@@ -30,7 +30,7 @@ class Reader:
     kernels: Kernels
     evaluation: EvaluationSettings
     background_rate: float
-    source: Source = WORDS_ALONE
+    source: Source = WORDS_ALONE  # which attaches no evidence, even for a model with meaning
 
     @property
     def device(self) -> torch.device:
@@ -51,7 +51,8 @@ class Reader:
 
     def batch(self, corpus: Corpus, rows: np.ndarray) -> Batch:
         """On the model's device, with any evidence of the documents' vectors."""
-        return informed_batch(self.source, self.model.meaning, corpus, rows).to(self.device)
+        meaning = None if self.source is WORDS_ALONE else self.model.meaning
+        return informed_batch(self.source, meaning, corpus, rows).to(self.device)
 
     def tells_of(
         self, corpus: Corpus, rows: ArrayLike, ignored: np.ndarray | None = None

@@ -66,6 +66,16 @@ class Predictor:
         return Reader(self.model, self.kernels, evaluation, rate, self.source)
 
     @property
+    def _classifying(self) -> Reader:
+        """A probe that reads only words is spared the sentence encoder."""
+        by_words = self.model.head is None and self.probe is not None and self.probe.reads_words
+        return (
+            replace(self.reader, source=WORDS_ALONE)
+            if by_words and self.model.meaning
+            else self.reader
+        )
+
+    @property
     def classifier(self) -> Classifier | None:
         head = self.model.head
         return self.probe if head is None else HeadClassifier(head, self.temperature)
@@ -135,11 +145,11 @@ class Predictor:
 
     def logits(self, corpus: Corpus, indices: np.ndarray) -> Tensor:
         """[n, classes], calibrated."""
-        return self.reader.gather(corpus, indices, self.require_classifier().logits)
+        return self._classifying.gather(corpus, indices, self.require_classifier().logits)
 
     def probabilities(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
         """[n, classes], with NaN where no word is known."""
-        return self.reader.gather(corpus, indices, self.probabilities_of).numpy()
+        return self._classifying.gather(corpus, indices, self.probabilities_of).numpy()
 
     def probabilities_of(self, reading: Reading) -> Tensor:
         logits = self.require_classifier().logits(reading).double()
