@@ -40,7 +40,9 @@ class Meaning(nn.Module):
             column = common + centre * _NEW_SHARPNESS / max(spread, 0.02)
             shortfalls = (rivals - vectors @ column)[own]
             weights.append(column[:, None])
-            bias.append([np.quantile(shortfalls, 1 - _NEW_MISSED) if own.any() else -1e4])
+            bias.append(
+                np.quantile(shortfalls, [1 - _NEW_MISSED]) if own.any() else np.full(1, -1e4)
+            )
         self.set(np.hstack(weights), np.concatenate(bias), float(old.strength))
 
     def logits(self, vectors: np.ndarray) -> np.ndarray:
