@@ -8,9 +8,9 @@ REQUIREMENTS := pyproject.toml constraints.txt
 .PHONY: demo test test-slow test-all lint bench accuracy gpu-check lowest
 
 demo: .venv/.demo
+	$(BIN)/convpgds explore data.path=examples/rail_survey.csv out=runs/demo-themes overwrite=true
 	$(BIN)/convpgds train data=demo model.filters=100 trainer.max_steps=700 \
 		out=runs/demo overwrite=true $(ARGS)
-	$(BIN)/convpgds explore data=demo out=runs/demo-themes overwrite=true
 
 test: .venv/.dev
 	$(BIN)/python -m pytest -n 2 -m "not slow" $(ARGS)
