@@ -13,8 +13,12 @@ MODULES = {  # where a distribution's name is not its module's
     "biom-format": "biom",
     "cuda-bindings": "cuda",
     "hydra-core": "hydra",
+    "mail-parser-reply": "mailparser_reply",
+    "markdown-it-py": "markdown_it",
+    "python-docx": "docx",
     "pyyaml": "yaml",
     "scikit-learn": "sklearn",
+    "webvtt-py": "webvtt",
 }
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from convpgds.analysis.dates import ORDERS, count_rows, read_dates
+from convpgds.analysis.dates import CLOCK, ORDERS, count_rows, read_times
 from convpgds.analysis.intervals import (
     Interval,
     Sums,
@@ -100,11 +100,16 @@ def place_in_bins(
     never = np.full(n, "NaT", "datetime64[s]")
     bins = pd.DataFrame({"time": "", "start": never, "end": never, "group": "", "placed": True})
     if times is not None:
-        starts, precisions, notes = read_dates(as_text("time", times, n), date_order)
+        starts, precisions, notes = read_times(as_text("time", times, n), date_order)
         dated = ~np.isnat(starts)
         bins["placed"] = dated
         if dated.any():
             chosen = chosen or choose_period(starts[dated], precisions[dated])
+            if (precisions[0] == CLOCK) != (chosen.precision == CLOCK):
+                raise UserError(
+                    "Minutes, such as period=5min, are the period of times in a recording, such as "
+                    "00:12:30, and of no dates. Change period, or leave it out."
+                )
             rough, name = precisions > chosen.precision, chosen.name
             notes += _left_out(f"a date too rough for period={name}", rough)
             bins["placed"] = placed = dated & ~rough

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, DateFormatter
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
@@ -53,7 +53,11 @@ def _over_time(axes: Axes, groups: list[pd.DataFrame]) -> None:
             else:
                 axes.vlines(times, low, high, color=colour, alpha=0.3, linewidth=3)
     axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    last = pd.concat(groups)["end"].max()
+    recorded = pd.Timestamp(0) < last < pd.Timestamp("1970-01-02")  # times with no day
+    axes.xaxis.set_major_formatter(
+        DateFormatter("%H:%M:%S") if recorded else ConciseDateFormatter(locator)
+    )
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set_ylim(bottom=0)
 

@@ -143,7 +143,7 @@ def _structure(path: Path, settings: DataSettings) -> str | None:
     if len({tag[0] for tag in map(_TAGGED.match, map(str.strip, lines)) if tag}) > 2:
         return "its lines look like a bibliography's fields. Export the records as a table"
     if sum(map(bool, map(_SUBTITLE.match, lines))) > 1:
-        return "it has the times of subtitles. Take those out"
+        return "it has the times of subtitles. To read those, set data.format=srt or vtt"
     if mark := _separator(lines):
         kind = "tsv" if mark == "\t" else "csv"
         first = ", ".join(repr(name.strip()[:20]) for name in lines[0].split(mark)[:30])

@@ -1,12 +1,15 @@
 """A user's own documents: which reader a path needs, and folders of files."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from convpgds.errors import UserError
+from convpgds.io.documents import DOCUMENT_READERS
 from convpgds.io.tables import Notes, open_text, suffix_of
+from convpgds.io.tables.chats import is_chat
 from convpgds.io.tables.files import checked_size
 from convpgds.io.tables.limits import MAX_TEXT_BYTES, MEGABYTE
 from convpgds.io.tables.reading import READERS, table_format
@@ -16,7 +19,12 @@ from convpgds.text.settings import DataSettings
 from convpgds.text.tabular import read_tables
 
 _PLAIN_SUFFIXES = (".txt", ".text", "")
-_TEXT_SUFFIXES = (*_PLAIN_SUFFIXES, ".md", ".html", ".htm")
+_TEXT_SUFFIXES = (*_PLAIN_SUFFIXES, *DOCUMENT_READERS)
+_MARKED_UP = (".md", ".html", ".htm")  # which rules 1 and 2 read as they stand
+_SINCE_RULES_3 = (".docx", ".pdf", ".eml", ".sav", ".zsav", ".dta", ".vtt", ".srt")
+_TRANSCRIPTS = ("vtt", "srt")  # which may share a folder
+_HIDDEN = (".", "__MACOSX", "~$")  # the last is Word's or Excel's, beside a file that is open
+_FILES_NAMED = 20
 _UNLABELLED_FOLDERS = ("unlabelled", "unlabeled", "unsup")
 _ABOUT_THE_DATA = re.compile(
     r"(readme|licen[cs]e|copying)(\.\w+)?|dataset_\w+\.json|state\.json|_(success|\w*metadata)",
@@ -27,6 +35,12 @@ _ABOUT_THE_DATA = re.compile(
 def read_path(path: Path, settings: DataSettings, notes: Notes) -> Iterator[Document]:
     if path.is_dir():
         return _read_folder(path, settings, notes)
+    if settings.format is None and suffix_of(path) in DOCUMENT_READERS:
+        return iter(
+            [Document(path.name, DOCUMENT_READERS[suffix_of(path)](path, settings.encoding))]
+        )
+    if settings.format is None and (suffix_of(path) == ".zip" or _is_chat(path, settings)):
+        settings = replace(settings, format="whatsapp")
     plain = settings.format is None and suffix_of(path) in _PLAIN_SUFFIXES
     plain = plain and not is_table(path, settings)
     if settings.format == "fasttext" or (plain and is_fasttext(path, settings)):
@@ -41,15 +55,27 @@ def _read_folder(folder: Path, settings: DataSettings, notes: Notes) -> Iterator
     if settings.format == "fasttext":
         raise UserError(f"{folder} is a folder, and data.format=fasttext reads one file.")
     paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    names = [name for name in paths if not any(p.startswith((".", "__MACOSX")) for p in name.parts)]
+    names = [name for name in paths if not any(part.startswith(_HIDDEN) for part in name.parts)]
     files = [name for name in names if not _is_about_the_data(name)]
+    known = [name for name in files if suffix_of(name) in _TEXT_SUFFIXES or table_format(name)]
+    earlier = [name for name in known if suffix_of(name) not in _SINCE_RULES_3]
+    if settings.rules < 3 and earlier and settings.format is None:  # as a model was trained
+        names = [name for name in names if suffix_of(name) not in _SINCE_RULES_3]
+        files = [name for name in files if suffix_of(name) not in _SINCE_RULES_3]
     texts = [name for name in files if suffix_of(name) in _TEXT_SUFFIXES]
-    tables = _shards(folder, files, settings.format)
+    plain = [name for name in texts if suffix_of(name) == ".txt"]
+    chats = settings.format is None and plain and all(_is_chat(folder / n, settings) for n in plain)
+    if chats or settings.format == "whatsapp":
+        settings = replace(settings, format="whatsapp")
+        tables = sorted(plain or (name for name in files if suffix_of(name) == ".zip"))
+    else:
+        tables = _shards(folder, files, settings.format)
     as_tables = settings.format in READERS or (settings.format is None and len(tables) > len(texts))
     if not as_tables and settings.rules == 1:
         texts = [name for name in names if suffix_of(name) in _TEXT_SUFFIXES]
     if not (chosen := tables if as_tables else texts):
-        raise UserError(f"{folder} holds no {settings.format or '.txt or table'} files.")
+        kinds = settings.format or ".txt, .docx, .pdf, .html, .md, .eml, transcript or table"
+        raise UserError(f"{folder} holds no {kinds} files.")
     if len(chosen) < len(names):
         notes.dropped["other_files"] = len(names) - len(chosen)
     if others := sorted(set(files) - set(chosen)):
@@ -60,7 +86,11 @@ def _read_folder(folder: Path, settings: DataSettings, notes: Notes) -> Iterator
     if as_tables:
         parts = _parts_by_name(tables)
         return read_tables({folder / name: parts.get(name) for name in tables}, settings, notes)
-    return notes.skip(_read_texts(folder, texts, settings), settings.skip_rows)
+    return notes.skip(_read_texts(folder, texts, settings, notes), settings.skip_rows)
+
+
+def _is_chat(path: Path, settings: DataSettings) -> bool:
+    return settings.rules > 2 and suffix_of(path) == ".txt" and is_chat(path, settings.encoding)
 
 
 def _is_about_the_data(name: Path) -> bool:
@@ -68,16 +98,17 @@ def _is_about_the_data(name: Path) -> bool:
     return at_top and _ABOUT_THE_DATA.fullmatch(name.name) is not None
 
 
-def _shards(folder: Path, files: list[Path], kind: str | None) -> list[Path]:
+def _shards(folder: Path, files: list[Path], chosen: str | None) -> list[Path]:
     """The tables of that kind, or of the one with most bytes. part-2 comes before part-10."""
     sizes: Counter[str | None] = Counter()
     for name in filter(table_format, files):
         sizes[table_format(name)] += (folder / name).stat().st_size
     if sizes:
-        kind = kind or max(sorted(sizes, key=str), key=sizes.__getitem__)
-        shards = [name for name in files if table_format(name) == kind]
+        kind = chosen or max(sorted(sizes, key=str), key=sizes.__getitem__)
+        kinds = _TRANSCRIPTS if kind in _TRANSCRIPTS and not chosen else (kind,)
+        shards = [name for name in files if table_format(name) in kinds]
     else:  # as with data.format=tsv for files named .txt
-        shards = files if kind in READERS else []
+        shards = files if chosen in READERS else []
     return sorted(shards, key=lambda name: re.sub(r"\d+", lambda m: m[0].zfill(20), str(name)))
 
 
@@ -89,18 +120,44 @@ def _parts_by_name(shards: list[Path]) -> dict[Path, str]:
     return parts if given else {}
 
 
-def _read_texts(folder: Path, names: list[Path], settings: DataSettings) -> Iterator[Document]:
+def _read_texts(
+    folder: Path, names: list[Path], settings: DataSettings, notes: Notes
+) -> Iterator[Document]:
     """Files at `[split/][class/]name.txt`. The id is that path."""
     by_split = {name.parts[0].lower() for name in names if len(name.parts) > 1} <= set(PART_NAMES)
+    verbatim = _PLAIN_SUFFIXES if settings.rules > 2 else (*_PLAIN_SUFFIXES, *_MARKED_UP)
+    unreadable: dict[str, list[str]] = defaultdict(list)  # by cause
     for name in sorted(names, key=lambda name: name.parts):
-        folders = list(name.parts[:-1])
+        path, folders = folder / name, list(name.parts[:-1])
         split = folders.pop(0) if by_split and folders else None
         labelled = folders and folders[0].lower() not in _UNLABELLED_FOLDERS
-        if checked_size(folder / name) > MAX_TEXT_BYTES:
-            raise UserError(
-                f"{folder / name} is over {MAX_TEXT_BYTES // MEGABYTE} MB, the limit for one "
-                "document. For a document a line, give the file's own path."
-            )
-        with open_text(folder / name, settings.encoding) as file:
-            text = file.read()
+        if suffix_of(name) in verbatim:
+            text = _plain_text(path, settings.encoding)
+        else:
+            try:
+                text = DOCUMENT_READERS[suffix_of(name)](path, settings.encoding)
+            except UserError as error:
+                unreadable[str(error).replace(str(path), "the file")].append(name.as_posix())
+                notes.dropped["unreadable_files"] += 1
+                continue
         yield Document(name.as_posix(), text, (folders[0],) if labelled else None, split)
+    remarks = [f"skipped {_listed(own)}: {cause}" for cause, own in unreadable.items()]
+    if sum(map(len, unreadable.values())) == len(names):
+        raise UserError(" ".join([f"No file in {folder} can be read;", *remarks]))
+    for remark in remarks:
+        notes.warn(remark)
+
+
+def _plain_text(path: Path, encoding: str) -> str:
+    if checked_size(path) > MAX_TEXT_BYTES:
+        raise UserError(
+            f"{path} is over {MAX_TEXT_BYTES // MEGABYTE} MB, the limit for one document. For a "
+            "document a line, give the file's own path."
+        )
+    with open_text(path, encoding) as file:
+        return file.read()
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _FILES_NAMED
+    return ", ".join(names[:_FILES_NAMED]) + f" and {more:,} more" * (more > 0)

@@ -59,7 +59,8 @@ class DataSettings(Checked):
     name: Name = "file"  # file, or a named data set
     path: PathText | None = None  # a table, a text file or a folder
     encoding: Filled = "utf-8"  # Excel's plain CSV is often cp1252
-    format: str | None = None  # csv, tsv, jsonl, parquet, xlsx, text or fasttext; null goes by name
+    # csv, tsv, jsonl, parquet, xlsx, sav, dta, vtt, srt, whatsapp, text or fasttext; null finds it
+    format: str | None = None
     separator: Text | None = None  # comma, semicolon, tab, bar, space or a character; null finds it
     quote: Text | None = "double"  # or single; or none, where quotes are just text
     # backslash, where a quote in a cell follows one, as from Spark

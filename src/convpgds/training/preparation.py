@@ -1,6 +1,6 @@
 """From a request to a plan, and from that to a Lightning module and its data module."""
 
-from convpgds.analysis.dates import read_dates
+from convpgds.analysis.dates import read_times
 from convpgds.config.plan import Plan
 from convpgds.config.request import Request
 from convpgds.errors import UserError
@@ -37,7 +37,7 @@ def read_corpus(request: Request) -> Corpus:
         order = getattr(request, "date_order", None)  # of `explore`'s report
         try:
             dates = corpus.columns[str(request.data.time)]
-            corpus.warnings += [f"for trends: {note}" for note in read_dates(dates, order).notes]
+            corpus.warnings += [f"for trends: {note}" for note in read_times(dates, order).notes]
         except UserError as error:
             corpus.warnings.append(f"`trends` and `report` cannot use the dates yet: {error}")
     return corpus

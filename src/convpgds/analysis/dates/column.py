@@ -7,16 +7,25 @@ import numpy as np
 import pandas as pd
 
 from convpgds.analysis.dates.numbers import SECONDS, spell_numbers
-from convpgds.analysis.dates.written import ADVICE, LONGEST, YEARS_AHEAD, read_written
+from convpgds.analysis.dates.written import ADVICE, CLOCK, LONGEST, YEARS_AHEAD, read_written
 from convpgds.errors import UserError
 
 _BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "unknown", "n.d."}
 
 
 class Dates(NamedTuple):
-    starts: np.ndarray  # datetime64[h] [n]; NaT where there is no date
+    starts: np.ndarray  # datetime64[h], or [m] for CLOCK, [n]; NaT where there is no date
     precisions: np.ndarray  # [n]
     notes: list[str]  # what the user should know of how they were read
+
+
+def read_times(values: pd.Series, order: str | None = None) -> Dates:
+    """Dates; or, if all are such as 00:12:30, times in a recording, counted from NumPy's zero."""
+    written = values.astype("string").fillna("").str.strip()
+    if not len(written) or not written.str.fullmatch(r"[0-9]{2}:[0-5][0-9]:[0-5][0-9]").all():
+        return read_dates(values, order)
+    minutes = [60 * int(text[:2]) + int(text[3:5]) for text in written]
+    return Dates(np.array(minutes, "datetime64[m]"), np.full(len(written), CLOCK), [])
 
 
 def read_dates(values: pd.Series, order: str | None = None) -> Dates:

@@ -15,8 +15,8 @@ from convpgds.analysis.dates.months import name_months
 from convpgds.errors import UserError
 
 ORDERS = ("dmy", "mdy", "ymd")
-HOUR, DAY, WEEK, MONTH, QUARTER, YEAR, DECADE = range(7)
-"""How exactly a date is given."""
+CLOCK, HOUR, DAY, WEEK, MONTH, QUARTER, YEAR, DECADE = range(-1, 7)
+"""How exactly a date is given. CLOCK is a time with no day, as in a recording."""
 
 LONGEST = 80  # characters
 YEARS_AHEAD = 5  # a later date is far in the future

@@ -57,6 +57,12 @@ def open_text(path: Path, encoding: str, *, one_value: bool = False) -> Iterator
         ) from error
 
 
+def read_whole(path: Path, encoding: str, limit: int = limits.MAX_TEXT_BYTES) -> str:
+    limits.check_whole(path, checked_size(path), limit)
+    with open_text(path, encoding) as file:
+        return file.read()
+
+
 def checked_size(path: Path, longest_line: int | None = limits.MAX_TEXT_BYTES) -> int:
     """The file's unpacked bytes, once it is known to be within the limits."""
     with _explained(path):

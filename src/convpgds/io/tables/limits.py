@@ -8,6 +8,10 @@ from convpgds.errors import UserError
 MEGABYTE = 1_000_000
 MAX_TEXT_BYTES = 50 * MEGABYTE  # a line, a cell, a paragraph or a folder's file
 MAX_JSON_BYTES = 500 * MEGABYTE  # one value, which is parsed whole
+MAX_MARKUP_BYTES = 200 * MEGABYTE  # a Word document's XML, which is parsed whole
+MAX_PARSED_BYTES = 5 * MEGABYTE  # Markdown, or an e-mail's body, whose parsers are slow
+MAX_PDF_BYTES = 500 * MEGABYTE
+MAX_PAGES = 10_000
 MAX_EXPANSION = 100  # text packs about 4 to 1, and tables of counts 20 to 1
 ALWAYS_UNPACKED_BYTES = 100 * MEGABYTE
 MAX_BLANK_LINES = 2_000_000  # a spreadsheet can leave a million behind
@@ -18,9 +22,21 @@ _USUAL_ROW_BYTES = 1_000  # names that recur in every row, as a tensor's do, are
 _BLANK = b" \t\r\n\f\v\0,;|\"'{}[]"
 
 
+def check_whole(path: Path, size: int, limit: int = MAX_TEXT_BYTES) -> None:
+    """Refuse too much of what has to be read in one piece."""
+    if size > limit:
+        raise UserError(
+            f"{path} holds over {limit // MEGABYTE} MB, the limit for its kind. Split it."
+        )
+
+
+def most_unpacked(path: Path) -> int:
+    return max(ALWAYS_UNPACKED_BYTES, MAX_EXPANSION * path.stat().st_size)
+
+
 def check_expansion(path: Path, unpacked_bytes: int) -> None:
     """Refuse a small packed file that holds a huge one."""
-    if unpacked_bytes > max(ALWAYS_UNPACKED_BYTES, MAX_EXPANSION * path.stat().st_size):
+    if unpacked_bytes > most_unpacked(path):
         raise UserError(
             f"{path} unpacks to more than {ALWAYS_UNPACKED_BYTES // MEGABYTE} MB and "
             f"{MAX_EXPANSION} times its size, which is the limit. If it is real data, save it "

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from convpgds.errors import UserError
+from convpgds.io.tables.chats import chat_rows
 from convpgds.io.tables.delimited import delimited_lines, delimited_rows
 from convpgds.io.tables.excel import unescaped
 from convpgds.io.tables.files import suffix_of
@@ -12,8 +13,10 @@ from convpgds.io.tables.grids import Line
 from convpgds.io.tables.notes import Notes, noting
 from convpgds.io.tables.parquet import parquet_columns, parquet_rows
 from convpgds.io.tables.records import json_columns, json_rows
-from convpgds.io.tables.rows import Column, Dialect, Request, Row
+from convpgds.io.tables.rows import TALK_COLUMNS, Column, Dialect, Request, Row
 from convpgds.io.tables.sheets import sheet_lines, sheet_rows
+from convpgds.io.tables.surveys import survey_columns, survey_rows
+from convpgds.io.tables.transcripts import transcript_rows
 
 _SEPARATORS = {"csv": ",;\t|", "tsv": "\t,;|"}
 READERS: dict[str, Callable[[Request], Iterator[Row]]] = {
@@ -23,8 +26,20 @@ READERS: dict[str, Callable[[Request], Iterator[Row]]] = {
     "jsonl": json_rows,
     "parquet": parquet_rows,
     "xlsx": sheet_rows,
+    "sav": partial(survey_rows, kind="sav"),
+    "dta": partial(survey_rows, kind="dta"),
+    "vtt": partial(transcript_rows, kind="vtt"),
+    "srt": partial(transcript_rows, kind="srt"),
+    "whatsapp": chat_rows,
 }
-_OTHER_SUFFIXES = {"tab": "tsv", "ndjson": "jsonl", "pq": "parquet", "xlsm": "xlsx"}
+_COLUMNS: dict[str, Callable[[Request], list[str]]] = {
+    "json": json_columns,
+    "jsonl": json_columns,
+    "parquet": parquet_columns,
+    "sav": partial(survey_columns, kind="sav"),
+    "dta": partial(survey_columns, kind="dta"),
+}
+_OTHER_SUFFIXES = {"tab": "tsv", "ndjson": "jsonl", "pq": "parquet", "xlsm": "xlsx", "zsav": "sav"}
 
 
 def table_format(path: Path) -> str | None:
@@ -64,7 +79,7 @@ def read_rows(
 def read_grid(path: Path | str, *, encoding: str = "utf-8") -> Iterator[Line]:
     """Every row that is not blank, with its number, for a caller that finds the header itself.
 
-    A blank cell is "". In Parquet and JSON, the columns' names come first, as row 0.
+    A blank cell is "". Outside delimited files and sheets, the columns' names come first, as row 0.
     """
     path = Path(path).expanduser()
     request, kind = Request(path, (), (), encoding, Dialect(), Notes()), _format(path, Dialect())
@@ -74,7 +89,7 @@ def read_grid(path: Path | str, *, encoding: str = "utf-8") -> Iterator[Line]:
         )
         lines = ((number, list(map(unescaped, cells))) for number, cells in grid)
     else:
-        names = (parquet_columns if kind == "parquet" else json_columns)(request)
+        names = _COLUMNS[kind](request) if kind in _COLUMNS else list(TALK_COLUMNS)
         yield 0, names
         rows = read_rows(path, names, encoding=encoding)
         lines = ((row.number, [row.text(name) or "" for name in names]) for row in rows)
@@ -88,6 +103,7 @@ def _format(path: Path, dialect: Dialect) -> str:
     if kind is None:
         raise UserError(
             f"Cannot tell the format of {path}. Its name must end in .csv, .tsv, .txt, .jsonl, "
-            ".json, .parquet or .xlsx, with .gz after it if it is gzipped; or set data.format."
+            ".json, .parquet, .xlsx, .sav, .dta, .vtt or .srt, with .gz after it if it is gzipped; "
+            "or set data.format."
         )
     return kind

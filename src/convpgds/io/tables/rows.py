@@ -14,6 +14,8 @@ from convpgds.io.tables.notes import Notes
 
 T = TypeVar("T")
 
+TALK_COLUMNS = ("text", "speaker", "time", "file")  # of a transcript or a chat
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 Cell: TypeAlias = "str | tuple[Cell, ...] | dict[str, Cell] | None"
@@ -93,6 +95,15 @@ class Request:
 
     def after_skipped(self, rows: Iterable[T]) -> Iterator[T]:
         return self.notes.skip(rows, self.dialect.skip_rows)
+
+    def picked(
+        self, header: Sequence[str], rows: Iterable[tuple[int, Sequence[object]]]
+    ) -> Iterator[Row]:
+        """The wanted cells of numbered rows, for a format whose columns are fixed."""
+        self.check(header)
+        places = self.match(header)
+        for number, values in self.after_skipped(rows):
+            yield Row(self.path, number, {c: as_cell(values[i]) for c, i in places.items()})
 
     def match(self, header: Sequence[str]) -> dict[Column, int]:
         """Where each wanted column is in `header`."""

@@ -1,0 +1,76 @@
+"""PDF files, without what their pages repeat at the top and the bottom."""
+
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from itertools import takewhile
+from pathlib import Path
+
+from convpgds.errors import UserError
+from convpgds.io.tables.files import checked_size, open_bytes
+from convpgds.io.tables.limits import MAX_PAGES, MAX_PDF_BYTES, check_expansion, check_whole
+
+EDGE_LINES = 4  # at each end of a page, among which a header or a footer is looked for
+
+_HYPHEN = re.compile("[\x02\ufffe]")  # PDFium's mark for one at a line break
+_STREAM = re.compile(rb"(?<!end)stream\r?\n")
+_BLOCK = 1 << 14  # which unpacks to 17 MB at the most
+
+
+def pdf_text(path: Path) -> str:
+    """PDFium runs a file's scripts only once its forms are set up, and we never set them up."""
+    import pypdfium2
+
+    check_whole(path, checked_size(path, None), MAX_PDF_BYTES)
+    with open_bytes(path) as file:
+        content = file.read()
+    size = 0
+    for n_bytes in _unpacked_sizes(content):
+        check_expansion(path, size := size + n_bytes)
+    try:
+        with closing(pypdfium2.PdfDocument(content)) as document:
+            if len(document) > MAX_PAGES:
+                raise UserError(f"{path} has more than {MAX_PAGES:,} pages, which is the limit.")
+            pages, size = [], 0
+            for page in document:
+                with closing(page):
+                    pages.append(_HYPHEN.sub("", page.get_textpage().get_text_bounded()))
+                check_whole(path, size := size + len(pages[-1]))
+    except pypdfium2.PdfiumError as error:
+        if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
+            raise UserError(f"{path} is locked. Save a copy without the password.") from error
+        raise UserError(f"{path} is damaged or not a PDF file.") from error
+    if not any(map(str.strip, pages)):
+        raise UserError(f"{path} has no text. If it is a scan, run text recognition (OCR) on it.")
+    return _without_running_lines(pages) or "\n".join(pages)
+
+
+def _unpacked_sizes(content: bytes) -> Iterator[int]:
+    """Of deflated streams, block by block, since PDFium takes no limit. Pictures stay packed."""
+    for stream in _STREAM.finditer(content):
+        about = content[max(stream.start() - 1000, 0) : stream.start()].rpartition(b"obj")[2]
+        if not re.search(rb"/Subtype\s*/Image", about):
+            inflater, place = zlib.decompressobj(), stream.end()
+            with suppress(zlib.error):
+                while place < len(content) and not inflater.eof:
+                    yield len(inflater.decompress(content[place : (place := place + _BLOCK)]))
+
+
+def _without_running_lines(texts: list[str]) -> str:
+    """A line runs if, its numbers aside, it is at an edge of three pages, or of two in a few."""
+    pages = [[line for line in text.splitlines() if line.strip()] for text in texts]
+    edges = (lines[:EDGE_LINES] + lines[-EDGE_LINES:] for lines in pages)
+    counts = Counter(wording for lines in edges for wording in set(map(_wording, lines)))
+    least = 2 if len(pages) <= 4 else 3
+
+    def n_running(lines: list[str]) -> int:
+        return len(list(takewhile(lambda x: counts[_wording(x)] >= least, lines[:EDGE_LINES])))
+
+    bodies = (lines[n_running(lines) : len(lines) - n_running(lines[::-1])] for lines in pages)
+    return "\n".join(line for lines in bodies for line in lines)
+
+
+def _wording(line: str) -> str:
+    return re.sub(r"\d+", "0", "".join(line.split()))
