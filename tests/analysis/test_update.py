@@ -43,6 +43,11 @@ def test_more_of_the_same_adds_no_theme_however_its_mixture_shifts():
         assert changes["drift"].max() < 0.15
 
 
+def test_new_text_that_is_all_one_new_subject_becomes_a_theme():
+    new = model().partial_fit(articles(40, ["zoo"], seed=1)["text"])
+    assert theme_of(new) == theme_of(model()) | {"zoo": 4}
+
+
 def test_a_new_word_joins_the_theme_that_it_comes_with():
     texts = SAME["text"].str.replace("seabe", "kraken")
     texts = texts.where(SAME["subject"] == "sea", SAME["text"])

@@ -50,8 +50,9 @@ def test_a_method_that_is_named_takes_nothing_from_the_usual_one(method):
     assert (explored.inference.mean_filters, explored.tolerance) == (False, None)
 
 
-def test_a_large_corpus_is_explored_in_batches_and_chosen_values_stay(monkeypatch):
-    monkeypatch.setattr(planning, "GIBBS_TOKENS", 10)
+@pytest.mark.parametrize("limit", ["GIBBS_TOKENS", "GIBBS_THETAS"])
+def test_a_large_corpus_is_explored_in_batches_and_chosen_values_stay(limit, monkeypatch):
+    monkeypatch.setattr(planning, limit, 10)
     plan = plan_for(Explore, "inference.sweeps=2")
     assert (plan.inference.method, plan.inference.sweeps) == ("sgmcmc", 2)
     assert (plan.inference.burn_in, plan.trainer.max_steps, plan.tolerance) == (0, None, 0.001)

@@ -39,7 +39,7 @@ def find_subjects(counts: Matrix, old: np.ndarray, barred: np.ndarray, most: int
     # Repeats within a row count for less, so one long row cannot make a surprise.
     seen, expected = counts.log1p().sum(0) / np.log(2), _expected(counts, old)
     surprises = (seen > EXCESS * expected) & (spread >= _LEAST_SPREAD)
-    terms = tf_idf(counts, inverse_frequency(counts) * (~barred | surprises))
+    terms = tf_idf(counts, inverse_frequency(counts) * (free := ~barred | surprises))
     anchors = _as_rows(old[:, 1:], counts, terms)
     memberships = _settle(anchors, terms, np.zeros((n_rows, anchors.shape[0]), np.float32), 2)
 
@@ -53,7 +53,7 @@ def find_subjects(counts: Matrix, old: np.ndarray, barred: np.ndarray, most: int
         groups = [heaviest == m for m in range(anchors.shape[0], trial.shape[1])]
         tried |= seeds | groups[-1]
         large = all(own.sum() >= least for own in groups)
-        if large and min(_novelty(counts, own, expected) for own in groups) >= NOVEL_SHARE:
+        if large and min(_novelty(counts, own, expected, free) for own in groups) >= NOVEL_SHARE:
             memberships = trial
         else:
             misses += 1
@@ -103,14 +103,16 @@ def _seed_rows(residue: Matrix) -> np.ndarray:
     return scores > 0.2
 
 
-def _novelty(counts: Matrix, rows: np.ndarray, expected: np.ndarray) -> float:
-    """Of the words that best mark these `rows` out, the share of uses beyond the `expected` [V].
+def _novelty(counts: Matrix, rows: np.ndarray, expected: np.ndarray, free: np.ndarray) -> float:
+    """Of the `free` words [V] that best mark `rows` out, the share of uses beyond the `expected`.
 
     It is less a standard error, since the words were picked for having many uses.
     """
     spread, inside = counts.sign().sum(0).clip(1), counts[rows].sign().sum(0)
-    share, usual = inside / spread, rows.mean()
+    # Rows that are most of the new text have few others to differ from, so their commonest tell.
+    share, usual = inside / spread, min(rows.mean(), 0.5)
     gains = spread * (rel_entr(share, usual) + rel_entr(1 - share, 1 - usual)) * (share > usual)
+    gains *= free
     telling = np.argsort(-gains, kind="stable")[:TELLING_WORDS]
     explained = expected / counts.sum(0).clip(1) + 1 / np.sqrt(spread)
     return float(np.average(1 - explained[telling], weights=gains[telling] + 1e-12))

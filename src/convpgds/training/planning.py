@@ -33,7 +33,8 @@ from convpgds.themes.start import check_size
 FILTERS_A_LEAF, MOST_SPARE_FILTERS = 2, 120  # beyond which a further leaf gets only one
 MOST_PRIOR_COUNTS = 1.0  # of theta's prior over all the leaves, which the evidence competes with
 ONE_WORD_PRIOR_COUNTS = 16.0  # the same, for answers of one word and no evidence
-GIBBS_TOKENS = 8_000_000  # above this, mini-batches keep time and memory bounded
+# Above either, mini-batches keep time and memory bounded. Gibbs holds every document's theta.
+GIBBS_TOKENS, GIBBS_THETAS = 8_000_000, 20_000_000
 MAX_GIBBS_TOKENS = 50_000_000
 TOKENS_IN_A_BATCH = {"hybrid": 6_000, "sgmcmc": 24_000}  # 25 film reviews; more for cheap steps
 # The usual step of D forgets the start in a few batches, and with it the words that part themes.
@@ -168,6 +169,7 @@ def _usual(request: Request, sample: Sample, n_leaves: int, may_have_head: bool)
     values["model.theme_prior"] = _theme_prior(values["model.theme_prior"], sample, n_leaves)
     if not (may_have_head or request.loss.halves or request.chose_method):
         large = sample.corpus.token_counts[sample.corpus.train].sum() > GIBBS_TOKENS
+        large |= len(sample.fitted_rows) * n_leaves > GIBBS_THETAS
         in_batches = large or request.trainer.strategy == "ddp"
         values |= preset("themes_by_sgmcmc" if in_batches else "themes_by_gibbs")
     if request.chose("trainer.max_steps", "trainer.max_epochs"):  # a length is run to its end
