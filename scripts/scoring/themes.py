@@ -27,6 +27,7 @@ from convpgds.features.sample import Sample
 from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus
 from convpgds.themes.description import relevance
+from convpgds.themes.runs import Runs
 from scoring.lda import LDA
 from scoring.runs import (
     add_overrides,
@@ -87,8 +88,8 @@ def _rank(rates: np.ndarray, words: list[str], corpus: Corpus) -> list[list[list
     vocabulary = corpus.codebook.words
     full = np.zeros((len(vocabulary), len(rates)))
     full[corpus.codebook.word_numbers(words)] = rates.T
-    full[0], pieces = 0, Sample(corpus, corpus.train).pieces
-    both = full, relevance(full, np.full(len(full), 1e-12), pieces, vocabulary)
+    full[0], runs = 0, Runs(Sample.of_training(corpus), np.zeros(len(full), bool))
+    both = full, relevance(full, full / (full.sum(1, keepdims=True) + 1e-12), runs)
     return [np.array(vocabulary)[np.argsort(-each.T)[:, :TOP_WORDS]].tolist() for each in both]
 
 

@@ -31,6 +31,7 @@ from convpgds.kernels.devices import choose_device
 from convpgds.labels.seeds import parse_seeds
 from convpgds.text import prepare_documents
 from convpgds.text.objects import as_documents, name_labels
+from convpgds.themes.doubts import NOISE
 from convpgds.themes.records import parents_of
 
 Result = TypeVar("Result")
@@ -112,6 +113,8 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
             say = print if self.verbose else None
             result = train(request, corpus, say, seeds=seeds, encoder=encoder)
         assert result is not None
+        if result[0].plan.noise:
+            warnings.warn(NOISE, stacklevel=3)
         keys = self.seeds if isinstance(self.seeds, Mapping) else ()
         values = {str(key): key for key in keys} | named.values
         self._adopt(result[0], [values.get(name, name) for name in result[0].codebook.classes])

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from convpgds import ConvPGDS
+from convpgds.features.sample import Sample
 from convpgds.report.objects import corpus_of
 from convpgds.themes.description import blank_themes
 from convpgds.training.finishing import described
@@ -49,5 +50,5 @@ def two_levels():
     corpus = corpus_of(predictor, TEXTS, None, {})
     corpus.train = np.flatnonzero(corpus.token_counts)
     outlined = replace(predictor, all_themes=blank_themes(predictor.model.globals))
-    model.predictor_ = described(outlined, corpus)
+    model.predictor_ = described(outlined, Sample.of_training(corpus))
     return model, {name: number for number, (_, name) in enumerate(subjects)}

@@ -11,7 +11,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from convpgds import ConvPGDS
 from convpgds.cli.main import main
-from convpgds.themes.description import _name
+from convpgds.themes.doubts import NOISE
+from tests.reporting.pages import Html
 from tests.themes.texts import CHINESE, ENGLISH, GERMAN, collection, explore, subject_of
 from tests.training.tiny import best_of, last_of, metrics_in, refusal, step_of, write_csv
 
@@ -35,6 +36,7 @@ def test_it_chooses_the_number_of_themes_and_finds_the_subjects(explored):
     assert sum(theme["share"] for theme in themes) == pytest.approx(1)
     assert all(theme["name"] in printed and not theme["flags"] for theme in themes)
     assert metrics_in(out)["themes/nmi"] == pytest.approx(1)
+    assert metrics_in(out)["themes/noise"] == 0
     assert (out / "report.html").is_file()
 
 
@@ -118,7 +120,11 @@ def test_text_without_subjects_is_doubted(tmp_path, capsys):
     rng, words = np.random.default_rng(0), [f"w{a}{b}" for a in "abcdefghij" for b in "klmnopqrst"]
     out = explore(tmp_path, [(" ".join(rng.choice(words, 20)), "") for _ in range(150)])
     assert "no clear subjects" in capsys.readouterr().out
-    assert all(theme["flags"] for theme in themes_in(out))
+    assert all(theme["flags"] == [NOISE] for theme in themes_in(out))
+    assert metrics_in(out)["themes/noise"] == 1
+    assert Html((out / "report.html").read_text("utf-8")).data["noise"] == NOISE
+    with pytest.warns(UserWarning, match="no clear subjects"):
+        ConvPGDS(n_themes=3).fit(pd.read_csv(tmp_path / "texts.csv")["text"])
 
 
 @pytest.mark.parametrize(
@@ -134,8 +140,3 @@ def test_refusals_name_their_cause(rows, setting, message, tmp_path, capsys):
     data = write_csv(tmp_path / "texts.csv", collection(n=rows))
     given = f"data.path={data}", f"out={tmp_path / 'run'}", "trainer.enable_progress_bar=false"
     assert message in refusal(capsys, "explore", *given, setting)
-
-
-@pytest.mark.parametrize(("rules", "name"), [(2, "小猫, 小狗"), (3, "猫, 狗, 鱼")])
-def test_only_a_model_of_characters_is_named_by_phrases(rules, name):
-    assert _name(["猫", "狗", "鱼"], ["小猫", "小狗"], [], rules) == name

@@ -93,7 +93,8 @@ def test_a_document_about_a_hidden_theme_is_blank_however_long():
 def test_random_words_with_copies_are_noise():
     rng, words = np.random.default_rng(0), [f"w{a}{b}" for a in "abcdefghij" for b in "klmnopqrst"]
     texts = [" ".join(rng.choice(words, 12)) for _ in range(380)]
-    assert fitted(texts + texts[:2] * 10).predictor_.plan.noise
+    with pytest.warns(UserWarning, match="no clear subjects"):
+        assert fitted(texts + texts[:2] * 10).predictor_.plan.noise
 
 
 def test_a_sentence_that_people_also_rephrase_is_no_boilerplate():

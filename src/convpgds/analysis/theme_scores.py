@@ -30,6 +30,7 @@ def theme_scores(
     scores = word_scores(top, corpus, sample_by_tokens(corpus, reference, SAMPLE_TOKENS))
     scores = {name: scores[name] for name in ("npmi", "diversity")}
     scores |= {"count": len(top), "flagged": sum(bool(theme.flags) for theme in predictor.themes)}
+    scores["noise"] = predictor.plan.noise
     rows = getattr(corpus, part) if len(getattr(corpus, part)) else corpus.train
     rows = sample_by_tokens(corpus, rows[corpus.written_labels[rows] >= 0], n_tokens)
     rows = rows[~to_leave_out(predictor, corpus, rows).labelled]

@@ -20,7 +20,7 @@ def format_metrics(metrics: dict[str, float]) -> str:
     lines = []
     for name, value in sorted(metrics.items()):
         if not name.endswith(_SHOWN_ELSEWHERE):
-            counts = value > 1 or name.endswith(("/flagged", "/unscored_no_known_words"))
+            counts = value > 1 or name.endswith(("/flagged", "/noise", "/unscored_no_known_words"))
             whole = abs(value) >= 100 or (value % 1 == 0 and counts)
             number = f"{value:,.0f}" if whole else f"{value:.3f}"
             lines.append(f"  {name:<38}{number:>10}")

@@ -38,17 +38,18 @@ def word_scores(top: Sequence[np.ndarray], corpus: Corpus, indices: np.ndarray) 
     }
 
 
-def meeting_lift(counts: sparse.csr_array, words: np.ndarray) -> float:
-    """How many times as often as by chance a pair of `words` shares a row of `counts` [n, V].
+def meeting_lift(counts: sparse.sparray, lengths: np.ndarray) -> float:
+    """How many times as often as by chance a pair of words shares a row of `counts` [n, words].
 
-    It is the mean over pairs. Chance allows for length, since any two words meet in a long row.
+    It is the mean over pairs. Chance allows for the rows' `lengths` [n] in distinct words, since
+    any two words meet in a long row. It is NaN where chance gives a pair under one meeting.
     """
-    present, lengths = (counts[:, words] > 0).toarray().astype(float), np.diff(counts.indptr)
+    present = (counts > 0).toarray().astype(float)
     chances = -np.expm1(-np.outer(lengths / lengths.sum(), present.sum(0)))
     chances *= present.sum(0) / chances.sum(0).clip(1e-9)
-    pairs = np.triu_indices(len(words), 1)
+    pairs = np.triu_indices(present.shape[1], 1)
     met, expected = ((each.T @ each)[pairs] + 1 for each in (present, chances))
-    return float((met / expected).mean()) if len(met) else 0.0
+    return float((met / expected).mean()) if expected.sum() > 2 * len(met) else np.nan
 
 
 def _npmi(present: np.ndarray) -> float:

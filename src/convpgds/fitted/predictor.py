@@ -166,7 +166,7 @@ class Predictor:
             return (document_themes(reading).cpu().numpy() for reading in readings)
 
         tokens = np.zeros((len(indices), self.model.globals.settings.leaves), np.float32)
-        for places, own in memory.recall(np.asarray(indices), infer):
+        for places, own in memory.recall(np.asarray(indices, np.int64), infer):
             tokens[places] = own
         return tokens
 

@@ -12,6 +12,7 @@ from convpgds.report.contents import Contents
 from convpgds.report.likeness import describe_likeness
 from convpgds.report.theme_summaries import index_words
 from convpgds.report.topics import LONGEST, common_words, word_rates
+from convpgds.themes.doubts import NOISE
 
 MOST_BYTES = 4_700_000
 MOST_NAMED = 24
@@ -73,6 +74,7 @@ def _without_documents(contents: Contents) -> dict[str, Any]:
             "guessed": contents.survey.n_guessed,
             "picked": contents.picked,
         },
+        "noise": predictor.plan.noise and NOISE,
         "includeText": quote,
         "opening": contents.opening,
         "classes": predictor.codebook.classes,

@@ -22,7 +22,7 @@ from convpgds.themes.records import Theme
 from convpgds.themes.sizes import with_sizes
 
 MOST_TOKENS = 2_000_000  # that are read for shares, unless the predictor remembers them all
-_LEAST_TOKENS = 200_000
+_LEAST_TOKENS, _MOST_REMEMBERED = 200_000, 200_000  # the second is of documents
 _BEST, _NEIGHBOURS, _MOST_LABELS = 8, 5, 1_000
 _SUBTHEME_WORDS, _SUBTHEME_PHRASES = 6, 3
 _INDEXED_WORDS, _LEAST_COUNT, _LEAST_CLAIM = 8_000, 5, 0.15
@@ -59,7 +59,9 @@ def measure(
     )
     columns = [(times, "time"), (groups, "group"), (labels, "group")]
     given = [(values, kind) for values, kind in columns if values is not None]
-    if not (predictor.memory and predictor.memory.holds_all(corpus)):
+    if len(rows) > _MOST_REMEMBERED or not (
+        predictor.memory and predictor.memory.holds_all(corpus)
+    ):
         rows = sample_by_tokens(
             corpus, rows, MOST_TOKENS if given or not as_trained else _LEAST_TOKENS
         )

@@ -1,36 +1,30 @@
 """What each theme is about: its name, words, phrases and documents, and any reason to doubt it."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
-import regex
+from sklearn.preprocessing import normalize
 
-from convpgds.evaluation.coherence import TOP_WORDS, meeting_lift
-from convpgds.features.pieces import Pieces
 from convpgds.features.sample import Sample
 from convpgds.model.state import Globals
-from convpgds.text import Corpus
-from convpgds.text.patterns import UNSPACED, lone_character
+from convpgds.themes.doubts import NOISE, find_doubts
+from convpgds.themes.grammar import language_weights
+from convpgds.themes.naming import name_themes
 from convpgds.themes.phrases import find_phrases
 from convpgds.themes.records import Theme
-from convpgds.themes.shares import members_of, theme_rates, to_shares
+from convpgds.themes.runs import Runs, Uses
+from convpgds.themes.shares import heaviest, members_of, theme_rates, to_shares
 
 WORDS_KEPT, DOCUMENTS_KEPT = 20, 10
 RELEVANCE = 0.6  # lambda of Sievert and Shirley (2014): 1 ranks by frequency, and 0 by lift
 FEW_DOCUMENTS = 10  # a word in this many counts half
 FAINT = 1e-3  # of the first word's weight: a word with less is only the prior's
-SMALL_SHARE = 0.15  # of an even share
-WEAK_LIFT = 1.5
-SPLIT_OVERLAP = 0.65
-# No number or lone letter. One of hiragana is a particle or a verb's ending.
-_TELLING = regex.compile(rf"\p{{L}}.|.\p{{L}}|(?!\p{{Hiragana}}){UNSPACED}|\p{{Hangul}}")
-# Some English grammar can tell subjects apart, as `his` does sport, and yet names none.
-_GRAMMAR = regex.compile(
-    r"(i|you|he|she|it|we|they|that|there|let|what|who|where|when|why|how)(['’]\w+)?|\w+n['’]t"
-    r"|my|your|his|him|her|our|their|is|are|was|were|been|being|do|does|did|has|have|had"
-    r"|would|could|should|if|not|than|many|most"
-)
+ENOUGH_TOKENS = 50  # of a theme: more make a document no better an example
+_BLOCK_CELLS = 4_000_000  # sentences times themes
+
+Encode = Callable[[Sequence[str]], np.ndarray]
 
 
 def blank_themes(model: Globals, names: Sequence[str] = ()) -> list[Theme]:
@@ -52,123 +46,143 @@ def blank_themes(model: Globals, names: Sequence[str] = ()) -> list[Theme]:
 def describe_themes(
     outlines: Sequence[Theme],
     model: Globals,
-    filter_weights: Sequence[float],
     sample: Sample,
     tokens: np.ndarray,
+    noise: bool = False,
 ) -> list[Theme]:
     """`outlines` that have their sizes, described from a sample's `document_themes` [n, M].
 
-    The user's edits stay.
+    The user's edits stay. Where the sample has an encoder, meaning helps to choose the names.
     """
-    given = model, filter_weights, sample, tokens
+    runs, source = Runs(sample, model.background_words.cpu().numpy()), sample.source
+    filter_weights = model.factor_weights.sum(0).tolist()
+    encode = source.vectoriser.encode if source.provenance.probe is not None else None
+
+    def described(themes: Sequence[Theme], noun: str) -> list[Theme]:
+        level = Level(runs, tokens @ members_of(themes, model), *theme_rates(themes, model))
+        return [
+            replace(
+                theme,
+                topics=sorted(theme.topics, key=lambda k: -filter_weights[k]),
+                flags=[NOISE] if noise else theme.flags,
+            )
+            for theme in level.describe(themes, noun, encode)
+        ]
+
     subthemes = [each for theme in outlines for each in theme.subthemes]
-    finer = {each.id: each for each in _described(subthemes, *given)} if subthemes else {}
+    finer = {each.id: each for each in described(subthemes, "subtheme")} if subthemes else {}
     return [
         replace(theme, subthemes=[finer[each.id] for each in theme.subthemes])
-        for theme in _described(outlines, *given)
+        for theme in described(outlines, "theme")
     ]
 
 
-def _described(
-    outlines: Sequence[Theme],
-    model: Globals,
-    filter_weights: Sequence[float],
-    sample: Sample,
-    tokens: np.ndarray,
-) -> list[Theme]:
-    tokens = tokens @ members_of(outlines, model)
-    corpus, rows, pieces = sample.corpus, sample.rows, sample.pieces
-    vocabulary, (rates, background) = corpus.codebook.words, theme_rates(outlines, model)
-    shares = np.nan_to_num(to_shares(tokens))  # a document with no theme counts for none
-    weights = relevance(rates, background, pieces, vocabulary)
-    best = [_best(column * (column > FAINT * column.max()), WORDS_KEPT) for column in weights.T]
-    naming = np.array([not _GRAMMAR.fullmatch(word) for word in vocabulary])
-    assigned = _token_themes(corpus, rows, tokens, rates * naming[:, None], background)
-    phrases = find_phrases(corpus, rows, assigned, len(best))
-    typical = shares**2 * np.log1p(tokens.clip(max=50))
+@dataclass(frozen=True)
+class Level:
+    """M themes, or subthemes, in the n documents of a sample."""
 
-    themes: list[Theme] = []
-    for m, theme in enumerate(outlines):
-        words = [{"word": vocabulary[w], "weight": float(weights[w, m])} for w in best[m]]
-        listed = [vocabulary[w] for w in best[m]], [phrase["text"] for phrase in phrases[m]]
-        name = _name(*listed, themes, corpus.codebook.tokenizer.rules) or f"Theme {theme.id}"
-        themes.append(
+    runs: Runs
+    tokens: np.ndarray  # [n, M]
+    rates: np.ndarray  # [V, M]
+    background: np.ndarray  # [V] rates
+
+    def describe(self, themes: Sequence[Theme], noun: str, encode: Encode | None) -> list[Theme]:
+        runs, weights, sample = self.runs, self.weights, self.runs.sample
+        best = [_best(own * (own > FAINT * own.max()), WORDS_KEPT) for own in weights.T]
+        uses = Uses(runs, self.theme_of_sentence, len(themes))
+        given = [theme.name if theme.named else "" for theme in themes]
+        names = name_themes(
+            uses, weights, self.spoken, given, encode and partial(self._likeness, encode)
+        )
+        phrases, typical = find_phrases(uses, self.spoken), self.typicality
+        sizes = self.lengths, len(sample.corpus)
+        flags = find_doubts(themes, noun, weights, best, sample.pieces.counts, *sizes)
+        return [
             replace(
                 theme,
-                name=theme.name if theme.named else name,
-                words=words,
+                name=names[m] or f"{noun.title()} {theme.id}",
+                words=[
+                    {"word": runs.vocabulary[w], "weight": float(weights[w, m])} for w in best[m]
+                ],
                 phrases=phrases[m],
-                documents=[corpus.ids[row] for row in rows[_best(typical[:, m], DOCUMENTS_KEPT)]],
-                topics=sorted(theme.topics, key=lambda k: -filter_weights[k]),
+                documents=[
+                    sample.corpus.ids[r] for r in sample.rows[_best(typical[:, m], DOCUMENTS_KEPT)]
+                ],
+                flags=flags[m],
             )
+            for m, theme in enumerate(themes)
+        ]
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """[n, M] with zeros for a document that has no theme."""
+        return np.nan_to_num(to_shares(self.tokens))
+
+    @cached_property
+    def ownership(self) -> np.ndarray:
+        """[V, M] the share of each word's uses."""
+        return (self.rates / (self.rates.sum(1) + self.background)[:, None]).astype(np.float32)
+
+    @cached_property
+    def spoken(self) -> np.ndarray:
+        """[V, M] `language_weights`."""
+        runs = self.runs
+        return language_weights(runs.languages, runs.bags, self.shares * runs.voices[:, None])
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """[V, M] `relevance`, in each theme's language."""
+        return relevance(self.rates * self.spoken, self.ownership, self.runs)
+
+    @property
+    def theme_of_sentence(self) -> np.ndarray:
+        """[T] a document's heaviest theme, or another of its own that has the sentence's words."""
+        owners, bags = self.runs.document_of_sentence, self.runs.sentence_bags
+        several, step = np.bincount(owners)[owners] > 1, _BLOCK_CELLS // self.shares.shape[1] + 1
+        themes = np.full(len(owners), -1)
+        for block in (slice(start, start + step) for start in range(0, len(owners), step)):
+            claims = (bags[block] @ self.ownership) * several[block, None] + 0.1
+            claims *= np.sqrt(self.shares[owners[block]])
+            themes[block] = np.where(claims.any(1), claims.argmax(1), -1)
+        return themes
+
+    @property
+    def typicality(self) -> np.ndarray:
+        """[n, M] high for a document that is wholly of a theme, in its words, and not too short."""
+        cosines = normalize(self.runs.bags.sign()) @ np.sqrt(self.weights)
+        return self.shares**2 * np.log1p(self.tokens.clip(max=ENOUGH_TOKENS)) * cosines
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """[M] the median number of telling words in the texts that have each theme first."""
+        runs, first = self.runs, heaviest(to_shares(self.tokens))
+        words = runs.bags.sign() @ ~(runs.common | runs.function_words)
+        words, first = words.repeat(runs.voices), first.repeat(runs.voices)
+        own = (words[first == m] for m in range(self.shares.shape[1]))
+        return np.array([np.median(each) if len(each) else 0 for each in own])
+
+    def _likeness(self, encode: Encode, texts: Sequence[str], themes: np.ndarray) -> np.ndarray:
+        sample = self.runs.sample
+        assert sample.meaning is not None
+        centres = normalize(
+            (self.shares[sample.owners] * sample.voices[:, None]).T @ sample.meaning
         )
-    lifts = [meeting_lift(pieces.counts, each[:TOP_WORDS]) for each in best]
-    return _flagged(themes, lifts, weights)
+        return (encode(texts) * centres[themes]).sum(1)
 
 
-def relevance(
-    rates: np.ndarray, background: np.ndarray, pieces: Pieces, vocabulary: list[str]
-) -> np.ndarray:
+def relevance(rates: np.ndarray, ownership: np.ndarray, runs: Runs) -> np.ndarray:
     """[V, M] how well each word stands for each theme; columns sum to 1.
 
     Its rate, discounted where other themes share it and where a few documents hold most of it.
     """
-    ownership = rates / (rates.sum(1) + background)[:, None]
-    spread = pieces.counts.sign().sum(0) + 1
-    breadth = spread / (pieces.counts.sum(0) + 1) * spread / (spread + FEW_DOCUMENTS)
-    telling = [bool(_TELLING.search(word)) and not _GRAMMAR.fullmatch(word) for word in vocabulary]
-    weights = rates * ownership ** (1 / RELEVANCE - 1)
-    weights *= (breadth * np.where(telling, 1, 1e-3))[:, None]
-    return weights / weights.sum(0).clip(1e-300)
+    counts, voices = runs.sample.pieces.counts, runs.sample.voices
+    spread = voices @ counts.sign() + 1
+    breadth = spread / (voices @ counts + 1) * spread / (spread + FEW_DOCUMENTS)
+    weights = ownership ** (1 / RELEVANCE - 1)
+    weights *= rates * (breadth * np.where(runs.telling, 1, FAINT / 10))[:, None]
+    return weights / weights.sum(0).clip(1e-30)
 
 
 def _best(scores: np.ndarray, n: int) -> np.ndarray:
-    best = np.argsort(-scores, kind="stable")[:n]
-    return best[scores[best] > 0]
-
-
-def _token_themes(
-    corpus: Corpus, rows: np.ndarray, tokens: np.ndarray, rates: np.ndarray, background: np.ndarray
-) -> np.ndarray:
-    """[N] each token's likeliest theme, given its document's `tokens` [n, M]; -1 is background."""
-    lengths, usual = corpus.token_counts[rows], rates.sum(0) / (rates.sum() + background.sum())
-    thetas = (tokens / lengths[:, None].clip(1) / usual.clip(1e-12)).astype(np.float32)
-    words, owners = corpus.batch(rows).words.numpy(), np.arange(len(rows)).repeat(lengths)
-    themes, rates = np.full(len(words), -1), rates.astype(np.float32)
-    free = np.flatnonzero(rates.sum(1)[words])
-    for block in np.array_split(free, len(free) * len(usual) // 2_000_000 + 1):
-        claims = rates[words[block]] * thetas[owners[block]]
-        themes[block] = np.where(claims.max(1) > background[words[block]], claims.argmax(1), -1)
-    return themes
-
-
-def _name(words: list[str], phrases: list[str], others: list[Theme], rules: int) -> str:
-    """Three words of different stems; or phrases, where a token is only a character.
-
-    The third gives way to a later one if one of the `others` has the same three.
-    """
-    character = lone_character(rules)
-    if len(phrases) > 1 and sum(bool(character.fullmatch(word)) for word in words[:5]) > 2:
-        words = phrases
-    chosen: list[str] = []
-    for word in words:
-        if not any(word.startswith(o[:5]) or o.startswith(word[:5]) for o in chosen):
-            chosen.append(word)
-    taken = [set(theme.name.split(", ")) for theme in others]
-    names = ([*chosen[:2], third] for third in chosen[2:])
-    return ", ".join(next((name for name in names if set(name) not in taken), chosen[:3]))
-
-
-def _flagged(themes: list[Theme], lifts: list[float], weights: np.ndarray) -> list[Theme]:
-    overlaps = np.sqrt(weights).T @ np.sqrt(weights)  # Bhattacharyya: 1 is the same words
-    np.fill_diagonal(overlaps, 0)
-    flagged = []
-    for theme, lift, overlap in zip(themes, lifts, overlaps, strict=True):
-        twin = themes[overlap.argmax()].id
-        doubts = {
-            "Weak: it holds very little of the text.": theme.share < SMALL_SHARE / len(themes),
-            "Weak: its words meet little more often than by chance.": lift < WEAK_LIFT,
-            f"Split in two: theme {twin} has much the same words.": overlap.max() > SPLIT_OVERLAP,
-        }
-        flagged.append(replace(theme, flags=[text for text, holds in doubts.items() if holds]))
-    return flagged
+    found = np.flatnonzero(scores > 0)
+    return found[np.argsort(-scores[found], kind="stable")[:n]]

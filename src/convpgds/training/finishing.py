@@ -17,7 +17,7 @@ from convpgds.text.batches import sample_by_tokens
 from convpgds.themes.description import blank_themes, describe_themes
 from convpgds.themes.sizes import with_sizes
 
-THEME_TOKENS, PHRASE_TOKENS = 2_000_000, 500_000
+PHRASE_TOKENS = 500_000
 _PHRASE_SWEEPS = 8
 
 
@@ -25,32 +25,33 @@ def finish(predictor: Predictor, supervision: Supervision) -> Predictor:
     """The model as a run leaves it. It must not move again."""
     corpus, plan = supervision.sample.corpus, predictor.plan
     with progress.stage("Describing what was learned"):
-        predictor = described(predictor.remembering(corpus), corpus)
+        predictor = described(predictor.remembering(corpus), supervision.sample)
     if not plan.tie_themes:
         return with_labelled_probe(predictor, corpus)
     balanced = plan.loss.class_weights == "balanced"
     return replace(predictor, probe=tied_probe(predictor.reader, supervision, balanced))
 
 
-def described(predictor: Predictor, corpus: Corpus, quick: int | None = None) -> Predictor:
+def described(predictor: Predictor, sample: Sample, quick: int | None = None) -> Predictor:
     """With the filters' phrases and any themes. Their sizes are those of the whole corpus.
 
-    A `quick` description reads only that many tokens of the training text, for the sizes too.
+    A `quick` description reads only that many tokens, for the sizes too, and no vectors for names.
     """
-    n_tokens = quick or THEME_TOKENS
-    model = predictor.model.globals
+    model, corpus, plan = predictor.model.globals, sample.corpus, predictor.plan
     sampler = HeldSampler(predictor.kernels, model, _PHRASE_SWEEPS, kept=0)
-    rows = sample_by_tokens(corpus, corpus.train, min(n_tokens, PHRASE_TOKENS))
+    rows = sample_by_tokens(corpus, corpus.train, quick or PHRASE_TOKENS)
     predictor = replace(predictor, usage=measure_usage(sampler, corpus, rows))
     if not model.settings.themes:
         return predictor
-    themes = predictor.all_themes or blank_themes(model, predictor.plan.theme_names)
-    sample = Sample(corpus, sample_by_tokens(corpus, corpus.train, n_tokens))
+    if quick:
+        n = np.searchsorted(corpus.token_counts[sample.rows].cumsum(), quick) + 1
+        sample = Sample(corpus, sample.rows[:n], copies=sample.copies[:n])
+    reading = predictor if predictor.memory else predictor.remembering(corpus)
+    themes = predictor.all_themes or blank_themes(model, plan.theme_names)
     counted = sample.rows if quick else np.arange(len(corpus))
-    themes = with_sizes(themes, model, predictor.themes_in_blocks(corpus, counted))
-    tokens = predictor.document_themes(corpus, sample.rows)
-    themes = describe_themes(themes, model, predictor.usage.weights, sample, tokens)
-    return replace(predictor, all_themes=themes)
+    themes = with_sizes(themes, model, reading.themes_in_blocks(corpus, counted))
+    tokens = reading.document_themes(corpus, sample.rows)
+    return replace(predictor, all_themes=describe_themes(themes, model, sample, tokens, plan.noise))
 
 
 def with_labelled_probe(predictor: Predictor, corpus: Corpus) -> Predictor:

@@ -152,7 +152,7 @@ def _finish_saved(
     if not best_is_last:
         content = read_checkpoint(checkpoints.last)
         last = to_predictor(content, plan, plan.backend, device, source)
-        content = to_content(described(last, supervision.sample.corpus), content["progress"])
+        content = to_content(described(last, supervision.sample), content["progress"])
     write_checkpoint(checkpoints.last, content)
     return predictor
 

@@ -175,7 +175,7 @@ class Learner(pl.LightningModule):
                 if self.is_ending:
                     predictor = self._finished = finish(predictor, self.supervision)
                 else:
-                    predictor = described(predictor, self.corpus, QUICK_TOKENS)
+                    predictor = described(predictor, self.supervision.sample, QUICK_TOKENS)
                 predictor, metrics = validate(predictor, self.corpus)
             self._refuse_non_finite({k: torch.tensor(v) for k, v in metrics.items()})
             self._checked = predictor, metrics

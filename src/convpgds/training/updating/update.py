@@ -74,7 +74,7 @@ def update(
     later = replace(later, word_counts=word_counts, fingerprint=corpus.fingerprint)
     if earlier := with_seen(predictor).seen:
         later = replace(later, seen=[*earlier, Seen.of(corpus, uses_labels=False)])
-    fresh = described(replace(later, all_themes=_outlines(predictor, later)), corpus)
+    fresh = described(replace(later, all_themes=_outlines(predictor, later)), sample)
     later = replace(later, usage=_usage(later.usage, fresh.usage, counts.sum((0, 1)) + tokens))
     weight = _weight(predictor, fresh) or float(added.sum() / word_counts.sum())
     later = replace(later, all_themes=carried_over(predictor, fresh, corpus, weight))

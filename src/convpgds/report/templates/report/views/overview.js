@@ -35,8 +35,9 @@ function themesView() {
     [id, name, share.toFixed(5), n ?? "", words.map(([word]) => word).join(", "), phrases.map(({text}) => text).join(", ")]))];
   return [
     h("h2.unseen", {tabindex: -1}, "Themes"),
+    data.noise && note(data.noise),
     h("div.overview", null,
-      h("div", null, highlights(), h("section.card", null,
+      h("div", null, !data.noise && highlights(), h("section.card", null,
         h("h3", null, count(themes.length, "theme"), ", the largest first"),
         remark(`With the documents that have each as their main theme${amongCounted()}, and its share of the average document.`,
           overTime && ` Curves: ${spanOf(overTime.bins)}.`),

@@ -1,0 +1,100 @@
+"""A name for each theme: a phrase from its own documents that could head a slide."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from convpgds.text.patterns import lone_character
+from convpgds.themes.runs import Runs, Uses
+
+CANDIDATES = 12
+TYPICAL, DISTINCT = 0.4, 0.5  # powers: of how many documents use a run, and of the share of uses
+ANY_WORD = 0.25  # what a word adds to a name, beside its weight over the first word's
+SEVERAL_WORDS, COMMON_START = 1.7, 0.7  # for a phrase, and for opening with a background word
+CUT_SHORT = 0.25  # for a phrase that always runs on, as `rich are getting` does
+WHOLE_ANSWER = 3  # a document that says nothing but the run counts so many more times
+LEAST_USES = 3  # documents, for several words: fewer would make the name a quotation
+BY_MEANING = 8.0  # the log odds that a cosine of 1 adds
+
+Likeness = Callable[[Sequence[str], np.ndarray], np.ndarray]
+"""The cosine [n] of each text to the meaning of a theme [n]."""
+
+
+class _Candidate(NamedTuple):
+    theme: int
+    text: str
+    score: float  # a log
+
+
+def name_themes(
+    uses: Uses,
+    weights: np.ndarray,
+    spoken: np.ndarray,
+    given: Sequence[str],
+    likeness: Likeness | None = None,
+) -> list[str]:
+    """[M] from the words' `weights` and `language_weights` [V, M].
+
+    A name that is `given` stays, and "" is none. No two are alike, and the themes with most text
+    choose first.
+    """
+    names, fit = list(given), _can_name(uses.runs)
+    wanting = [theme for theme, name in enumerate(names) if not name]
+    found = [
+        each for m in wanting for each in _candidates(uses, m, weights[:, m], spoken[:, m], fit)
+    ]
+    themes, scores = np.array([c.theme for c in found], int), np.array([c.score for c in found])
+    if likeness is not None and found:
+        scores = scores + BY_MEANING * likeness([each.text for each in found], themes)
+    taken = {_stems(name) for name in names}
+    for place in np.lexsort((-scores, themes, -uses.sizes[themes])).tolist():
+        theme, text, _ = found[place]
+        if not names[theme] and _stems(text) not in taken:
+            names[theme] = text
+            taken.add(_stems(text))
+    return names
+
+
+def _stems(name: str) -> frozenset[str]:
+    return frozenset(word.removesuffix("s") for word in name.casefold().split())
+
+
+def _can_name(runs: Runs) -> np.ndarray:
+    """[R] each run's prior: 0 if it has no real word, or says one twice."""
+    ordered = np.sort(runs.words, 1)
+    twice = ((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] > 0)).any(1)
+    real = (runs.telling[runs.words] & (runs.words > 0)).any(1)
+    character = lone_character(runs.sample.corpus.codebook.tokenizer.rules)
+    is_part = np.array([bool(character.fullmatch(word)) for word in runs.vocabulary])
+    real &= (runs.lengths > 1) | ~is_part[runs.words[:, 0]]
+    opening = np.where(runs.common[runs.words[:, 0]], COMMON_START, 1)
+    phrase = SEVERAL_WORDS * (CUT_SHORT + (1 - CUT_SHORT) * runs.completeness)
+    return (real & ~twice) * opening * np.where(runs.lengths > 1, phrase, 1)
+
+
+def _candidates(
+    uses: Uses, theme: int, weights: np.ndarray, spoken: np.ndarray, fit: np.ndarray
+) -> list[_Candidate]:
+    """Runs that hold the theme's main words, that many of its documents use, and few others."""
+    runs, (own, occurrences, bounds) = uses.runs, uses.of(theme)
+    if not len(own):
+        return []
+    held = runs.weight[occurrences]
+    votes = held * (1 + WHOLE_ANSWER * runs.is_whole[occurrences])
+    held, votes = (np.add.reduceat(each, bounds[:-1]) for each in (held, votes))
+    words = runs.words[own]
+    telling = (words > 0) & ~runs.function_words[words]
+    strengths = (weights[words] / weights.max().clip(1e-30) + ANY_WORD) * telling
+    scores = np.sqrt(strengths.sum(1)) * fit[own] * (votes / votes.max()) ** TYPICAL
+    scores *= (runs.lengths[own] == 1) | (uses.totals[own] >= LEAST_USES)
+    scores *= (held / (uses.totals[own] + 2)) ** DISTINCT
+    scores *= runs.in_language(own, spoken)
+    found = []
+    for r in np.argsort(-scores, kind="stable")[: 2 * CANDIDATES].tolist():
+        text = runs.as_written(occurrences[bounds[r] : bounds[r + 1]]) if scores[r] else None
+        if text:
+            found.append(_Candidate(theme, text, float(np.log(scores[r]))))
+        if len(found) == CANDIDATES:
+            break
+    return found
