@@ -97,6 +97,12 @@ def test_a_pdf_loses_its_headers_and_footers(write, n_pages):
     assert sentences(write("a.pdf", pdf(*pages))) == expected
 
 
+def test_a_tagged_pdf_of_one_page_loses_its_header(write):
+    header = b"/Artifact <</Type/Pagination>> BDC BT /F1 9 Tf 30 760 Td (Acme Ltd) Tj ET EMC "
+    body = b"/P <</MCID 0>> BDC BT /F1 9 Tf 30 700 Td (We sold tea.) Tj ET EMC"
+    assert sentences(write("a.pdf", pdf(zlib.compress(header + body)))) == ["we sold tea"]
+
+
 def test_unreadable_files_are_named_and_counted_and_the_rest_go_on(write, tmp_path):
     lock = b"/ID[(a)(a)]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O(%s)/U(%s)>>" % ((b"x" * 32,) * 2)
     write("in/scan.pdf", pdf([], []))
@@ -135,13 +141,13 @@ def test_a_small_file_that_unpacks_to_a_huge_one_is_refused(write, tmp_path):
 
 
 def test_a_page_is_read_without_its_frame_in_its_own_encoding(write):
-    page = """<?xml version="1.0"?><html><head><meta charset="windows-1252"><title>Site</title>
+    page = """<?xml version="1.0"?><html><head><meta charset="iso-8859-1"><title>Site</title>
         <script>if (a < b) go()</script></head><body><header>Welcome</header><nav>Home</nav>
-        <article><header><h1>Café</h1></header><p>It is
+        <article><header><h1>Café</h1></header><p>It’s
 
         <b>go</b>od<!-- not --> here<br>today<ul><li>Tea<li>Cake</ul></article>
         <div role="contentinfo">Terms</div><footer>Copyright</footer>Bye</body></html>"""
-    expected = ["café", "it is good here today", "tea", "cake", "bye"]
+    expected = ["café", "it's good here today", "tea", "cake", "bye"]
     assert sentences(write("a.html", page.encode("cp1252"))) == expected
 
 

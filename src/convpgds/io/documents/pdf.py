@@ -1,5 +1,6 @@
 """PDF files, without what their pages repeat at the top and the bottom."""
 
+import ctypes
 import re
 import zlib
 from collections import Counter
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from convpgds.errors import UserError
 from convpgds.io.tables.files import checked_size, open_bytes
@@ -36,7 +38,7 @@ def pdf_text(path: Path) -> str:
             pages, size = [], 0
             for page in document:
                 with closing(page):
-                    pages.append(_HYPHEN.sub("", page.get_textpage().get_text_bounded()))
+                    pages.append(_page_text(page))
                 check_whole(path, size := size + len(pages[-1]))
     except pypdfium2.PdfiumError as error:
         if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
@@ -45,6 +47,29 @@ def pdf_text(path: Path) -> str:
     if not any(map(str.strip, pages)):
         raise UserError(f"{path} has no text. If it is a scan, run text recognition (OCR) on it.")
     return _without_running_lines(pages) or "\n".join(pages)
+
+
+def _page_text(page: Any) -> str:
+    """A tagged PDF, as Word saves one, marks its headers and footers as artifacts."""
+    from pypdfium2.raw import FPDF_PAGEOBJ_TEXT
+
+    pieces = list(page.get_objects([FPDF_PAGEOBJ_TEXT], max_depth=1))
+    artifacts = list(filter(_is_artifact, pieces))
+    for piece in artifacts if len(artifacts) < len(pieces) else ():
+        page.remove_obj(piece)
+        piece.close()
+    return _HYPHEN.sub("", page.get_textpage().get_text_bounded())
+
+
+def _is_artifact(piece: Any) -> bool:
+    from pypdfium2 import raw
+
+    for number in range(raw.FPDFPageObj_CountMarks(piece)):
+        name, mark = (ctypes.c_ushort * 9)(), raw.FPDFPageObj_GetMark(piece, number)
+        raw.FPDFPageObjMark_GetName(mark, name, ctypes.sizeof(name), ctypes.c_ulong())
+        if bytes(name).decode("utf-16-le", "replace") == "Artifact\0":
+            return True
+    return False
 
 
 def _unpacked_sizes(content: bytes) -> Iterator[int]:

@@ -9,6 +9,7 @@ from convpgds.io.tables.files import open_bytes, read_whole
 from convpgds.io.tables.limits import MAX_PARSED_BYTES
 
 _CHARSET = re.compile(rb"""<meta[^<>]+charset=["']?((?!utf-?(?:16|32))[\w-]+)""", re.IGNORECASE)
+_AS_BROWSERS_READ = {"ascii": "cp1252", "iso8859-1": "cp1252", "gb2312": "gb18030"}
 _FRONT_MATTER = re.compile(r"\A---\s*\n\w[\w-]*:.*?\n---[ \r]*\n", re.DOTALL)
 _NOT_CONTENT = (
     "//head | //script | //style | //noscript | //template | //svg | //select | //button"
@@ -25,7 +26,8 @@ def page_text(path: Path, encoding: str) -> str:
     """The encoding that a page names beats `encoding`."""
     with open_bytes(path) as file, suppress(LookupError):
         if named := _CHARSET.search(file.read(4096)):
-            encoding = codecs.lookup(named[1].decode()).name
+            codec = codecs.lookup(named[1].decode()).name
+            encoding = _AS_BROWSERS_READ.get(codec, codec)
     return html_text(read_whole(path, encoding))
 
 

@@ -33,11 +33,11 @@ def _cues(path: Path, encoding: str, kind: str) -> list[_Cue]:
     import webvtt
 
     try:
-        captions = webvtt.WebVTT.from_buffer([read_whole(path, encoding).strip()], format=kind)
+        transcript = webvtt.WebVTT.from_buffer([read_whole(path, encoding).strip()], format=kind)
     except (webvtt.errors.MalformedFileError, webvtt.errors.MalformedCaptionError) as error:
         raise UserError(f"{path} is damaged or not a .{kind} transcript: {error}.") from error
     cues = []
-    for caption in captions:
+    for caption in transcript.captions:
         text = html.unescape(_PLACEMENT.sub("", caption.text))
         if lines := [line.strip() for line in text.splitlines() if line.strip()]:
             voice = caption.voice and html.unescape(caption.voice)
