@@ -73,7 +73,7 @@ def test_comparisons_and_neighbours_are_those_of_the_analyses(data, model):
             shown = comparison["themes"][str(theme)]["shares"]
             np.testing.assert_allclose(shown, own[["share", "low", "high"]], atol=1e-4)
     ids, records = theme_of(model), {theme["id"]: theme for theme in data["themes"]}
-    lifts = model.successions(TABLE["text"]).query("low > 1 and count >= 5")
+    lifts = model.successions(TABLE["text"]).query("clear")
     pairs = {(m, link[0]) for m, theme in records.items() for link in theme["after"]}
     assert pairs == {(link[0], m) for m, theme in records.items() for link in theme["before"]}
     assert pairs == set(zip(lifts["theme"], lifts["next"], strict=True))
@@ -179,6 +179,21 @@ def test_explore_takes_the_reports_settings_and_resumes_with_them(tmp_path):
         assert "<title>Ours" in page.source
         assert page.data["documents"] == []
         assert page.data["comparisons"][0]["bins"] == ["2020-01", "2020-02", "2020-03"]
+
+
+def test_later_commands_read_dates_as_explore_did_and_notes_come_once(report, tmp_path, capsys):
+    table = TABLE.assign(day=[f"0{1 + row % 3}/04/2020" for row in TABLE.index])[4:64]
+    table["label"] = table["subject"]
+    table.loc[4:6, ["day", "label"]] = None
+    table.to_parquet(tmp_path / "a.parquet")
+    data, out = f"data.path={tmp_path / 'a.parquet'}", tmp_path / "run"
+    run("explore", data, "data.time=day", "date_order=mdy", "model.themes=2", f"out={out}")
+    printed = "".join(capsys.readouterr())
+    assert (printed.count("no date: 3 rows"), printed.count("no group")) == (1, 0)
+    ckpt, months = out / "checkpoints" / "best.ckpt", ["2020-01", "2020-02", "2020-03"]
+    assert report(ckpt, "period=month").data["comparisons"][0]["bins"] == months
+    run("trends", f"ckpt={ckpt}", data, "period=month", f"out={tmp_path / 't.csv'}")
+    assert pd.read_csv(tmp_path / "t.csv")["time"].unique().tolist() == months
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,8 @@ def _with_columns(settings: Trends, predictor: Predictor) -> Trends:
         raise UserError("differences needs the column of groups; give data.group=COLUMN.")
     if data.time is None and (settings.period != "auto" or settings.date_order):
         raise UserError("period and date_order need the column of dates; give data.time=COLUMN.")
-    return replace(settings, data=data)
+    order = settings.date_order or predictor.plan.date_order_of(data.time)
+    return replace(settings, data=data, date_order=order)
 
 
 def _chosen_themes(settings: Trends, predictor: Predictor) -> list[int]:

@@ -41,6 +41,11 @@ class Plan(RunSettings):
         """Copies would shape the themes. A head learns from every row, as each has its label."""
         return bool(self.model.themes) and not self.has_head
 
+    def date_order_of(self, column: object) -> str | None:
+        """The `date_order` that `explore` was given, if it was for this column of dates."""
+        is_own = column is not None and str(column) == str(self.data.time)
+        return self.extra.get("date_order") if is_own else None
+
     def describe(self) -> str:
         model = self.model
         finer = f", {model.subthemes} subthemes" if model.subthemes else ""

@@ -58,8 +58,12 @@ class Contents:
 
     @property
     def notes(self) -> list[str]:
-        """What the comparisons left out, or could not do."""
-        return [f"{each['column']}: {note}" for each in self.comparisons for note in each["notes"]]
+        """What the user's comparisons left out or could not do, unless it has been said."""
+        said, notes = list(self.corpus.warnings) if self.corpus else [], []
+        for each in (each for each in self.comparisons if each["asked"]):
+            new = [note for note in each["notes"] if not any(old.endswith(note) for old in said)]
+            said, notes = said + new, notes + [f"{each['column']}: {note}" for note in new]
+        return notes
 
     def name_of(self, topic: int) -> str:
         return next((each.name for each in self.topics if each.id == topic), "topic")
@@ -123,6 +127,7 @@ def gather(
     ]
     if predictor.themes:
         times, groups = map(corpus.columns.get, names)
+        date_order = date_order or predictor.plan.date_order_of(names[0])
         measures = themes.measure(
             predictor, corpus, times, groups, period=period, date_order=date_order
         )

@@ -25,7 +25,7 @@ MOST_TOKENS = 2_000_000  # that are read for shares, unless the predictor rememb
 _LEAST_TOKENS, _MOST_REMEMBERED = 200_000, 200_000  # the second is of documents
 _BEST, _NEIGHBOURS, _MOST_LABELS = 8, 5, 1_000
 _SUBTHEME_WORDS, _SUBTHEME_PHRASES = 6, 3
-_INDEXED_WORDS, _LEAST_COUNT, _LEAST_CLAIM = 8_000, 5, 0.15
+_INDEXED_WORDS, _LEAST_USES, _LEAST_CLAIM = 8_000, 5, 0.15
 
 
 class Measures(NamedTuple):
@@ -59,9 +59,8 @@ def measure(
     )
     columns = [(times, "time"), (groups, "group"), (labels, "group")]
     given = [(values, kind) for values, kind in columns if values is not None]
-    if len(rows) > _MOST_REMEMBERED or not (
-        predictor.memory and predictor.memory.holds_all(corpus)
-    ):
+    remembered = predictor.memory and predictor.memory.holds_all(corpus)
+    if not remembered or len(rows) > _MOST_REMEMBERED:
         rows = sample_by_tokens(
             corpus, rows, MOST_TOKENS if given or not as_trained else _LEAST_TOKENS
         )
@@ -69,7 +68,10 @@ def measure(
         predictor = predictor.remembering(corpus)  # for the sizes
     tokens = predictor.theme_tokens(corpus, rows)
     shares = shares_from_tokens(predictor, corpus, rows, tokens)
-    comparisons = [compare(shares, values.iloc[rows], kind, **dating) for values, kind in given]
+    comparisons = [
+        compare(shares, values.iloc[rows], kind, **dating) | {"asked": values is not labels}
+        for values, kind in given
+    ]
     shares = Shares(*(part.set_axis(rows) for part in shares))
 
     typical = shares.means**2 * np.log1p(tokens.clip(max=50))
@@ -142,7 +144,7 @@ def add_findings(
 ) -> None:
     """Give each record its documents, its neighbours in a text and, to `quote`, its examples."""
     pairs, sizes = successions(close.passages), {theme.id: theme for theme in measures.sizes}
-    pairs = pairs[(pairs["low"] > 1) & (pairs["count"] >= _LEAST_COUNT)].round(2)
+    pairs = pairs[pairs["clear"]].round(2)
     for theme in (theme for theme in themes if not theme["hidden"]):
         number = theme["id"]
         theme["documents"] = measures.best[number]
@@ -166,7 +168,7 @@ def index_words(predictor: Predictor) -> list[list[Any]]:
     counts = predictor.word_counts * (claims.max(1) >= _LEAST_CLAIM)
     ids, index = [theme.id for theme in predictor.themes], []
     for word in np.argsort(-counts, kind="stable")[:_INDEXED_WORDS]:
-        if word and counts[word] >= _LEAST_COUNT:
+        if word and counts[word] >= _LEAST_USES:
             row = claims[word]
             main = [m for m in np.argsort(-row)[:3] if row[m] >= _LEAST_CLAIM]
             shares = [[ids[m], round(100 * row[m])] for m in main]

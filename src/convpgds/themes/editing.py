@@ -55,7 +55,12 @@ def _holding(theme: Theme, subthemes: list[Theme]) -> Theme:
         )
     if {k for each in visible for k in each.topics} == set(theme.topics):
         return replace(theme, subthemes=subthemes)
-    own = {"id": theme.id, "name": theme.name, "named": theme.named, "hidden": theme.hidden}
+    own: dict[str, Any] = {
+        "id": theme.id,
+        "name": theme.name,
+        "named": theme.named,
+        "hidden": theme.hidden,
+    }
     return replace(_merged(visible), subthemes=subthemes, **own)
 
 

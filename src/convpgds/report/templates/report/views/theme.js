@@ -71,7 +71,7 @@ function successionCard(theme) {
   const lines = (side, links) => links.map(({item, numbers}) => [side, item.name, ...numbers]);
   const rows = () => [["side", "theme", "lift", "low", "high", "passages"], ...lines("before", before), ...lines("after", after)];
   return card(TITLE,
-    remark(`Where a text changes its theme. 2× is twice as often as chance would give. Only those whose 95% interval is above 1× are shown, from the ${basis}.`),
+    remark(`Where a text changes its theme. 2× is twice as often as chance would give. Only those clearly above 1×, allowing for the number of pairs, are shown, from the ${basis}.`),
     figure(`Before and after ${theme.name}`, (width) => ribbonChart(theme, before, after, width), rows));
 }
 
