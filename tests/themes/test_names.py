@@ -91,8 +91,8 @@ def test_the_order_of_the_rows_changes_nothing():
 
 
 def test_a_users_name_stays_and_no_other_theme_takes_it():
-    names = names_of(BANK, names=["Lost my cards"])
-    assert names[0] == "Lost my cards"
+    names = names_of(BANK, names=["The lost cards"])
+    assert names[0] == "The lost cards"
     assert names[1] != "lost my card"
     assert "card" in names[1]
 

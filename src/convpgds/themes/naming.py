@@ -47,17 +47,19 @@ def name_themes(
     themes, scores = np.array([c.theme for c in found], int), np.array([c.score for c in found])
     if likeness is not None and found:
         scores = scores + BY_MEANING * likeness([each.text for each in found], themes)
-    taken = {_stems(name) for name in names}
+    grammar = {uses.runs.vocabulary[w] for w in np.flatnonzero(uses.runs.function_words)}
+    taken = {_stems(name, grammar) for name in names}
     for place in np.lexsort((-scores, themes, -uses.sizes[themes])).tolist():
         theme, text, _ = found[place]
-        if not names[theme] and _stems(text) not in taken:
+        if not names[theme] and _stems(text, grammar) not in taken:
             names[theme] = text
-            taken.add(_stems(text))
+            taken.add(_stems(text, grammar))
     return names
 
 
-def _stems(name: str) -> frozenset[str]:
-    return frozenset(word.removesuffix("s") for word in name.casefold().split())
+def _stems(name: str, grammar: set[str]) -> frozenset[str]:
+    """The same for `rate was wrong` and `wrong rates`."""
+    return frozenset(word.removesuffix("s") for word in set(name.casefold().split()) - grammar)
 
 
 def _can_name(runs: Runs) -> np.ndarray:
