@@ -59,7 +59,7 @@ class Contents:
     @property
     def notes(self) -> list[str]:
         """What the user's comparisons left out or could not do, unless it has been said."""
-        said, notes = list(self.corpus.warnings) if self.corpus else [], []
+        said, notes = list(self.corpus.warnings) if self.corpus else [], list[str]()
         for each in (each for each in self.comparisons if each["asked"]):
             new = [note for note in each["notes"] if not any(old.endswith(note) for old in said)]
             said, notes = said + new, notes + [f"{each['column']}: {note}" for note in new]
