@@ -21,31 +21,38 @@ from convpgds.tucker.results import comparison
 DISPERSED = {"likelihood": "negative_binomial"}
 METHODS = {
     "poisson": {"likelihood": "poisson"},
-    "sparse": DISPERSED,
+    "default": {},
     "depth": DISPERSED,
     "dense": DISPERSED | {"sampler": "dense"},
     "no_effects": DISPERSED | {"subject_effects": False},
 }
 SCORES = ["heldout/log_likelihood", "heldout/coverage", "heldout/non_zero_coverage"]
+SCORES += ["heldout/expected_non_zero_coverage"]
 SCORES += ["heldout/r_hat", "diagnostics/within_chain_r_hat", "diagnostics/r_hat"]
 SCORES += ["diagnostics/agreement", "core/active"]
 
 
 def scores(arguments: argparse.Namespace) -> Iterator[dict]:
-    """Two chains with a tenth of the cells held out, as the command does it."""
+    """A tenth of the cells held out, as the command does it."""
     if arguments.data == "icews":
         tensor, core = read_study("icews", arguments.path), [20, 20, 6, 3]
     else:
         modes = ["taxon", "subject", "day"]
         tensor, core = read_tensor(arguments.path, modes=modes, sample=modes[1:]), [15, 3, 3]
+    given = {"chains": arguments.chains, "heldout": 0.1}
     for seed in arguments.seeds:
         for method in arguments.methods:
-            model = HurdleTucker(core, chains=2, heldout=0.1, seed=seed, **METHODS[method])
+            model = HurdleTucker(core, seed=seed, **given, **METHODS[method])
             start, cpu = perf_counter(), process_time()
             model.fit(replace(tensor, depth="total" if method == "depth" else None))
             metrics = model.metrics()
-            row = {"seed": seed, "method": method} | {name: metrics[name] for name in SCORES}
+            row = {"seed": seed, "method": method} | {name: metrics.get(name) for name in SCORES}
             yield row | {"seconds": perf_counter() - start, "CPU seconds": process_time() - cpu}
+            repeating = model.components().groupby("mode", sort=False)["repeats"]
+            yield {f"{mode} repeats": f"{each.sum()} of {len(each)}" for mode, each in repeating}
+            print(model.fit_.describe_likelihood())
+            if arguments.save:
+                model.save(arguments.save / f"{method}_{seed}.ckpt")
         yield {"seed": seed, "method": "no_patterns", SCORES[0]: _without_patterns(model.fit_)}
 
 
@@ -104,11 +111,13 @@ def main() -> None:
         parsers[benchmark] = commands.add_parser(benchmark.__name__, help=benchmark.__doc__)
         parsers[benchmark].set_defaults(benchmark=benchmark)
     parsers[scores].add_argument("data", choices=["farmm", "icews"])
+    parsers[scores].add_argument("--chains", type=int, default=4)
+    parsers[scores].add_argument("--save", type=Path, help="a folder for the fits")
     parsers[diets].add_argument("--shuffles", type=int, default=40)
     for each in parsers.values():
         each.add_argument("path", type=Path, help="the long table, in Parquet")
         each.add_argument("--seeds", type=int, nargs="+", default=[0])
-        each.add_argument("--methods", nargs="+", choices=METHODS, default=["poisson", "sparse"])
+        each.add_argument("--methods", nargs="+", choices=METHODS, default=["default"])
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     for row in arguments.benchmark(arguments):

@@ -5,16 +5,17 @@ from functools import partial
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 from convpgds import HurdleTucker
-from convpgds.tucker import dispersion, gibbs, grid, kernels
+from convpgds.tucker import dispersion, gibbs, grid, jumps, kernels
 from convpgds.tucker.depth import depths_at, with_depths
 from convpgds.tucker.dispersion import dispersed_sweep
 from convpgds.tucker.example import planted_state
 from convpgds.tucker.levels import GivenLevels
-from convpgds.tucker.model import Prior, all_indices, dense_rates, draw_from_prior
+from convpgds.tucker.model import Prior, State, all_indices, dense_rates, draw_from_prior
 from convpgds.tucker.observed import Observed
 from convpgds.tucker.reading import read_tensor
 from convpgds.tucker.tensor import CountTensor
@@ -82,6 +83,88 @@ def test_tables_drawn_at_half_their_concentration_fail(monkeypatch):
     assert disagreements(PRIOR, 1000)
 
 
+def disagreements_of_jumps(kind, samples):
+    """Geweke's test of one kind of jump alone. It cannot reach every state, so each starts afresh.
+
+    Each statistic must then change by 0 on average.
+    """
+    random, changes = np.random.default_rng(0), []
+    prior = replace(PRIOR, core_rate=0.02, factor_shape=0.5, expected_active=4, subjects=1)
+
+    def measured(state, counts):
+        fit = stats.nbinom.logpmf(counts, *law(state))[SEEN].mean()
+        found = {"fit": np.tanh(fit / 3), "effects": np.tanh(np.log(state.effects) ** 2).mean()}
+        found |= {"active": len(state.values), "values": np.tanh(state.values / 10).sum()}
+        found["volumes"] = np.tanh(kernels.volumes(state.entries, state.column_sums)[0]).mean()
+        for mode, factor in enumerate(state.factors[:2]):
+            found[f"size {mode}"] = np.tanh(factor.sum(axis=1)).mean()
+            found[f"purity {mode}"] = np.mean(factor.max(axis=1) / factor.sum(axis=1))
+        return pd.Series(found)
+
+    while len(changes) < samples:
+        state = draw_from_prior(prior, SHAPE, random)
+        if len(state.values) and state.effect_shape > 2:  # jumps change neither condition
+            counts = random.negative_binomial(*law(state))
+            given = replace(prior, core_rate=dispersion.draw_core_rate(random, prior, state))
+            target = GivenLevels(given, state, observed(counts, whole=True))
+            x = getattr(jumps, kind)(random, given, target, target.start)
+            change = measured(target.state_at(random, x), counts) - measured(state, counts)
+            changes.append(change.round(9).to_dict())
+    return geweke.disagreements(geweke.z_scores([dict.fromkeys(changes[0], 0)], changes))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["jump_rows", "jump_entries"])
+def test_jumps_keep_the_joint_distribution(kind):
+    assert disagreements_of_jumps(kind, 1000) == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "owner", "name", "wrong"),
+    [
+        ("jump_rows", jumps, "_split_anew", lambda right, *given: right(*given[:-1], 1)),
+        ("jump_rows", GivenLevels, "pair_fits", lambda right, *given: 0 * right(*given)),
+        ("jump_entries", jumps, "_split_ratio", lambda right, *given: right(*given) - np.log(2)),
+    ],
+)
+def test_wrong_jumps_fail(monkeypatch, kind, owner, name, wrong):
+    right = getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: wrong(right, *given))
+    assert disagreements_of_jumps(kind, 400)
+
+
+def test_jumps_move_a_subject_to_the_component_that_fits_it():
+    random, shape = np.random.default_rng(0), (20, 4, 5)
+    prior = Prior((2, 2, 1), 1.0, 1e-3, 0.1, 2, False, dispersed=0, subjects=1)
+    halves = [np.eye(2).repeat(n // 2, axis=0) / n + 1e-4 for n in shape[:2]]
+    values, own = np.full(2, 8000.0), (np.ones(20), np.ones((20, 4, 1)), 2.0)
+    truth = State(
+        [*halves, np.full((5, 1), 0.2)], np.array([[0, 0, 0], [1, 1, 0]]), values, values, *own
+    )
+    data = Observed.from_tensor(read_tensor(random.poisson(dense_rates(truth))), whole=True)
+    state = replace(truth, factors=[halves[0], halves[1][[3, 1, 2, 3]], truth.factors[2]])
+    exposures = [dense_rates(each).sum(axis=2, keepdims=True) for each in (truth, state)]
+    state = replace(state, effects=np.divide(*exposures))
+    for _ in range(10):
+        target = GivenLevels(prior, state, data)
+        state = target.state_at(random, jumps.jump_rows(random, prior, target, target.start))
+    assert state.factors[1].argmax(axis=1).tolist() == [0, 0, 1, 1]
+
+
+def test_a_chain_goes_on_from_its_best_start():
+    model, seen = HurdleTucker(2, likelihood="negative_binomial", warmup=20, sweeps=1, chains=1), []
+
+    def watch(fit):
+        seen.append((fit.chains[0].state, fit.chains[0].rivals))
+        if fit.done == 3:
+            fit.chains[0].rivals[2].trace[0] = (1e9, 1, 0)
+
+    model.fit(np.random.default_rng(0).poisson(9, (5, 4, 3)), time="mode_2", callback=watch)
+    assert [len(rivals) for _, rivals in seen[2:4]] == [7, 0]
+    assert seen[3][0] is seen[2][1][2].state
+
+
 def test_the_ridge_steps_prior_ratio_is_scipys():
     """Geweke's test is too weak to notice this term."""
     random = np.random.default_rng(0)
@@ -108,16 +191,24 @@ def with_effects(modes, seed=2):
 @pytest.mark.parametrize("modes", [*permutations(range(3))], ids=str)
 def test_the_density_given_levels_is_the_models(modes):
     prior, state, counts = with_effects(modes)
+    counts.transpose(modes)[1, 1] = 0
+    empty = ~(counts * SEEN).any(modes[2], keepdims=True)
     target = GivenLevels(prior, state, observed(counts, whole=True))
 
     def plain(x):
-        """The joint density of the logs. Levels are a shear of log effects, with no Jacobian."""
-        moved, a = target.state_at(x), state.effect_shape
+        """The joint density of the logs, over that of the effects summed out given the rest.
+
+        Levels are a shear of log effects, with no Jacobian.
+        """
+        moved, a = target.state_at(np.random.default_rng(0), x), state.effect_shape
         odds = np.expand_dims(moved.odds, modes[1:])
         shapes = dense_rates(moved) * DEPTHS * moved.effects
         total = stats.nbinom.logpmf(counts, shapes, 1 / (1 + odds))[SEEN].sum()
         gammas = [(f, prior.factor_shape, prior.factor_rate(len(f))) for f in moved.factors]
         gammas += [(moved.values, prior.core_shape, prior.core_rate), (moved.effects, a, a)]
+        exposures = (shapes * SEEN * np.log1p(odds)).sum(modes[2], keepdims=True)
+        given = stats.loggamma.logpdf(np.log(a * moved.effects + exposures), a)
+        total -= given[empty].sum()
         return total + sum(stats.loggamma.logpdf(np.log(v * r), s).sum() for v, s, r in gammas)
 
     x = target.start * np.exp(np.random.default_rng(0).normal(0, 0.5, len(target.start)))

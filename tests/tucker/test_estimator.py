@@ -113,7 +113,8 @@ def test_a_heldout_zero_is_scored():
 
 
 @pytest.mark.parametrize(
-    ("stop", "likelihood"), [(5, "poisson"), (23, "poisson"), (13, "negative_binomial")]
+    ("stop", "likelihood"),
+    [(5, "poisson"), (23, "poisson"), (2, "negative_binomial"), (13, "negative_binomial")],
 )
 def test_a_resumed_fit_equals_an_unbroken_one(tmp_path, stop, likelihood):
     def interrupt(fit):

@@ -1,7 +1,8 @@
 """A fit in progress, and its stored form. The file holds the data too, so it suffices alone.
 
-Version 2 added the negative binomial and depths, and version 3 the order of times and the reason
-for the likelihood. `Fit.__post_init__` migrates files and pickles alike. Pickles name `Fit`,
+Version 2 added the negative binomial and depths, and version 3 the order of times, the reason
+for the likelihood and a chain's rival starts.
+`Fit.__post_init__` migrates files and pickles alike. Pickles name `Fit`,
 `Chain`, `State`, `Prior` and `CountTensor` by their modules, so those classes stay where they are.
 """
 
@@ -98,13 +99,13 @@ def load_fit(path: Path) -> Fit:
         CountTensor(**content["tensor"]),
         Prior(**content["prior"]),
     )
-    content["chains"] = [
-        Chain(
-            each["key"], State(**each["state"]), [State(**d) for d in each["draws"]], each["trace"]
-        )
-        for each in content["chains"]
-    ]
+    content["chains"] = [_chain(**each) for each in content["chains"]]
     return Fit(**content)
+
+
+def _chain(key: int, state: Any, draws: Any, trace: Any, rivals: Any = ()) -> Chain:
+    kept = [State(**draw) for draw in draws]
+    return Chain(key, State(**state), kept, trace, [_chain(**rival) for rival in rivals])
 
 
 def _with_times(tensor: CountTensor, time: str) -> CountTensor:

@@ -17,6 +17,8 @@ from convpgds.tucker import kernels
 from convpgds.tucker.effects import draw_effects, with_effects
 from convpgds.tucker.gibbs import factor_exposures
 from convpgds.tucker.hamiltonian import hamiltonian_step
+from convpgds.tucker.jumps import jump_entries, jump_rows
+from convpgds.tucker.levels import GivenLevels
 from convpgds.tucker.model import Prior, State
 from convpgds.tucker.observed import Observed
 
@@ -34,7 +36,12 @@ def first_odds(data: Observed, mode: int, cells_a_row: float) -> np.ndarray:
 
 
 def dispersed_sweep(
-    key: int, prior: Prior, state: State, data: Observed, poisson_sweep: Sweep
+    key: int,
+    prior: Prior,
+    state: State,
+    data: Observed,
+    poisson_sweep: Sweep,
+    is_planting: bool = False,
 ) -> tuple[State, float]:
     """The next state, and the log-likelihood of the given one."""
     mode = prior.dispersed
@@ -75,8 +82,12 @@ def dispersed_sweep(
     swept, _ = poisson_sweep(key, prior, state, with_effects(prior, state, tables))
     own = {"odds": odds, "effects": state.effects, "effect_shape": state.effect_shape}
     state = replace(swept.scaled(mode, 1 / weights), **own)
-    if prior.subjects is not None:
-        state = hamiltonian_step(random, prior, state, data)
+    if prior.subjects is not None and len(state.values):
+        target = GivenLevels(prior, state, data)
+        x = jump_rows(random, prior, target, target.start)
+        if prior.entries_off and not is_planting:  # merges would undo the search's seedlings
+            x = jump_entries(random, prior, target, x)
+        state = target.state_at(random, hamiltonian_step(random, target, x))
     return state, float(log_likelihood - data.log_factorials)
 
 

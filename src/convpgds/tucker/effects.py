@@ -46,8 +46,14 @@ def draw_effects(
     counts = np.bincount(places, tables.counts, state.effects.size).reshape(lengths)
     if learn_shape:
         a = _draw_shape(random, a, counts, exposures)
-    effects = np.maximum(random.gamma(a + counts) / (a + exposures), _SMALLEST_EFFECT)
-    return replace(state, effects=effects, effect_shape=a)
+    return replace(state, effects=draw_effect(random, a, counts, exposures), effect_shape=a)
+
+
+def draw_effect(
+    random: np.random.Generator, a: float, tables: np.ndarray | int, exposures: np.ndarray
+) -> np.ndarray:
+    gammas = random.gamma(a + tables, size=exposures.shape)
+    return np.maximum(gammas / (a + exposures), _SMALLEST_EFFECT)
 
 
 def _draw_shape(

@@ -7,21 +7,16 @@ alone need thousands of sweeps to forget their start. This step holds none of th
 import numpy as np
 
 from convpgds.tucker.levels import GivenLevels
-from convpgds.tucker.model import Prior, State
-from convpgds.tucker.observed import Observed
 
 LEAPS = 20
 _STEP_SIZES = 0.3, 1.0  # the masses bound the curvature, so nothing needs tuning
 
 
 def hamiltonian_step(
-    random: np.random.Generator, prior: Prior, state: State, data: Observed
-) -> State:
-    """Leapfrog in the logs, and a Metropolis test. `prior` has the core's current rate."""
-    if not len(state.values):
-        return state
-    target = GivenLevels(prior, state, data)
-    x, masses, size = target.start, target.curvatures(), random.uniform(*_STEP_SIZES)
+    random: np.random.Generator, target: GivenLevels, start: np.ndarray
+) -> np.ndarray:
+    """Leapfrog in the logs, and a Metropolis test."""
+    x, masses, size = start, target.curvatures(start), random.uniform(*_STEP_SIZES)
     momenta = random.normal(0, np.sqrt(masses))
     with np.errstate(all="ignore"):  # a trajectory that diverges ends in NaN, and is rejected
         before = target.log_density(x) - np.sum(momenta**2 / masses) / 2
@@ -30,4 +25,4 @@ def hamiltonian_step(
             x = x * np.exp(size * momenta / masses)
             momenta += (size if leap < LEAPS else size / 2) * target.gradient(x)
         after = target.log_density(x) - np.sum(momenta**2 / masses) / 2
-    return target.state_at(x) if np.log(random.random()) < after - before < np.inf else state
+    return x if np.log(random.random()) < after - before < np.inf else start

@@ -12,7 +12,7 @@ from convpgds.tucker.motif import Pair, draw_value, probability_on
 # What `walk` does. A job of 0 or more asks for the exposure of that level; the core is the last.
 RATES, ALLOCATE = -2, -1
 
-_SMALLEST_LOADING = 1e-30  # tiny shapes underflow, and an exact 0 must mean "off"
+SMALLEST_LOADING = 1e-30  # tiny shapes underflow, and an exact 0 must mean "off"
 _MANY_TABLES = 100.0  # from this concentration on, seating by blocks beats seating by tables
 
 
@@ -119,7 +119,7 @@ def draw_loadings(
                 or uniform(stream, 0) < probability_on(pair, density, exposure)
             ):
                 value = draw_value(fork(stream, 1), pair, count, exposure)
-                loadings[row, column] = max(value, _SMALLEST_LOADING)
+                loadings[row, column] = max(value, SMALLEST_LOADING)
     return loadings
 
 

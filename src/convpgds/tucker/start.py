@@ -19,7 +19,7 @@ from convpgds.tucker.observed import Observed
 from convpgds.tucker.sampling import run_chains
 from convpgds.tucker.settings import MOST_LISTED, FitSettings
 from convpgds.tucker.tensor import CountTensor, hold_out
-from convpgds.tucker.warmup import initial_state
+from convpgds.tucker.warmup import STARTS, initial_state
 
 DEFAULT_COMPONENTS, MOST_COMPONENTS = 20, 100_000
 MOST_ENTRIES = {"motif": 1e300, "naive": 1e8, "dense": 1e6}
@@ -89,10 +89,15 @@ def _started(tensor: CountTensor, settings: FitSettings) -> Fit:
     )
     _check_size(settings, prior, tensor.shape)
     effects = None if subjects is None else np.ones(prior.effect_lengths(tensor.shape))
-    chains = []
-    for key in (derive(seed, "chain", chain) for chain in range(settings.chains)):
-        state = initial_state(key, prior, tensor.shape, total, dense)
-        chains.append(Chain(key, replace(state, odds=odds, effects=effects)))
+
+    def chain(key: int, starts: int = 1) -> Chain:
+        state = replace(
+            initial_state(key, prior, tensor.shape, total, dense), odds=odds, effects=effects
+        )
+        return Chain(key, state, rivals=[chain(derive(key, "rival", n)) for n in range(1, starts)])
+
+    starts = STARTS if subjects is not None and settings.warmup else 1
+    chains = [chain(derive(seed, "chain", number), starts) for number in range(settings.chains)]
     return Fit(replace(settings, core=core), training, cells, counts, prior, chains)
 
 

@@ -23,7 +23,10 @@ from convpgds.tucker.observed import Observed
 THINNING_ENDS, PLANTING_ENDS, SEARCH_ENDS = 0.6, 0.75, 0.9
 # Subject effects wait for thinning to end, so that the components take what subjects share. It then
 # ends this early, as most of the search remains to be done with them.
-EFFECTS_BEGIN = 0.25
+EFFECTS_BEGIN = 0.15
+# Which times and subjects share a component is settled by then, and no later move undoes a poor
+# choice. So a chain with effects races this many starts, and goes on from the one that fits best.
+STARTS, RACE_ENDS, JUDGED_SWEEPS = 8, 0.18, 10
 LEAST_TOLL = 0.15  # in standard deviations; see `_deviations`
 FIRST_COUNTS = 500  # what the first sweep sees, besides one count for each label
 FIRST_ENTRIES = 10
