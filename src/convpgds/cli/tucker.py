@@ -83,6 +83,8 @@ def _new_fit(settings: TuckerCommand) -> Fit:
         shown = times if len(times) <= 12 else [*times[:8], "...", *times[-3:]]
         print(f"{short(tensor.time)} runs {', '.join(shown)}.")
 
+    if settings.likelihood == "auto":
+        print("Choosing the likelihood.")
     fit = start_fit(tensor, FitSettings(**settings.arguments()))
     fit.source = settings.data
     print(

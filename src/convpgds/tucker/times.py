@@ -39,17 +39,15 @@ def time_positions(
     if order is not None:
         places = places_of(labels, order)
         if (places < 0).any():
-            raise UserError(
-                f"data.time_order lacks the {mode} {str(labels[int(places.argmin())])!r}."
-            )
+            lacking = str(labels[int(places.argmin())])
+            raise UserError(f"data.time_order lacks the {mode} {lacking!r}.")
         return places.astype(float)
     texts = pd.Series([str(label).lower().replace("\u2212", "-") for label in labels])
     for positions in _readings(texts, date_order):
         if np.isfinite(positions).all():
             return positions
-    listed = json.dumps(
-        [*map(str, labels[:_MOST_SHOWN])], ensure_ascii=False, separators=(",", ":")
-    )
+    shown = ",".join(json.dumps(str(label), ensure_ascii=False) for label in labels[:_MOST_SHOWN])
+    listed = f"[{shown}{',...' * (len(labels) > _MOST_SHOWN)}]"
     raise UserError(
         f"The labels of {mode!r} do not show their order in time. List them all from first to "
         f"last. As they came, that is 'data.time_order={listed}'."
