@@ -113,6 +113,15 @@ def test_the_command_says_what_it_worked_out_and_resumes_with_it(tmp_path, capsy
         assert "The counts vary more" in (tmp_path / likelihood / "report.html").read_text("utf-8")
 
 
+def test_the_order_that_is_asked_for_can_be_pasted(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("who,time,count\nNA,no drug,3\nNA,007,4\nb,off,5\n")
+    given = ["tucker", f"out={tmp_path}/run", f"data.path={tmp_path}/a.csv", *QUICK]
+    given += ["data.modes=[who,time]", "data.na_is_name=[who]"]
+    assert main(given) == 2
+    assert main([*given, re.search("'(data.time_order=.*)'", capsys.readouterr().err)[1]]) == 0
+    assert "time runs no drug, 007, off." in capsys.readouterr().out
+
+
 def test_labels_stay_text(tmp_path, capsys):
     odd = ["<i>x</i> & $^$", "=1+1", "电池\x1b[31m"]
     names = ["<b>\x1b", "who", "$day"]
