@@ -18,6 +18,8 @@ from convpgds.tucker.model import Prior, State, all_indices, dense_rates
 from convpgds.tucker.observed import Observed
 from convpgds.tucker.posterior import deviance
 from convpgds.tucker.reading import read_tensor
+from convpgds.tucker.settings import FitSettings
+from convpgds.tucker.start import start_fit
 from convpgds.tucker.tensor import CountTensor
 
 PEERS = {"tensorly": tensorly_rates, "cp_apr": cp_apr_rates}
@@ -66,6 +68,19 @@ def planted(_: argparse.Namespace) -> list[dict]:
             row = {"counts": total, "side": side, "active": metrics["core/active"]}
             rows.append(row | {"ms a sweep": 1e3 * metrics["seconds_per_sweep"]})
         rows[-1]["slow-down"] = rows[-1]["ms a sweep"] / rows[-2]["ms a sweep"]
+    return rows
+
+
+def choice(_: argparse.Namespace) -> list[dict]:
+    """The likelihood that `auto` chooses for those planted tensors, of five seeds each."""
+    rows, settings = [], FitSettings(core=10, chains=1, progress=False)
+    for total in (1e4, 1e6):
+        chosen = []
+        for seed in range(5):
+            rates = dense_rates(planted_state((30, 30, 30), total, seed))
+            tensor = read_tensor(np.random.default_rng(seed).poisson(rates))
+            chosen.append(start_fit(tensor, settings).settings.likelihood)
+        rows.append({"counts": total, "Poisson, of 5": chosen.count("poisson")})
     return rows
 
 
@@ -150,7 +165,7 @@ def read_study(data: str, path: Path) -> CountTensor:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands, parsers = parser.add_subparsers(required=True), {}
-    for benchmark in (core, planted, farmm, heldout):
+    for benchmark in (core, planted, choice, farmm, heldout):
         parsers[benchmark] = commands.add_parser(benchmark.__name__, help=benchmark.__doc__)
         parsers[benchmark].set_defaults(benchmark=benchmark)
     parsers[heldout].add_argument("data", choices=["farmm", "icews"])
