@@ -52,7 +52,7 @@ def test_each_component_has_its_own_reliability(divided):
     assert table["repeats"].sum() == 11
     assert table.query("repeats")["likeness"].to_numpy() == pytest.approx(1)
     assert taxa["likeness"].iloc[3] < 0.5
-    assert any("11 do, and 1 sizeable" in warning for warning in divided.warnings())
+    assert any("repeating: 11; sizeable and not: 1" in warning for warning in divided.warnings())
 
 
 @settings(derandomize=True, deadline=None, max_examples=20)

@@ -61,8 +61,8 @@ def cautions(metrics: dict[str, float]) -> list[str]:
         )
     if unrepeated := metrics.get("components/unrepeated"):
         found.append(
-            f"Report only the components that repeat across chains: "
-            f"{metrics['components/repeated']:.0f} do, and {unrepeated:.0f} sizeable ones do not. "
+            f"Report only the components that repeat across chains (repeating: "
+            f"{metrics['components/repeated']:.0f}; sizeable and not: {unrepeated:.0f}). "
             "The page, components.csv and HurdleTucker.components() say which."
         )
     are_apart = "diagnostics/agreement" in failed
