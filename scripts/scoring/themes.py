@@ -24,6 +24,7 @@ from convpgds.analysis.theme_scores import agreement
 from convpgds.config.request import Request
 from convpgds.evaluation.coherence import TOP_WORDS, word_scores
 from convpgds.features.sample import Sample
+from convpgds.features.vectoriser import make_vectoriser
 from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus
 from convpgds.themes.description import relevance
@@ -110,9 +111,9 @@ def bertopic(request: Request, corpus: Corpus) -> Found:
 
 @cache
 def _encoded(corpus: Corpus) -> np.ndarray:
-    from sentence_transformers import SentenceTransformer
-
-    return SentenceTransformer(ENCODER).encode([corpus.texts[row] for row in corpus.train])
+    """The vectors that our own model gets."""
+    texts = [corpus.texts[row] for row in corpus.train]
+    return make_vectoriser("auto", texts).encode(texts)
 
 
 @cache

@@ -105,7 +105,7 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         named = name_labels(() if labels is None else labels)
         documents = as_documents(texts, None if labels is None else named.rows)
         with TemporaryDirectory(prefix="convpgds-") as folder:
-            request = self._request(folder, named.several)
+            request = self._request(folder, named.several, labels is not None)
             corpus = prepare_documents(documents, request.data, request.seed)
             as_file = self.seeds is None or "model.seeds" in request.given
             seeds = None if as_file else parse_seeds(self.seeds)
@@ -277,10 +277,14 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         estimator._adopt(predictor, plan.extra.get("class_values", predictor.codebook.classes))
         return estimator
 
-    def _request(self, scratch: str, several_labels: bool) -> Request:
+    def _request(self, scratch: str, several_labels: bool, labelled: bool) -> Request:
         own = [self.overrides] if isinstance(self.overrides, str) else list(self.overrides or ())
         values = {key: getattr(self, name) for name, key in _KEYS.items()}
         values |= {"data": "file", "data.test_share": 0}
+        if (
+            self.n_themes or self.seeds
+        ) and not labelled:  # as `explore`, whatever the texts' order
+            values["data.validation_share"] = 0
         if isinstance(self.seeds, Path | str):
             values["model.seeds"] = quoted(str(self.seeds))
         if self.sentence_encoder is None:

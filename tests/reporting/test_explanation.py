@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scripts.faithfulness import deletion_drops
+from scoring.faithfulness import deletion_drops
 
 from convpgds.analysis.explanation import explain
 from convpgds.analysis.wording import locate_sentences

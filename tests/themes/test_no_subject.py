@@ -22,7 +22,7 @@ def case(name):
 
 
 def fitted(texts, n_themes="auto", *overrides):
-    options = ["data.workers=1", "data.validation_share=0", *overrides]
+    options = ["data.workers=1", *overrides]
     return ConvPGDS(n_themes=n_themes, overrides=options).fit(list(texts))
 
 
