@@ -62,7 +62,7 @@ def _of_patterns(results: Results) -> list[Verdict]:
     if "diagnostics/outliers" in failed:
         why = "The counts vary more than this fit allows. Fit with likelihood=negative_binomial."
     elif "diagnostics/agreement" in failed:
-        why = "They describe only the best run, and the runs differ by more than they show."
+        why = "They leave out the runs that found other patterns."
     elif "diagnostics/r_hat" not in results.metrics or any("diagnostics/" in f for f in failed):
         why = "The runs have not settled on one answer. Raising warmup and sweeps may help."
     else:
