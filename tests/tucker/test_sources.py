@@ -140,6 +140,8 @@ def test_labels_that_look_alike_get_a_warning(caplog):
         (["2024-01-05", "2024/1/5"], True),
         (["CD4+", "CD4-"], False),
         (["1", "-1"], False),
+        (["Day 7", "Day -7"], False),
+        (["Day \u20137", "Day -7"], True),
         (["v1.05", "v1.5"], False),
     ],
 )

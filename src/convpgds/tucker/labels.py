@@ -13,6 +13,7 @@ from convpgds.io.tables import Notes
 
 # As R, pandas, spreadsheets, databases, SAS and Stata write a missing value. `Na` is sodium.
 MISSING_MARKS = frozenset(["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "."])
+DASHES = r"\-\u2010-\u2015\u2212"  # in a character class; word processors put them for a minus
 
 
 def composed(text: str) -> str:
@@ -44,8 +45,8 @@ def warn_of_look_alikes(column: str, labels: Iterable[Any], notes: Notes) -> Non
     if twins:
         examples = "; ".join(f"{first!a} and {second!a}" for first, second in twins[:3])
         notes.warn(
-            f"{column!r} has {len(twins)} labels that look like another, and are kept apart: "
-            f"{examples}. If they are the same, spell them alike."
+            f"{column!r} has labels that look like another ({len(twins)} in all), and are kept "
+            f"apart: {examples}. If they are the same, spell them alike."
         )
 
 
@@ -58,4 +59,5 @@ def _likeness(text: str) -> object:
             return number
     text = re.sub(r"(?<![\d.])0+(?=\d)", "", text)
     text = " ".join(text.split()).rstrip(".,;:")
-    return re.sub(r"(?<=\w)[\s_/\-\u2010-\u2015]+(?=\w)", " ", text).strip()
+    text = re.sub(rf"[\s_][{DASHES}](?=\d)", " minus", text)  # Day -7 is not Day 7
+    return re.sub(rf"(?<=\w)[\s_/{DASHES}]+(?=\w)", " ", text).strip()

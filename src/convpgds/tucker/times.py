@@ -10,7 +10,7 @@ import pandas as pd
 
 from convpgds.analysis.dates import read_dates
 from convpgds.errors import UserError
-from convpgds.tucker.labels import places_of
+from convpgds.tucker.labels import DASHES, places_of
 
 _HOURS = {
     "s sec second": 1 / 3600,
@@ -22,7 +22,8 @@ _HOURS = {
     "y yr year": 24 * 365.25,
 }
 _UNITS = {name: hours for names, hours in _HOURS.items() for name in names.split()}
-_NUMBERED = re.compile(r"(\D*?)([-+]?)(\d+(?:\.\d+|,\d\d?|:\d\d)?)(?:(?:st|nd|rd|th)\b)?(\D*)")
+_NUMBER = r"\d+(?:\.\d+|,\d\d?|:\d\d)?|(?<![\w.])\.\d+"
+_NUMBERED = re.compile(rf"(\D*?)([-+]?)({_NUMBER})(?:(?:st|nd|rd|th)\b)?(\D*)")
 _BACKWARDS = {"before", "pre", "prior", "ago", "minus", "neg", "bc", "bce", "am", "pm"}
 _BASELINES = ("baseline", "bl", "0")
 _MOST_SHOWN = 30
@@ -42,7 +43,7 @@ def time_positions(
             lacking = str(labels[int(places.argmin())])
             raise UserError(f"data.time_order lacks the {mode} {lacking!r}.")
         return places.astype(float)
-    texts = pd.Series([str(label).lower().replace("\u2212", "-") for label in labels])
+    texts = pd.Series([re.sub(f"[{DASHES}]", "-", str(label).lower()) for label in labels])
     for positions in _readings(texts, date_order):
         if np.isfinite(positions).all():
             return positions
@@ -75,6 +76,8 @@ def _numbered(texts: pd.Series) -> np.ndarray:
         return positions
     # In day-1 and day-7 the hyphen joins. Beside D0 or D7, that of D-7 is a minus.
     joins = all(m and m[2] == "-" and m[1][-1:].isalpha() for m in matches)
+    if joins and is_start.any():  # D-7 and D-1 could lie on either side of it
+        return positions
     numbers, units, names = [], [], set()
     for before, sign, digits, after in (match.groups() for match in matches if match):
         whole, _, minutes = digits.replace(",", ".").partition(":")
@@ -83,7 +86,8 @@ def _numbered(texts: pd.Series) -> np.ndarray:
         words = re.findall(r"[^\W\d_]+", f"{before} {after}")
         hours = [_UNITS.get(word) or _UNITS.get(word.removesuffix("s")) for word in words]
         units.append(tuple(filter(None, hours)))
-        names.add(tuple(word for word, unit in zip(words, hours, strict=True) if not unit))
+        marks = re.findall("[-.]", before)  # one that others lack may be a minus: R writes Day..7
+        names.add((*marks, *(word for word, unit in zip(words, hours, strict=True) if not unit)))
     values = np.array(numbers)
     if len(set(units)) > 1:
         values *= [each[0] if len(each) == 1 else np.nan for each in units]
