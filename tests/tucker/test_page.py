@@ -15,7 +15,7 @@ from convpgds import HurdleTucker
 from convpgds.report.tucker import charts
 from convpgds.report.tucker.page import write_report
 from convpgds.report.tucker.verdicts import verdicts
-from convpgds.report.tucker.wording import answers
+from convpgds.report.tucker.wording import answers, plural, when
 from convpgds.tucker.comparison import compare_groups
 from convpgds.tucker.example import planted_state
 from convpgds.tucker.matching import renumbered
@@ -123,6 +123,19 @@ def test_a_ratio_stands_beside_its_own_period(compared):
     early, late = re.findall(r'When">([^<]*).*?<b>([\d,]+)', rows, re.DOTALL)
     assert (early[0], late[0]) == ("day 0 to 2", "day 3 to 5")
     assert int(late[1].replace(",", "")) / int(early[1]) == pytest.approx(50, rel=0.4)
+
+
+@pytest.mark.parametrize(
+    ("days", "words"), [(["1", "7"], "day 1 to 7"), (["baseline", "Day 7"], "baseline to Day 7")]
+)
+def test_a_period_names_its_time_once(days, words):
+    table = pd.DataFrame({"taxon": "a", "day": days, "count": 1})
+    assert when(read_tensor(table, modes=["taxon", "day"]), [days]) == words
+
+
+def test_plurals():
+    names = ["mouse", "Genus", "Taxon", "family", "species", "subject"]
+    assert [*map(plural, names)] == ["mice", "Genera", "Taxa", "families", "species", "subjects"]
 
 
 def test_a_saved_table_has_every_row_as_numbers(compared):

@@ -55,7 +55,7 @@ def run(settings: TuckerCommand) -> dict[str, float]:
             write_table(folder / "projected.csv", [projected])
 
     for name, value in results.metrics.items():
-        print(f"{name:<32}{value:>12,.6g}")
+        print(f"{name:<36}{value:>12,.6g}")
     for answer in answers(results):
         print(printable(f"{answer.headline} {answer.detail}"))
     for caution in results.cautions:

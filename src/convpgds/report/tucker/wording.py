@@ -16,6 +16,8 @@ _NAMED = 3  # taxa that a sentence names for each group
 _SIDES = [(name, f"other_{name}") for name in ("share", "subjects", "detected")]
 _SIDES += [("group", "other")]
 _PLURALS = {"taxon": "taxa", "genus": "genera", "phylum": "phyla", "person": "people"}
+_PLURALS |= {"mouse": "mice", "child": "children", "woman": "women", "man": "men", "calf": "calves"}
+_PLURALS |= {name: name for name in ("fish", "sheep")}
 
 
 class Answer(NamedTuple):
@@ -99,7 +101,9 @@ def when(tensor: CountTensor, periods: Iterable[tuple[Any, Any]]) -> str:
         else:
             spans.append([first, last])
     ranges = (" to ".join(short(times[i]) for i in sorted(set(span))) for span in spans)
-    return f"{short(tensor.time)} {' and '.join(ranges)}"
+    name, text = short(tensor.time), " and ".join(ranges)
+    is_in_labels = any(name.lower() in str(label).lower() for label in times)  # as in "Day 7"
+    return text if is_in_labels else f"{name} {text}"
 
 
 def short(label: Any, length: int = 36) -> str:
@@ -112,9 +116,9 @@ def short(label: Any, length: int = 36) -> str:
 
 def plural(name: str) -> str:
     name = short(name)
-    if name.endswith("s") and name not in _PLURALS:
-        return name
-    return _PLURALS.get(name) or re.sub(r"(?<=[^aeiou])y$", "ie", name) + "s"
+    if irregular := _PLURALS.get(name.lower()):
+        return name[0] + irregular[1:]
+    return name if name.endswith("s") else re.sub(r"(?<=[^aeiou])y$", "ie", name) + "s"
 
 
 def figure(value: float, digits: int = 2) -> str:
