@@ -60,16 +60,19 @@ def test_a_folder_may_move_but_not_change(bert, tmp_path):
     assert provenance.reopen(bert).encoder.revision == provenance.revision
 
 
-def test_a_checkpoint_alone_downloads_only_a_default_and_at_its_revision(vectoriser, hub):
+def test_a_checkpoint_alone_downloads_only_a_default_and_chooses_no_revision(vectoriser, hub):
     def from_hub(name):
         return Provenance("hub", name, "c" * 40, vectoriser.size, vectoriser.probe)
 
     with pytest.raises(UserError, match="add sentence_encoder=some/model"):
         from_hub("some/model").reopen()
     assert hub.asked == []
-    for name, given in [("some/model", "some/model"), (ENGLISH, None)]:
+    with pytest.raises(Unavailable):
+        from_hub(ENGLISH).reopen()
+    assert hub.asked[-1] == f"/api/models/{ENGLISH}"
+    for name in ("some/model", ENGLISH):
         with pytest.raises(Unavailable):
-            from_hub(name).reopen(given)
+            from_hub(name).reopen(name)
         assert f"{name}/revision/{'c' * 40}" in hub.asked[-1]
 
 

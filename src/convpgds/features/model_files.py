@@ -60,7 +60,7 @@ def fetch_model(name: str, revision: str | None = None) -> Path:
     except Exception as error:  # of the hub's client, of HTTP or of the disk
         raise Unavailable(
             f"Cannot fetch the sentence encoder {name} from the Hugging Face hub: {cause(error)}. "
-            "Give sentence_encoder= a folder that holds a model, or null for words alone."
+            "Give sentence_encoder= a folder that holds it or, in training, null for words alone."
         ) from error
 
 

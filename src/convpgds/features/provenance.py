@@ -64,7 +64,7 @@ class Provenance:
             raise UserError(f"This model learned from {self}, so it takes no sentence encoder.")
         is_named = isinstance(given, str) and given.removeprefix("hf:") == self.name
         if given is None or given == "auto" or (is_named and self.source == "hub"):
-            encoder = self._own_encoder(device, may_fetch=is_named or self.name in DEFAULTS)
+            encoder = self._own_encoder(device, may_fetch=is_named)
         else:
             encoder = open_encoder(given, device)
         vectoriser = Vectoriser(encoder, self.student, self.cutoff)
@@ -89,6 +89,8 @@ class Provenance:
         if self.source == "hub":
             if may_fetch or cached_model(self.name, self.revision):
                 return Pretrained.from_hub(self.name, self.revision, device)
+            if self.name in DEFAULTS:  # its current files: anyone's pull request is a revision too
+                return Pretrained.from_hub(self.name, device=device)
             remedy = f"To download it, add sentence_encoder={self.name}"
         elif self.source == "folder" and Path(self.name).is_dir():
             model = Pretrained.from_folder(Path(self.name), device)
