@@ -17,7 +17,7 @@ from convpgds.features.source import piece_texts
 from convpgds.fitted.checkpoint import read_checkpoint
 from convpgds.text import DataSettings, Document, encode, prepare_documents
 from convpgds.training.encoder_choice import AUTO
-from tests.features.encoders import Lexicon, complaints
+from tests.features.encoders import Lexicon, WordSums, complaints
 from tests.themes.texts import ENGLISH, collection, explore
 from tests.training.tiny import best_of, last_of, metrics_in, refusal, write_csv
 
@@ -95,6 +95,33 @@ def test_the_encoder_reads_the_pieces_that_the_words_make(cut):
     counts = cut_pieces(apart, apart.test, False).counts, cut_pieces(corpus, rows, cut).counts
     np.testing.assert_array_equal(*(each.toarray() for each in counts))
     assert len(pieces) > 3 if cut else len(pieces) == 3
+
+
+def test_the_encoder_reads_neither_addressees_nor_emoji_alone():
+    read = {
+        "@rail_help @Ann, my bag is lost": "my bag is lost",
+        "RT @rail: .so late": ".so late",
+        ". @rail thanks": "thanks",
+        "Why does @property fail? 😡": "Why does @property fail? 😡",
+        "9/11": "9/11",
+        "@rail 😡": "",
+        "🎉🎉": "",
+    }
+    corpus = prepare_documents([Document(text, text) for text in read], DataSettings(), 0)
+    assert piece_texts(corpus, np.arange(len(read)), False) == list(read.values())
+
+
+def test_posts_are_grouped_by_their_subject_and_not_by_whom_they_address():
+    class StruckByNames:
+        def encode(self, texts):
+            names = [text.split()[0] if text.startswith("@") else "" for text in texts]
+            pairs = zip(LEXICON.encode(texts), WordSums().encode(names), strict=True)
+            return [own + 10 * name for own, name in pairs]
+
+    names = "@acme", "@bolt", "@cora", "@dyno"
+    posts = [f"{names[row % 4]} {text}" for row, text in enumerate(TEXTS)]
+    model = ConvPGDS(n_themes=3, sentence_encoder=StruckByNames(), overrides=[ONE_LEVEL]).fit(posts)
+    assert pd.crosstab(heaviest(model, posts), SUBJECTS).max().tolist() == [30] * 3
 
 
 def test_an_update_gives_a_new_theme_its_meaning_and_keeps_the_old(model):

@@ -1,5 +1,6 @@
 """The vectors of a corpus's documents, and the evidence that they give of its themes."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,6 +21,8 @@ from convpgds.text import Corpus
 from convpgds.text.ragged import blocks, gather
 
 _BLOCK = 4_096  # documents
+_ADDRESSEES = re.compile(r"""[\s."'“]*(?:(?:RT )?@\w+[\s,:]*)+""")
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +136,17 @@ def piece_texts(corpus: Corpus, rows: np.ndarray, cut: bool) -> list[str]:
         openers = np.flatnonzero(np.diff(numbers[first:stop])) + 1
         starts = [0, *(sentences[opener][0].start for opener in openers), len(text)]
         texts += [text[start:end] for start, end in pairwise(starts)]
-    return texts
+    return list(map(_message, texts))
+
+
+def _message(text: str) -> str:
+    """Without the @names that open it, by which an encoder would group a post before its subject.
+
+    Emoji alone are nothing: to the English encoder they are all one unknown word.
+    """
+    if addressees := _ADDRESSEES.match(text):
+        text = text[addressees.end() :]
+    return text if _LETTER_OR_DIGIT.search(text) else ""
 
 
 def encoding_device(*asked: str) -> str:
