@@ -122,6 +122,15 @@ def test_words_that_could_meet_and_do_not_are_doubted():
     assert [t.flags for t in level.describe(outlines, "theme", None)] == [[SCATTERED]] * 2
 
 
+def test_a_theme_is_not_doubted_for_holding_most_of_the_text():
+    rng, words = np.random.default_rng(0), [f"{a}{b}" for a in "wx" for b in "abcdefghijklmnopqrst"]
+    large, small = (
+        [" ".join(rng.choice(own, 8)) for _ in range(n)]
+        for own, n in ((words[:20], 225), (words[20:], 75))
+    )
+    assert [theme.flags for theme in describe([large, small])] == [[], []]
+
+
 def sentences(frames, words, n):
     rng = np.random.default_rng(0)
     return [rng.choice(frames).format(*rng.choice(words.split(), 2, False)) for _ in range(n)]

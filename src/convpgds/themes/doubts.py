@@ -10,7 +10,7 @@ from convpgds.evaluation.coherence import TOP_WORDS, meeting_lift
 from convpgds.themes.records import Theme
 
 SMALL_SHARE, FEW_DOCUMENTS = 0.15, 10  # of an even share, and documents' worth: under both is small
-WEAK_LIFT = 1.5
+WEAK_LIFT = 0.5  # above 1, for a small theme; one with a share s of the text can reach only 1 / s
 LEAST_WORDS = 4  # that are not the background's, in a theme's usual text, for them to meet
 SPLIT_OVERLAP = 0.65
 
@@ -42,10 +42,11 @@ def find_doubts(
     sizes, found = np.diff(counts.indptr), []
     for theme, words, length, overlap in zip(themes, best, lengths, overlaps, strict=True):
         split = f"Split in two: {noun} {themes[overlap.argmax()].id} has much the same words."
+        least_lift = 1 + WEAK_LIFT * (1 - theme.share)
         doubts = {
             SMALL: theme.share < small,
             SCATTERED: length >= LEAST_WORDS
-            and meeting_lift(columns[:, words[:TOP_WORDS]], sizes) < WEAK_LIFT,
+            and meeting_lift(columns[:, words[:TOP_WORDS]], sizes) < least_lift,
             split: overlap.max() > SPLIT_OVERLAP,
         }
         found.append([text for text, holds in doubts.items() if holds])
