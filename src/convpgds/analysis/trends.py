@@ -57,7 +57,7 @@ def trends(
     Groups are compared in pairs, within each bin of time; or, if many, each with the rest.
     """
     usable = shares.means.notna().all(axis=1).to_numpy()
-    notes = _left_out("no known word of any theme", ~usable)
+    notes = _left_out("no theme", ~usable)
     bins, period_name, more = place_in_bins(len(usable), times, groups, period, date_order)
     rows = np.flatnonzero(usable & bins["placed"].to_numpy())
     if not len(rows):
