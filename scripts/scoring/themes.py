@@ -104,7 +104,8 @@ def bertopic(request: Request, corpus: Corpus) -> Found:
     options = {"umap_model": reducer, "vectorizer_model": CountVectorizer(analyzer=str.split)}
     model = BERTopic(language=None, nr_topics=request.model.themes + 1, **options)
     topics, _ = model.fit_transform(texts, vectors)
-    topics = model.reduce_outliers(texts, topics, strategy="embeddings", embeddings=vectors)
+    if -1 in topics:
+        topics = model.reduce_outliers(texts, topics, strategy="embeddings", embeddings=vectors)
     top = [[word for word, _ in model.get_topic(k)] for k in range(max(topics) + 1)]
     return Found(np.eye(len(top))[topics], top)
 

@@ -281,10 +281,8 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         own = [self.overrides] if isinstance(self.overrides, str) else list(self.overrides or ())
         values = {key: getattr(self, name) for name, key in _KEYS.items()}
         values |= {"data": "file", "data.test_share": 0}
-        if (
-            self.n_themes or self.seeds
-        ) and not labelled:  # as `explore`, whatever the texts' order
-            values["data.validation_share"] = 0
+        if (self.n_themes or self.seeds) and not labelled:
+            values["data.validation_share"] = 0  # as in `explore`, so order plays no part
         if isinstance(self.seeds, Path | str):
             values["model.seeds"] = quoted(str(self.seeds))
         if self.sentence_encoder is None:
