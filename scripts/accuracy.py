@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 SECTIONS = {
-    "themes": "Themes beside LDA, NMF and BERTopic",
+    "themes": "Themes beside k-means, LDA, NMF and BERTopic",
+    "theme-sizes": "Whether themes have their true sizes",
     "theme-methods": "Themes by each method of inference, from one start",
     "few-labels": "Classes from a few labels, from seeds or from suggested labels",
     "attribution": "A preset's start and teacher, beside the trained model",

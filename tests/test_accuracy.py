@@ -19,6 +19,7 @@ PASSAGES = "passages {file} --themes 4 --documents 3"
 # Each command, and the start of a row that it must print. The four subjects share no word.
 OURS = {
     "themes {file} 4 --methods ours start nmf --seeds 1 --perplexity": "start | 1.000 ± 0.000",
+    "theme-sizes simulated --seeds 1": "0 | 4",
     "theme-methods {file} 4 --methods gibbs sgmcmc --steps 2": "gibbs | 1.000",
     "few-labels {file} --suggested 12 --draws 0": "Mean | 100.0 | 100.0 | 100.0",
     f"attribution --train data.path={{file}} data.labelled=40 {TINY}": "The teacher | 1.0000",

@@ -1,11 +1,12 @@
-"""Themes beside LDA, NMF and BERTopic, all scored alike. Needs the `peers` extra.
+"""Themes beside k-means, LDA, NMF and BERTopic, all scored alike.
 
-    accuracy.py themes newsgroups.parquet 20 --methods ours start lda nmf
+    accuracy.py themes newsgroups.parquet 20 --methods ours start kmeans words
 
-Every method sees all rows and no label, and shares our tokens and vocabulary. The peers get
-scikit-learn's English stop list. Ranking is part of any score of words, so LDA's and NMF's are
-also scored under our ranking. `bertopic` needs the extra of that name; it and
-`pretrained` start from all-MiniLM-L6-v2, so they have read outside text.
+Every method sees the rows that have a label, but no label. `start` is our model before its first
+step, and `words` is ours by words alone. `kmeans` and `bertopic` get the vectors that ours gets.
+The peers share our tokens and vocabulary, less scikit-learn's English stop list. Ranking is part of
+any score of words, so theirs are also scored under our ranking. `lda` needs the `peers` extra, and
+`bertopic` the extra of that name.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -13,35 +14,32 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from itertools import combinations
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
 from common import print_table
+from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer, TfidfVectorizer
 from sklearn.metrics import adjusted_mutual_info_score
 
 from convpgds.analysis.theme_scores import agreement
+from convpgds.config.plan import Plan
 from convpgds.config.request import Request
 from convpgds.evaluation.coherence import TOP_WORDS, word_scores
 from convpgds.features.sample import Sample
-from convpgds.features.vectoriser import make_vectoriser
 from convpgds.fitted.predictor import Predictor
-from convpgds.text import Corpus
+from convpgds.labels.supervision import Supervision
+from convpgds.text import Corpus, prepare_documents, read_documents
 from convpgds.themes.description import relevance
 from convpgds.themes.runs import Runs
+from convpgds.training.fitting import fit
+from convpgds.training.preparation import build, plan_run
 from scoring.lda import LDA
-from scoring.runs import (
-    add_overrides,
-    corpus_of,
-    data_path,
-    timed,
-    to_explore,
-    to_train,
-    trained,
-    untrained,
-)
+from scoring.runs import add_overrides, data_path, timed, to_explore, to_train, trained
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_PLANS: dict[object, tuple[Plan, Supervision]] = {}
 
 
 class Found(NamedTuple):
@@ -51,16 +49,39 @@ class Found(NamedTuple):
 
 
 def ours(request: Request, corpus: Corpus) -> Found:
-    return _found(trained(request, corpus).predictor, corpus)
+    plan, supervision = _planned(request, corpus)
+    with TemporaryDirectory() as out:
+        predictor = fit(plan, supervision, Path(out), say=lambda _: None).predictor
+    return _found(predictor, supervision.sample.corpus)
 
 
 def start(request: Request, corpus: Corpus) -> Found:
-    """Our model before its first step."""
-    return _found(untrained(request, corpus).finished(), corpus)
+    plan, supervision = _planned(request, corpus)
+    return _found(build(plan, supervision)[0].finished(), supervision.sample.corpus)
 
 
-def pretrained(request: Request, corpus: Corpus) -> Found:
-    return ours(replace(request, sentence_encoder=ENCODER), corpus)
+def words(request: Request, corpus: Corpus) -> Found:
+    return ours(replace(request, sentence_encoder=None), corpus)
+
+
+def _planned(request: Request, corpus: Corpus) -> tuple[Plan, Supervision]:
+    """No seed changes a plan or its sample, so all share one. Its time goes to the first run."""
+    key = corpus, request.sentence_encoder
+    if key not in _PLANS:
+        _PLANS[key] = plan_run(request, corpus)
+    return replace(_PLANS[key][0], seed=request.seed), _PLANS[key][1]
+
+
+def _vectors(request: Request, corpus: Corpus) -> np.ndarray:
+    return _planned(request, corpus)[1].sample.source.of_documents(corpus, corpus.train)
+
+
+def kmeans(request: Request, corpus: Corpus) -> Found:
+    model = KMeans(request.model.themes, n_init=3, random_state=request.seed)
+    marks = np.eye(request.model.themes)[model.fit_predict(_vectors(request, corpus))]
+    counter = CountVectorizer(analyzer=list)
+    rates = marks.T @ counter.fit_transform(content_words(corpus))
+    return Found(marks, *_rank(rates, list(counter.get_feature_names_out()), corpus))
 
 
 def _found(predictor: Predictor, corpus: Corpus) -> Found:
@@ -99,7 +120,10 @@ def bertopic(request: Request, corpus: Corpus) -> Found:
     from bertopic import BERTopic
     from umap import UMAP
 
-    texts, vectors = [" ".join(words) or "?" for words in content_words(corpus)], _encoded(corpus)
+    texts, vectors = (
+        [" ".join(words) or "?" for words in content_words(corpus)],
+        _vectors(request, corpus),
+    )
     reducer = UMAP(15, 5, metric="cosine", min_dist=0.0, random_state=request.seed)
     options = {"umap_model": reducer, "vectorizer_model": CountVectorizer(analyzer=str.split)}
     model = BERTopic(language=None, nr_topics=request.model.themes + 1, **options)
@@ -108,13 +132,6 @@ def bertopic(request: Request, corpus: Corpus) -> Found:
         topics = model.reduce_outliers(texts, topics, strategy="embeddings", embeddings=vectors)
     top = [[word for word, _ in model.get_topic(k)] for k in range(max(topics) + 1)]
     return Found(np.eye(len(top))[topics], top)
-
-
-@cache
-def _encoded(corpus: Corpus) -> np.ndarray:
-    """The vectors that our own model gets."""
-    texts = [corpus.texts[row] for row in corpus.train]
-    return make_vectoriser("auto", texts).encode(texts)
 
 
 @cache
@@ -129,7 +146,7 @@ def content_words(corpus: Corpus) -> list[list[str]]:
     return [[words[word] for word in each[kept[each]]] for each in numbers]
 
 
-METHODS = {each.__name__: each for each in (ours, start, lda, nmf, pretrained, bertopic)}
+METHODS = {each.__name__: each for each in (ours, start, kmeans, words, lda, nmf, bertopic)}
 
 
 def score(method: Callable[..., Found], request: Request, corpus: Corpus, seeds: int) -> list[str]:
@@ -177,7 +194,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("path", help="a file with the columns text and label")
     parser.add_argument("themes", type=int)
     add_overrides(parser, "explore")
-    parser.add_argument("--methods", nargs="*", choices=METHODS, default=[*METHODS][:4])
+    parser.add_argument("--methods", nargs="*", choices=METHODS, default=[*METHODS][:3])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--perplexity", action="store_true", help="with themes and without")
 
@@ -185,7 +202,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     given = [data_path(options.path), *options.overrides]
     request = to_explore(*given, f"model.themes={options.themes}")
-    corpus = corpus_of(request)
+    labelled = (row for row in read_documents(request.data) if row.labels)
+    corpus = prepare_documents(labelled, request.data, request.seed)
     header = "Method", "NMI", "NPMI", "Diversity", "Stop words"
     header += "NPMI; diversity, ranked as ours", "Stability", "CPU seconds"
     rows = (score(METHODS[name], request, corpus, options.seeds) for name in options.methods)

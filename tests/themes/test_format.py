@@ -51,6 +51,20 @@ def test_a_stored_checkpoint_resumes(method, tmp_path):
     assert (metrics["train/steps"], metrics["themes/count"]) == (STEPS + 1, 3)
 
 
+def test_a_released_gibbs_run_resumes_on_copies_signatures_and_non_answers(tmp_path):
+    """It read every row, in the file's order, and skipped no word."""
+    folder = FOLDER.with_name("checkpoint_v3_copies")
+    files = f"resume={folder / 'last.ckpt'}", f"data.path={folder / 'data.csv'}", f"out={tmp_path}"
+    assert main(["train", *files, "tolerance=null", f"trainer.max_steps={STEPS + 2}"]) == 0
+    before, after = (ConvPGDS.load(path) for path in (folder / "last.ckpt", last_of(tmp_path)))
+    assert metrics_in(tmp_path)["train/steps"] == STEPS + 2
+    assert after.predictor_.codebook == before.predictor_.codebook
+    texts = [text for text, _ in collection(n=9, seed=1)]
+    found = [model.transform_themes(texts).to_numpy().argmax(1) for model in (before, after)]
+    assert found[0].tolist() == found[1].tolist()
+    assert len(set(found[0])) == 3
+
+
 def write_fixtures():
     FOLDER.mkdir(exist_ok=True)
     data = write_csv(FOLDER / "data.csv", collection(n=30, sentences=2))

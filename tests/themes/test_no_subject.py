@@ -12,7 +12,7 @@ from convpgds import ConvPGDS
 from convpgds.analysis.frames import theme_table
 from convpgds.features.copies import find_originals
 from convpgds.text import Document, encode
-from convpgds.text.boilerplate import Boilerplate, find_boilerplate
+from convpgds.text.boilerplate import Boilerplate, _hash, find_boilerplate
 from convpgds.text.non_answers import is_non_answer
 from tests.themes.texts import collection
 
@@ -42,6 +42,7 @@ def test_signatures_make_no_theme_and_a_saved_model_skips_them(tmp_path):
     model = ConvPGDS.load(tmp_path / "model.ckpt")
     assert_themes_are_the_subjects(model, rows.text, rows.truth)
     words = {each["word"] for theme in model.predictor_.themes for each in theme.words[:10]}
+    assert b"meant only for" not in (tmp_path / "model.ckpt").read_bytes().lower()
     assert not words & {"regards", "confidential", "viruses", "northwind", "thanks"}
 
 
@@ -101,14 +102,15 @@ def test_a_sentence_that_people_also_rephrase_is_no_boilerplate():
     texts = [text for text, _ in collection(n=120)]
     texts[:60:3] = [f"Simmer the onions and garlic. {text}" for text in texts[:60:3]]
     texts[1::4] = [f"{text}\nSent from my phone" for text in texts[1::4]]
-    assert find_boilerplate([*texts, *["inflation is too high"] * 30]).passages == (
-        "sent from my phone",
-    )
+    found = find_boilerplate([*texts, *["inflation is too high"] * 30])
+    assert len(found.hashes) == 1
+    text = "Late.\nSent from my PHONE"
+    assert found.strip(text) == "Late.\n" + " " * 18
 
 
 @given(st.text("ab .:!\n"))
 def test_stripping_moves_no_offset(text):
-    rest = Boilerplate(("a", "a b")).strip(text)
+    rest = Boilerplate((_hash(("a",)), _hash(("a", "b")))).strip(text)
     assert all(new in (old, " ") for old, new in zip(text, rest, strict=True))
     assert bool(rest.strip(" .:!\n")) == bool(text.strip(" .:!\n"))
 

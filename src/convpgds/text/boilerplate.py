@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import blake2b
 from statistics import median
 
 LEAST_TEXTS, LEAST_SHARE = 5, 0.002  # that must hold a passage
@@ -21,22 +22,22 @@ Words = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Boilerplate:
-    """Lines and sentences, each as its words in lower case, without numbers or links."""
+    """Lines and sentences, known only by hashes of their words, since signatures hold names."""
 
-    passages: tuple[str, ...] = ()
+    hashes: tuple[int, ...] = ()
 
     def strip(self, text: str) -> str:
         """Spaces take a passage's place, so no offset moves. A text with no other word is kept."""
 
         def blanked(passage: re.Match[str]) -> str:
-            return " " * len(passage[0]) if _words(passage[0]) in self._known else passage[0]
+            return " " * len(passage[0]) if _hash(_words(passage[0])) in self._known else passage[0]
 
-        rest = _PASSAGE.sub(blanked, text) if self.passages else text
+        rest = _PASSAGE.sub(blanked, text) if self.hashes else text
         return rest if rest == text or _words(rest) else text
 
     @cached_property
-    def _known(self) -> frozenset[Words]:
-        return frozenset(tuple(passage.split()) for passage in self.passages)
+    def _known(self) -> frozenset[int]:
+        return frozenset(self.hashes)
 
 
 def find_boilerplate(texts: Iterable[str]) -> Boilerplate:
@@ -63,7 +64,11 @@ def find_boilerplate(texts: Iterable[str]) -> Boilerplate:
         and min(elsewhere[word] for word in passage) <= MOST_ELSEWHERE * holders[passage]
     ]
     found.sort(key=lambda passage: (-holders[passage] * len(passage), passage))
-    return Boilerplate(tuple(" ".join(passage) for passage in found[:MOST_PASSAGES]))
+    return Boilerplate(tuple(map(_hash, found[:MOST_PASSAGES])))
+
+
+def _hash(words: Words) -> int:
+    return int.from_bytes(blake2b(" ".join(words).encode(), digest_size=5).digest())
 
 
 def _words(passage: str) -> Words:

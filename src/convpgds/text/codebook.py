@@ -31,7 +31,7 @@ class Codebook:
     def from_plain(cls, plain: dict[str, Any]) -> Self:
         tokenizer = Tokenizer(**{"rules": 1, **plain["tokenizer"]})
         known = list(plain["words"]), list(plain["classes"]), plain["multilabel"]
-        boilerplate = Boilerplate(tuple(plain.get("boilerplate", {}).get("passages", ())))
+        boilerplate = Boilerplate(tuple(plain.get("boilerplate", {}).get("hashes", ())))
         return cls(tokenizer, *known, boilerplate, plain.get("skips_non_answers", False))
 
     def word_numbers(self, words: Iterable[str]) -> np.ndarray:

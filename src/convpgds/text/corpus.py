@@ -111,7 +111,15 @@ class Corpus:
         rows = self.distinct(self.train)[0][:BOILERPLATE_TEXTS]
         rows = rows[: np.searchsorted(self.token_counts[rows].cumsum(), BOILERPLATE_TOKENS) + 1]
         boilerplate = find_boilerplate(self.texts[row] for row in rows.tolist())
-        codebook = replace(self.codebook, boilerplate=boilerplate, skips_non_answers=non_answers)
+        return self.skipping_as(
+            replace(self.codebook, boilerplate=boilerplate, skips_non_answers=non_answers)
+        )
+
+    def skipping_as(self, other: Codebook) -> "Corpus":
+        """Without the boilerplate and the non-answers that `other` skips."""
+        codebook = replace(
+            self.codebook, boilerplate=other.boilerplate, skips_non_answers=other.skips_non_answers
+        )
         corpus = Corpus(self._store, codebook, self._split)
         corpus.warnings = self.warnings
         return corpus
@@ -132,11 +140,13 @@ class Corpus:
     def distinct(self, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """One document [n] of each text among `indices`, and how many [n] have its tokens.
 
-        Their order is as if random, but set by their content. A labelled copy stands for the rest.
+        Their order is as if random, but set by their content. A labelled copy stands for the
+        rest, or else one in the commonest spelling.
         """
         keys = self._content_keys[indices]
-        spellings = [zlib.crc32(self.texts[row].encode()) for row in indices.tolist()]
-        order = np.lexsort((np.array(spellings, np.int64), ~self.labelled[indices], keys))
+        written = [zlib.crc32(self.texts[row].encode()) for row in indices.tolist()]
+        _, forms, uses = np.unique(written, return_inverse=True, return_counts=True)
+        order = np.lexsort((forms, -uses[forms], ~self.labelled[indices], keys))
         _, first, copies = np.unique(keys[order], return_index=True, return_counts=True)
         return indices[order[first]], copies
 
@@ -234,7 +244,7 @@ class Corpus:
     @cached_property
     def _is_read(self) -> np.ndarray | None:
         """bool [N] false for the tokens of boilerplate and non-answers; None if there are none."""
-        passages = self.codebook.boilerplate.passages
+        passages = self.codebook.boilerplate.hashes
         if not passages and not self.non_answers.any():
             return None
         read = np.repeat(~self.non_answers, self.token_counts)

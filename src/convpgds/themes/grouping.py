@@ -3,15 +3,16 @@
 import numpy as np
 
 from convpgds.features.views import Views
-from convpgds.themes.clusters import even_groups, fine_groups, settled
+from convpgds.themes.clusters import even_groups, fine_groups, points_for, settled
 from convpgds.themes.merging import Tree, grow_tree, narrowest_gap
 
 MOST_THEMES, MOST_SUBTHEMES = 30, 120  # unless more are asked for
-TEXTS_A_SUBTHEME = 30
+TEXTS_A_SUBTHEME = 20
 THEME_GAP, WIDEST_JOINED_GAP = 0.3, 0.5  # of a wide gap; closer groups are one theme
 STEP = 0.72  # the gaps below it, over those above
-# How much further apart a tree's themes must be to replace even ones; and if one is a majority.
-WIDER_GAP, WIDER_WITH_MAJORITY = 1.5, 1.1
+# How much further apart a tree's themes must be to replace even ones; and if one is dominant,
+WIDER_GAP, WIDER_IF_DOMINANT = 1.5, 1.1
+DOMINANT_SHARE, DOMINANT_RATIO = 0.25, 1.6  # with both, beside the largest even one; or over half
 
 
 def count_themes(views: Views, most: int = MOST_THEMES) -> int:
@@ -20,7 +21,8 @@ def count_themes(views: Views, most: int = MOST_THEMES) -> int:
     A large collection supports hundreds, which nobody would read, so the limit is near the cube
     root of its size.
     """
-    n = min(most, max(int(min(1.3 * views.voices.sum() ** (1 / 3), len(views.voices) / 2)), 2))
+    n_texts = len(views.voices)
+    n = min(most, max(int(min(1.3 * n_texts ** (1 / 3), n_texts / 2)), 2))
     _, tree = _fine_tree(views, n, np.random.default_rng(0))
     gaps = tree.gaps[:n]
     for k in range(3, n):  # merge a little further, if that ends at a step
@@ -43,8 +45,11 @@ def find_themes(views: Views, n: int, random: np.random.Generator) -> np.ndarray
     """
     fine, tree = _fine_tree(views, n, random)
     joined, even = settled(views, tree.parents[n - 1][fine]), even_groups(views, n, random)
-    has_majority = np.bincount(joined, views.voices).max() > views.voices.sum() / 2
-    needed = (WIDER_WITH_MAJORITY if has_majority else WIDER_GAP) * narrowest_gap(views, even)
+    largest, usual = (
+        np.bincount(g, views.voices).max() / views.voices.sum() for g in (joined, even)
+    )
+    is_dominant = largest > np.clip(DOMINANT_RATIO * usual, DOMINANT_SHARE, 1 / 2)
+    needed = (WIDER_IF_DOMINANT if is_dominant else WIDER_GAP) * narrowest_gap(views, even)
     return _largest_first(views, joined if narrowest_gap(views, joined) > needed else even)
 
 
@@ -53,9 +58,12 @@ def find_subthemes(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each text's subtheme [rows], of n; and each subtheme's theme [n], in rising order."""
     sizes = np.bincount(themes, minlength=n_themes)
+    sums = np.eye(n_themes, dtype=np.float32)[themes].T @ points_for(views, n)
+    variety = 1 - (sums**2).sum(1) / sizes.clip(1) ** 2
+    claims = np.sqrt(sizes) * variety.clip(1e-3)  # by the root, so a small theme keeps its detail
     shares, subthemes = np.ones_like(sizes), np.zeros_like(themes)
-    for _ in range(n - n_themes):  # each further one goes where subthemes would stay largest
-        shares[np.argmax(sizes / (shares + 1))] += 1
+    for _ in range(n - n_themes):
+        shares[np.argmax(claims / (shares + 1) * (shares < sizes))] += 1
     for theme in np.flatnonzero(sizes):
         inside = views.take(rows := np.flatnonzero(themes == theme))
         parts = _largest_first(inside, fine_groups(inside, shares[theme], random))

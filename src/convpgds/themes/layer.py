@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from convpgds.features.views import Views
 
-FREEDOM, STEPS = 30.0, 30  # scikit-learn's C, for vectors at a distance of 1 from their mean
+FREEDOM, STEPS = 10.0, 30  # scikit-learn's C, for vectors at a distance of 1 from their mean
 PSEUDO_COUNTS, PSEUDO_COUNTS_ALONE = 5.0, 20.0  # a vector's worth, with and without trusted words
 _NEVER = -30.0  # the bias of a leaf that no text is in
 

@@ -54,7 +54,9 @@ def narrowest_gap(views: Views, groups: np.ndarray) -> float:
 
 def _sums(views: Views, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Dot products [M, M] of the groups' sums; the part [M, M] of voices with themselves; sizes."""
-    marks, voices = np.eye(groups.max() + 1, dtype=np.float32)[groups], views.voices
+    marks = np.eye(groups.max() + 1, dtype=np.float32)[groups]
+    # Copies would make one word's vector a centre, which is far from any group of whole phrases.
+    voices = views.voices if views.vectors is None else np.ones_like(views.voices)
     products, own = np.zeros((2, marks.shape[1], marks.shape[1]))
     for rows, memberships in _measured(views, marks):
         weights = memberships * voices[:, None]

@@ -32,6 +32,7 @@ from convpgds.themes.start import check_size
 
 FILTERS_A_LEAF, MOST_SPARE_FILTERS = 2, 120  # beyond which a further leaf gets only one
 MOST_PRIOR_COUNTS = 1.0  # of theta's prior over all the leaves, which the evidence competes with
+LEAST_SUBTHEMES = 1.5  # for each theme, to be worth a second level
 ONE_WORD_PRIOR_COUNTS = 16.0  # the same, for answers of one word and no evidence
 # Above either, mini-batches keep time and memory bounded. Gibbs holds every document's theta.
 GIBBS_TOKENS, GIBBS_THETAS = 8_000_000, 20_000_000
@@ -89,7 +90,7 @@ def learned_from(loss: str, corpus: Corpus) -> np.ndarray:
 
 def as_read(request: Request, corpus: Corpus, seeds: Seeds) -> Corpus:
     """Themes skip boilerplate and non-answers, unless labels or seeds may be about them."""
-    if not (request.model.themes or seeds) or _has_labels(corpus):
+    if request.resume or not (request.model.themes or seeds) or _has_labels(corpus):
         return corpus
     return corpus.without_filler(not any(map(is_non_answer, chain(*seeds.values()))))
 
@@ -140,15 +141,14 @@ def _numbers(request: Request, supervision: Supervision, seeded: bool) -> Number
     if model.subthemes != "auto":
         return Numbers(n, model.subthemes, chosen, noise)
     finer = min(count_subthemes(len(sample.voices)), room // FILTERS_A_LEAF)
-    one_level = finer <= n or noise or request.start == "random" or _has_labels(sample.corpus)
-    return Numbers(n, 0 if one_level else finer, chosen, noise)
+    one_level = noise or request.start == "random" or _has_labels(sample.corpus)
+    return Numbers(n, 0 if one_level or finer < LEAST_SUBTHEMES * n else finer, chosen, noise)
 
 
 def _reasons(numbers: Numbers, corpus: Corpus) -> list[str]:
-    passages, n_blank = corpus.codebook.boilerplate.passages, int(corpus.non_answers.sum())
+    passages, n_blank = corpus.codebook.boilerplate.hashes, int(corpus.non_answers.sum())
     reasons = {
-        f"Skipped {len(passages)} repeated lines and sentences, as of signatures; the first is "
-        f"{''.join(passages[:1])!r}.": passages,
+        f"Skipped {len(passages)} repeated lines and sentences, such as signatures.": passages,
         f"{n_blank:,} non-answers, such as 'don't know', get no theme.": n_blank,
         f"Chose {numbers.themes} themes for this text. model.themes=N asks for another "
         "number.": numbers.chosen,

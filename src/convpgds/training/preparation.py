@@ -57,14 +57,15 @@ def decide(
     corpus = as_read(request, corpus, seeds)
     found = find_seeds(seeds, corpus)
     also = [corpus.distinct(seed.documents)[0][:HOLDERS_A_SEED] for seed in found]
-    also += [labelled_part(corpus, corpus.train)] * may_tie(request, corpus)
-    sample = Sample.of_training(corpus, also)
-    tied, why = ties_themes(request, if_tied := Supervision(sample, found, tied=True))
-    supervision = if_tied if tied else Supervision(sample, found, tied=False)
+    labelled = labelled_part(corpus, corpus.train)
+    also += [labelled] * (may_try := bool(len(labelled)) and may_tie(request, corpus))
+    by_words = Sample.of_training(corpus, also) if may_try else Sample(corpus, corpus.train)
+    tied, why = ties_themes(request, Supervision(by_words, found, tied=True))
     has_themes = bool(tied or seeds or request.model.themes)
     source = choose_source(request, corpus, has_themes, encoder, resumed)
-    if source is not sample.source:
-        supervision = Supervision(Sample.of_training(corpus, also, source), found, tied)
+    is_same = may_try and source is by_words.source
+    sample = by_words if is_same else Sample.of_training(corpus, also, source)
+    supervision = Supervision(sample, found, tied)
     return make_plan(request, supervision, seeds, why), supervision
 
 

@@ -27,7 +27,7 @@ from convpgds.kernels.devices import choose_device
 from convpgds.labels.seeds import Seeds
 from convpgds.labels.supervision import Supervision
 from convpgds.networks.assembly import Model, import_modules
-from convpgds.text import Corpus
+from convpgds.text import Codebook, Corpus
 from convpgds.training.board import show_result
 from convpgds.training.distributed import is_first_process
 from convpgds.training.fitting import Fit, Resumed, fit
@@ -81,6 +81,8 @@ def running(
         say(corpus.summary())
         with progress.stage("Planning"):
             resumed = provenance_of(resume.content) if resume else None
+            if resume:
+                corpus = corpus.skipping_as(Codebook.from_plain(resume.content["codebook"]))
             plan, supervision = decide(request, corpus, seeds, encoder, resumed)
         corpus = supervision.sample.corpus
         say(plan.describe())
