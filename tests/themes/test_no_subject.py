@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 
 from convpgds import ConvPGDS
 from convpgds.analysis.frames import theme_table
+from convpgds.errors import UserError
 from convpgds.features.copies import find_originals
 from convpgds.text import Document, encode
 from convpgds.text.boilerplate import Boilerplate, _hash, find_boilerplate
 from convpgds.text.non_answers import is_non_answer
-from tests.themes.texts import collection
+from tests.themes.texts import ENGLISH, collection, subject_of
 
 
 def case(name):
@@ -89,6 +90,23 @@ def test_a_document_about_a_hidden_theme_is_blank_however_long():
     model.edit(hide=[hidden])
     table = table_of(model, [texts[0], " ".join([*texts[::3], "anchor"]), texts[0] + texts[1]])
     assert table["status"].tolist() == ["no_theme", "no_theme", "ok"]
+
+
+def test_one_long_document_does_not_take_over_a_theme():
+    other = "flight gate crew delay seat luggage pilot ticket boarding airport. " * 500
+    model = fitted([*(text for text, _ in collection()), other], 3)
+    themes = model.themes().to_dict("records")
+    assert {subject_of(theme, ENGLISH) for theme in themes} == set(ENGLISH)
+
+
+@pytest.mark.parametrize(("text", "cause"), [("n/a", "non-answer"), ("too late", "same text")])
+def test_a_column_that_says_one_thing_is_refused_with_the_cause(text, cause):
+    with pytest.raises(UserError, match=cause):
+        fitted([text] * 50)
+
+
+def test_a_handful_of_texts_show_no_clear_subjects():
+    assert fitted(text for text, _ in collection(n=6)).predictor_.plan.noise
 
 
 def test_random_words_with_copies_are_noise():

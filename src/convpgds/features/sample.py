@@ -9,7 +9,7 @@ import numpy as np
 from convpgds.features.copies import count_voices, find_originals
 from convpgds.features.latent import Latent, latent_analysis
 from convpgds.features.neighbours import link_neighbours
-from convpgds.features.pieces import Pieces, cut_pieces, mostly_long
+from convpgds.features.pieces import LONG_DOCUMENT, Pieces, cut_pieces, mostly_long
 from convpgds.features.source import WORDS_ALONE, Source
 from convpgds.features.tfidf import Matrix, TfIdf, subject_terms
 from convpgds.features.views import Views, build_views
@@ -17,6 +17,7 @@ from convpgds.text import Corpus
 from convpgds.text.batches import readable_part, sample_by_tokens
 
 MAX_DOCUMENTS, MAX_TOKENS = 15_000, 3_000_000
+OUTSIZE_LENGTHS, OUTSIZE_SHARE = 20, 0.02  # times the median length; and of all the tokens
 WORD_TOKENS = 12_000_000  # a rare word's vector needs more text than a subject does
 
 
@@ -52,6 +53,7 @@ class Sample:
         once for every voice. Neither depends on the order of the corpus's rows.
         """
         rows = corpus.train[~corpus.non_answers[corpus.train]]
+        rows = rows[~_is_outsize(corpus.token_counts[rows]) | corpus.labelled[rows]]
         rows = rows if source.provenance.size else readable_part(corpus, rows)
         texts, copies = corpus.distinct(rows)
         sets = [np.arange(len(texts)), *(np.flatnonzero(np.isin(texts, rows)) for rows in also)]
@@ -113,6 +115,13 @@ class Sample:
             terms = TfIdf(self.corpus).fit_transform(rows)
             self._word_analyses[size] = latent_analysis(terms, size, iterations=3)
         return self._word_analyses[size]
+
+
+def _is_outsize(lengths: np.ndarray) -> np.ndarray:
+    """bool [n] a long document among short ones, whose words would fill whichever theme it is in."""
+    usual = np.median(lengths) if len(lengths) else 0
+    least = max(LONG_DOCUMENT, OUTSIZE_LENGTHS * usual, OUTSIZE_SHARE * lengths.sum())
+    return (lengths > least) & (usual <= LONG_DOCUMENT)
 
 
 def _first(lengths: np.ndarray, copies: np.ndarray) -> np.ndarray:

@@ -9,7 +9,8 @@ from convpgds.themes.merging import Tree, grow_tree, narrowest_gap
 MOST_THEMES, MOST_SUBTHEMES = 30, 120  # unless more are asked for
 TEXTS_A_SUBTHEME = 20
 THEME_GAP, WIDEST_JOINED_GAP = 0.3, 0.5  # of a wide gap; closer groups are one theme
-STEP = 0.72  # the gaps below it, over those above
+STEP = 0.72  # the gap below it, over that above
+TREES = 3  # whose gaps are averaged, which steadies the number
 # How much further apart a tree's themes must be to replace even ones; and if one is dominant,
 WIDER_GAP, WIDER_IF_DOMINANT = 1.5, 1.1
 DOMINANT_SHARE, DOMINANT_RATIO = 0.25, 1.6  # with both, beside the largest even one; or over half
@@ -23,10 +24,10 @@ def count_themes(views: Views, most: int = MOST_THEMES) -> int:
     """
     n_texts = len(views.voices)
     n = min(most, max(int(min(1.3 * n_texts ** (1 / 3), n_texts / 2)), 2))
-    _, tree = _fine_tree(views, n, np.random.default_rng(0))
-    gaps = tree.gaps[:n]
+    trees = (_fine_tree(views, n, np.random.default_rng(seed))[1] for seed in range(TREES))
+    gaps = np.mean([np.sort(tree.gaps[:n])[::-1] for tree in trees], 0)
     for k in range(3, n):  # merge a little further, if that ends at a step
-        if gaps[k:].max() < min(STEP * gaps[:k].min(), WIDEST_JOINED_GAP):
+        if gaps[k] < min(STEP * gaps[k - 1], WIDEST_JOINED_GAP):
             n = k
             break
     while n > 2 and gaps[n - 1] < THEME_GAP:

@@ -10,6 +10,7 @@ from convpgds.features.tfidf import Matrix
 from convpgds.features.views import Views
 
 CLEAR = 3.0  # standard deviations above shuffled text
+LEAST_VOICES = 15  # fewer texts show no subject clearly
 LEAST_PAIRS = 2_000  # of words that share a text; answers of one word allow no verdict
 _ROWS, _SHUFFLES = 2_000, 30
 _BROAD, _FINE = 3, 20  # directions
@@ -21,6 +22,8 @@ def is_noise(views: Views) -> bool:
     Half of the texts say which words are alike, by the words and vectors that they come with, and
     the other half is tested; then they swap.
     """
+    if views.voices.sum() < LEAST_VOICES:
+        return True
     halves = [np.arange(first, min(len(views.voices), _ROWS), 2) for first in (0, 1)]
     lengths = np.diff(views.terms[:_ROWS].indptr)
     if (lengths * (lengths - 1)).sum() / 2 < LEAST_PAIRS:

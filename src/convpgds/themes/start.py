@@ -27,6 +27,13 @@ def check_size(sample: Sample, n: int, level: str) -> None:
     if (found := int(copies.clip(max=PIECES_A_LEAF).sum())) < PIECES_A_LEAF * n:
         most = found // PIECES_A_LEAF
         fix = f"Give model.{level}={most} or fewer" if most > 1 else "Add documents"
+        corpus = sample.corpus
+        if corpus.non_answers[corpus.train].all():
+            raise UserError(
+                "Every document is a non-answer, such as 'don't know'. Check data.text."
+            )
+        if len(copies) == 1 < copies[0]:
+            raise UserError("Every document has the same text, or nearly. Check data.text.")
         raise UserError(
             f"{n} {level} need at least {PIECES_A_LEAF * n} documents with known words, not "
             f"counting many copies, and there are {found}. {fix}, or split long texts with "
