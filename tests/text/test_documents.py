@@ -1,4 +1,5 @@
 import shutil
+import sys
 import zlib
 from email.message import EmailMessage
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -8,7 +9,8 @@ import pytest
 from docx.oxml import parse_xml
 
 from convpgds.errors import UserError
-from convpgds.io.tables import Notes
+from convpgds.io.tables import Notes, limits
+from convpgds.io.tables.confined import confined
 from convpgds.text import DataSettings, read_documents
 from convpgds.text.tokenizer import Tokenizer
 from tests.text.reading import CASES, read
@@ -129,15 +131,29 @@ def test_unreadable_files_are_named_and_counted_and_the_rest_go_on(write, tmp_pa
 
 def test_a_small_file_that_unpacks_to_a_huge_one_is_refused(write, tmp_path):
     spaces = b" " * 101_000_000
-    for path in (
-        write("a.pdf", pdf(zlib.compress(spaces, 1))),
-        with_body(tmp_path / "a.docx", spaces),
-    ):
-        with pytest.raises(UserError, match="unpacks to more than 100 MB"):
-            read(path)
+    with pytest.raises(UserError, match="unpacks to more than 100 MB"):
+        read(with_body(tmp_path / "a.docx", spaces))
     for name, content in ("a.md", b"a\n" * 2_600_000), ("a.eml", b"To: a\n\n" + spaces[:5_100_000]):
         with pytest.raises(UserError, match="over 5 MB"):
             read(write(name, content))
+
+
+def test_a_pdf_is_stopped_however_it_is_packed_and_the_next_is_read(write, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "ALWAYS_PARSED_BYTES", 100_000_000)
+    runs = zlib.compress(b"\x81 " * 150_000)  # 128 spaces each
+    page = pdf(runs).replace(b"/FlateDecode", b"[/FlateDecode/RunLengthDecode]")
+    write("in/a.pdf", page.replace(b"/Contents 5 0 R", b"/Contents[%s]" % (b"5 0 R " * 50)))
+    write("in/b.pdf", pdf(["Tea."]))
+    documents, warnings = read(tmp_path / "in")
+    assert [each.text for each in documents] == ["Tea."]
+    assert "skipped a.pdf: the file takes more than 100 MB of memory" in warnings
+
+
+def test_a_parser_that_crashes_costs_only_its_file(write):
+    path = write("a.pdf", pdf(["Tea."]))
+    with pytest.raises(UserError, match=r"a\.pdf is damaged"):
+        confined(sys.exit, path)
+    assert sentences(path) == ["tea"]
 
 
 def test_a_page_is_read_without_its_frame_in_its_own_encoding(write):

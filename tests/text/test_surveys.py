@@ -6,7 +6,7 @@ import pyreadstat
 import pytest
 
 from convpgds.errors import UserError
-from convpgds.io.tables import read_grid
+from convpgds.io.tables import limits, read_grid
 from tests.text.reading import read
 
 LONG = "Très long. " * 60 + "End."
@@ -79,3 +79,11 @@ def test_bad_files_get_a_message_that_names_the_cause(write, tmp_path):
             rows(path)
     with pytest.raises(UserError, match=r"no column 'text'\. Its columns are 'why', 'mood'"):
         read(tmp_path / "a.sav")
+
+
+def test_a_long_string_that_stata_stores_once_is_stopped_as_it_is_copied(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "ALWAYS_PARSED_BYTES", 150_000_000)
+    frame = pd.DataFrame({"why": ["a" * 500_000] * 2000, "mood": 1}, dtype=object)
+    frame.astype({"mood": int}).to_stata(tmp_path / "a.dta", version=118, convert_strl=["why"])
+    with pytest.raises(UserError, match="takes more than 150 MB of memory"):
+        rows(tmp_path / "a.dta")

@@ -2,35 +2,36 @@
 
 import ctypes
 import re
-import zlib
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from convpgds.errors import UserError
+from convpgds.io.tables.confined import confined
 from convpgds.io.tables.files import checked_size, open_bytes
-from convpgds.io.tables.limits import MAX_PAGES, MAX_PDF_BYTES, check_expansion, check_whole
+from convpgds.io.tables.limits import MAX_PAGES, MAX_PDF_BYTES, check_whole
 
 EDGE_LINES = 4  # at each end of a page, among which a header or a footer is looked for
 
 _HYPHEN = re.compile("[\x02\ufffe]")  # PDFium's mark for one at a line break
-_STREAM = re.compile(rb"(?<!end)stream\r?\n")
-_BLOCK = 1 << 14  # which unpacks to 17 MB at the most
 
 
 def pdf_text(path: Path) -> str:
+    check_whole(path, checked_size(path, None), MAX_PDF_BYTES)
+    pages = confined(_pages, path)
+    if not any(map(str.strip, pages)):
+        raise UserError(f"{path} has no text. If it is a scan, run text recognition (OCR) on it.")
+    return _without_running_lines(pages) or "\n".join(pages)
+
+
+def _pages(path: Path) -> list[str]:
     """PDFium runs a file's scripts only once its forms are set up, and we never set them up."""
     import pypdfium2
 
-    check_whole(path, checked_size(path, None), MAX_PDF_BYTES)
     with open_bytes(path) as file:
         content = file.read()
-    size = 0
-    for n_bytes in _unpacked_sizes(content):
-        check_expansion(path, size := size + n_bytes)
     try:
         with closing(pypdfium2.PdfDocument(content)) as document:
             if len(document) > MAX_PAGES:
@@ -44,9 +45,7 @@ def pdf_text(path: Path) -> str:
         if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
             raise UserError(f"{path} is locked. Save a copy without the password.") from error
         raise UserError(f"{path} is damaged or not a PDF file.") from error
-    if not any(map(str.strip, pages)):
-        raise UserError(f"{path} has no text. If it is a scan, run text recognition (OCR) on it.")
-    return _without_running_lines(pages) or "\n".join(pages)
+    return pages
 
 
 def _page_text(page: Any) -> str:
@@ -70,17 +69,6 @@ def _is_artifact(piece: Any) -> bool:
         if bytes(name).decode("utf-16-le", "replace") == "Artifact\0":
             return True
     return False
-
-
-def _unpacked_sizes(content: bytes) -> Iterator[int]:
-    """Of deflated streams, block by block, since PDFium takes no limit. Pictures stay packed."""
-    for stream in _STREAM.finditer(content):
-        about = content[max(stream.start() - 1000, 0) : stream.start()].rpartition(b"obj")[2]
-        if not re.search(rb"/Subtype\s*/Image", about):
-            inflater, place = zlib.decompressobj(), stream.end()
-            with suppress(zlib.error):
-                while place < len(content) and not inflater.eof:
-                    yield len(inflater.decompress(content[place : (place := place + _BLOCK)]))
 
 
 def _without_running_lines(texts: list[str]) -> str:

@@ -14,6 +14,8 @@ MAX_PDF_BYTES = 500 * MEGABYTE
 MAX_PAGES = 10_000
 MAX_EXPANSION = 100  # text packs about 4 to 1, and tables of counts 20 to 1
 ALWAYS_UNPACKED_BYTES = 100 * MEGABYTE
+ALWAYS_PARSED_BYTES = 500 * MEGABYTE  # of memory, and as much for each MB of the file
+ALWAYS_PARSED_SECONDS = 20  # of CPU time, likewise
 MAX_BLANK_LINES = 2_000_000  # a spreadsheet can leave a million behind
 MAX_COLUMNS = 1_000_000
 MAX_NESTING = 20
@@ -41,6 +43,17 @@ def check_expansion(path: Path, unpacked_bytes: int) -> None:
             f"{path} unpacks to more than {ALWAYS_UNPACKED_BYTES // MEGABYTE} MB and "
             f"{MAX_EXPANSION} times its size, which is the limit. If it is real data, save it "
             "without compression."
+        )
+
+
+def check_effort(path: Path, memory: int, seconds: float) -> None:
+    """Refuse a file that takes far more to parse than real ones of its size do."""
+    scale = max(path.stat().st_size / MEGABYTE, 1)
+    if memory > ALWAYS_PARSED_BYTES * scale or seconds > ALWAYS_PARSED_SECONDS * scale:
+        raise UserError(
+            f"{path} takes more than {ALWAYS_PARSED_BYTES // MEGABYTE} MB of memory or "
+            f"{ALWAYS_PARSED_SECONDS} s to unpack for each MB of its size, which is the limit. If "
+            "it is real data, save it as text or CSV."
         )
 
 

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from convpgds.errors import UserError
-from convpgds.io.tables.files import open_bytes
+from convpgds.io.tables.confined import confined
+from convpgds.io.tables.files import checked_size, open_bytes
 from convpgds.io.tables.limits import Repeats, check_expansion, most_unpacked
 from convpgds.io.tables.rows import Cell, Request, Row, as_cell
 
@@ -52,6 +54,11 @@ def survey_rows(request: Request, kind: str) -> Iterator[Row]:
 
 
 def _read(path: Path, kind: str, **options: Any) -> tuple[dict[str, list], Any]:
+    checked_size(path, None)
+    return confined(partial(_parsed, kind=kind, **options), path)
+
+
+def _parsed(path: Path, kind: str, **options: Any) -> tuple[dict[str, list], Any]:
     import pyreadstat
 
     read: Any = pyreadstat.read_sav if kind == "sav" else pyreadstat.read_dta
