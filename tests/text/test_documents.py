@@ -195,6 +195,45 @@ def test_a_first_message_keeps_its_subject_and_its_lists(write):
     assert sentences(path) == ["café", "we need thé milk"]
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "It was bad.\n\nFrom: London\nTo: Paris\nDate: 5 May\n\nThe train was late.",
+        "Hello.\nOn Monday your colleague wrote:\nthat I would be refunded. I was not.",
+    ],
+)
+def test_a_first_message_is_not_cut_where_it_looks_like_a_history(write, body):
+    assert read(write("a.eml", f"Subject: Trip\n\n{body}"))[0][0].text == f"Trip\n\n{body}"
+
+
+def test_a_reply_is_known_by_its_subject_and_keeps_a_line_above_a_quote(write):
+    text = "Subject: RE: Trip\n\nWe paid 20 for:\n> Old\nOk.\n\nFrom: Bo\nSent: May\n\nOld"
+    assert sentences(write("a.eml", text)) == ["we paid 20 for", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [("iso-8859-1", "cp1252", "It’s"), ("gb2312", "gbk", "朱镕基"), ("windows-874", "cp874", "ยำ")],
+)
+def test_pages_and_mail_are_decoded_as_browsers_do(write, label, codec, text):
+    page = f"<html><meta charset={label}><body></body></html>{text}"
+    letter = f"Content-Type: text/plain; charset={label}\n\n{text}"
+    for name, content in ("a.html", page), ("a.eml", letter):
+        assert read(write(name, content.encode(codec)))[0][0].text == text
+
+
+def test_mail_that_names_no_encoding_is_not_garbled(write):
+    path = write("a.eml", "To: a\n\ncafé".encode("cp1252"))
+    with pytest.raises(UserError, match=r"data\.encoding"):
+        read(path)
+    assert read(path, encoding="cp1252")[0][0].text == "café"
+
+
+def test_flowed_mail_joins_the_words_that_it_broke(write):
+    text = "Content-Type: text/plain; format=flowed; delsp=yes\n\nA ca \nke and  \ntea\n-- \nAnn"
+    assert sentences(write("a.eml", text)) == ["a cake and tea"]
+
+
 def test_an_older_model_reads_a_folder_as_it_did(write, tmp_path):
     write("in/a.md", "# [Tea](b.md)")
     write("in/b.pdf", pdf(["Coffee."]))

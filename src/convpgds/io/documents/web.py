@@ -1,15 +1,13 @@
 """HTML and Markdown."""
 
-import codecs
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from convpgds.io.tables.files import open_bytes, read_whole
 from convpgds.io.tables.limits import MAX_PARSED_BYTES
 
-_CHARSET = re.compile(rb"""<meta[^<>]+charset=["']?((?!utf-?(?:16|32))[\w-]+)""", re.IGNORECASE)
-_AS_BROWSERS_READ = {"ascii": "cp1252", "iso8859-1": "cp1252", "gb2312": "gb18030"}
+_CHARSET = re.compile(rb"""<meta[^<>]+charset=["']?([\w-]+)""", re.IGNORECASE)
+_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)  # browsers show what follows, and lxml not
 _FRONT_MATTER = re.compile(r"\A---\s*\n\w[\w-]*:.*?\n---[ \r]*\n", re.DOTALL)
 _NOT_CONTENT = (
     "//head | //script | //style | //noscript | //template | //svg | //select | //button"
@@ -24,11 +22,19 @@ _BLOCKS = (
 
 def page_text(path: Path, encoding: str) -> str:
     """The encoding that a page names beats `encoding`."""
-    with open_bytes(path) as file, suppress(LookupError):
-        if named := _CHARSET.search(file.read(4096)):
-            codec = codecs.lookup(named[1].decode()).name
-            encoding = _AS_BROWSERS_READ.get(codec, codec)
-    return html_text(read_whole(path, encoding))
+    with open_bytes(path) as file:
+        named = _CHARSET.search(file.read(4096))
+    codec = browsers_codec(named[1].decode()) if named else None
+    return html_text(read_whole(path, codec or encoding))
+
+
+def browsers_codec(label: str) -> str | None:
+    """Latin-1 stands for Windows-1252, and so on. A label that can be read is not in UTF-16."""
+    import webencodings
+
+    known = webencodings.lookup(label)
+    unusable = not known or known.name.startswith(("utf-16", "replacement", "x-user"))
+    return None if unusable else known.codec_info.name
 
 
 def markdown_text(path: Path, encoding: str) -> str:
@@ -45,7 +51,7 @@ def html_text(source: str, left_out: str = _NOT_CONTENT) -> str:
     parser = etree.HTMLParser(
         encoding="utf-8", no_network=True, huge_tree=True, remove_comments=True, remove_pis=True
     )
-    if (page := etree.fromstring(source.encode(errors="replace"), parser)) is None:
+    if (page := etree.fromstring(_END.sub("", source).encode(errors="replace"), parser)) is None:
         return ""
     skipped, parts = set(page.xpath(left_out)), []
     breaks = dict.fromkeys(_BLOCKS.split(), "\n\n")

@@ -23,7 +23,7 @@ def word_text(path: Path) -> str:
             markup = sum(n for name, n in sizes.items() if name.endswith((".xml", ".rels")))
             check_whole(path, markup, MAX_MARKUP_BYTES)
             body = docx.Document(file).element.body
-            parts = body.xpath(f"(.//w:p | .//w:r){_SHOWN}")
+            parts = body.xpath(f".//*[self::w:p or self::w:r]{_SHOWN}")  # a union is quadratic
         except UserError:
             raise
         except (
