@@ -240,3 +240,15 @@ def test_an_older_model_reads_a_folder_as_it_did(write, tmp_path):
     assert [each.text for each in read(tmp_path / "in", rules=2)[0]] == ["# [Tea](b.md)"]
     assert [each.text for each in read(tmp_path / "in")[0]] == ["Tea", "Coffee."]
     assert len(read("word_and_pdf", rules=2)[0]) == 12
+
+
+def test_tables_with_the_text_are_read_whatever_lies_beside_them(write, tmp_path):
+    write("in/a.csv", "text\nTea\n")
+    write("in/b.csv", "text\nCake\n")
+    write("in/notes.txt", "Café or tea".encode("cp1252"))
+    for name in "form", "report", "paper":
+        write(f"in/{name}.pdf", pdf(["Coffee."]))
+    assert [each.text for each in read(tmp_path / "in")[0]] == ["Tea", "Cake"]
+    write("talks/people.csv", "name,age\nAnn,30\n")
+    write("talks/ann.pdf", pdf(["Coffee."]))
+    assert [each.text for each in read(tmp_path / "talks")[0]] == ["Coffee."]

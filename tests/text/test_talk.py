@@ -3,7 +3,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 
 from convpgds.errors import UserError
-from tests.text.reading import read
+from tests.text.reading import CASES, read
 
 TURNS = [
     ("Tea & cake\nare good.", "Ann Lee", "00:00:01"),
@@ -90,9 +90,38 @@ def test_both_phones_give_the_same_messages_zipped_or_not(write, tmp_path, time)
     assert talk(tmp_path / "in") == talk(tmp_path / "a.zip") == expected
 
 
-def test_a_log_is_no_chat(write):
-    line = "2024-03-15 10:00:00 - ERROR: disk full"
-    assert [each.text for each in read(write("a.txt", line))[0]] == [line]
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["2024-03-15 10:00:00 - ERROR: disk full"],
+        ["[2024-03-15 10:00:00] app.ERROR: disk full"] * 3 + ["[2024-03-15 10:00:01] started"],
+        ["15/03/2024 10:00 - Saw the nurse", "16/03/2024 11:00 - Slept badly: again"],
+    ],
+)
+def test_a_log_or_a_diary_is_no_chat(write, tmp_path, lines):
+    assert [each.text for each in read(write("in/a.txt", "\n".join(lines)))[0]] == lines
+    assert [each.text for each in read(tmp_path / "in")[0]] == ["\n".join(lines)]
+
+
+def test_a_renamed_export_is_a_chat(write):
+    path = write("family.txt", (CASES / "whatsapp_android.txt").read_bytes())
+    assert talk(path) == talk("whatsapp_android.txt")
+
+
+def test_a_clause_before_a_colon_stays_and_a_cue_may_hold_two_voices(write):
+    texts = ["Here is the thing: we left", "and came", "back", "later"]
+    assert talk(write("a.srt", cues(texts, ",")))[0] == ("\n".join(texts[:3]), None, TIMES[0])
+    path = write("a.vtt", "WEBVTT\n\n" + cues(["<v Ann>Hi</v>\n<v Bo>Hello</v>", "", "", ""]))
+    assert talk(path) == [("Hi", "Ann", TIMES[0]), ("Hello", "Bo", TIMES[0])]
+
+
+def test_a_damaged_transcript_or_cue_is_named_and_the_rest_go_on(write, tmp_path):
+    write("in/a.vtt", TRANSCRIPTS["teams.vtt"].replace("03.000", "03,000"))
+    write("in/silence.srt", "")
+    documents, warnings = read(tmp_path / "in")
+    assert [each.text for each in documents] == [text for text, _, _ in TURNS[:2]]
+    assert "skipped silence.srt: the file is damaged" in warnings
+    assert "1 cues of a.vtt are skipped" in warnings
 
 
 def test_bad_files_get_a_message_that_names_the_cause(write, tmp_path):

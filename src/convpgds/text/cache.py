@@ -25,7 +25,7 @@ from convpgds.text.tokenizer import Tokenizer
 FORMAT = "convpgds corpus"
 VERSION = 3
 
-_READERS = 4  # part of an entry's name: raise it when the layout or the readers change
+_READERS = 5  # part of an entry's name: raise it when the layout or the readers change
 _PRIVATE = 0o700  # an entry holds a copy of the text
 
 

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from convpgds.errors import UserError
 from convpgds.io.documents import DOCUMENT_READERS
-from convpgds.io.tables import Notes, open_text, suffix_of
+from convpgds.io.tables import Dialect, Notes, open_text, read_rows, suffix_of
 from convpgds.io.tables.chats import is_chat
 from convpgds.io.tables.files import checked_size
 from convpgds.io.tables.limits import MAX_TEXT_BYTES, MEGABYTE
@@ -17,6 +19,8 @@ from convpgds.text.document import PART_NAMES, Document
 from convpgds.text.plain import is_fasttext, is_table, read_fasttext, read_lines
 from convpgds.text.settings import DataSettings
 from convpgds.text.tabular import read_tables
+
+T = TypeVar("T")
 
 _PLAIN_SUFFIXES = (".txt", ".text", "")
 _TEXT_SUFFIXES = (*_PLAIN_SUFFIXES, *DOCUMENT_READERS)
@@ -62,14 +66,15 @@ def _read_folder(folder: Path, settings: DataSettings, notes: Notes) -> Iterator
     if settings.rules < 3 and earlier and settings.format is None:  # as a model was trained
         names = [name for name in names if suffix_of(name) not in _SINCE_RULES_3]
         files = [name for name in files if suffix_of(name) not in _SINCE_RULES_3]
-    texts = [name for name in files if suffix_of(name) in _TEXT_SUFFIXES]
+    usable = earlier if _is_a_table_with_papers(folder, known, earlier, settings) else files
+    texts = [name for name in usable if suffix_of(name) in _TEXT_SUFFIXES]
     plain = [name for name in texts if suffix_of(name) == ".txt"]
     chats = settings.format is None and plain and all(_is_chat(folder / n, settings) for n in plain)
     if chats or settings.format == "whatsapp":
         settings = replace(settings, format="whatsapp")
         tables = sorted(plain or (name for name in files if suffix_of(name) == ".zip"))
     else:
-        tables = _shards(folder, files, settings.format)
+        tables = _shards(folder, usable, settings.format)
     as_tables = settings.format in READERS or (settings.format is None and len(tables) > len(texts))
     if not as_tables and settings.rules == 1:
         texts = [name for name in names if suffix_of(name) in _TEXT_SUFFIXES]
@@ -84,9 +89,37 @@ def _read_folder(folder: Path, settings: DataSettings, notes: Notes) -> Iterator
             f"not of the same kind as {min(chosen)}. data.format chooses the kind."
         )
     if as_tables:
+        if (
+            settings.format in (*_TRANSCRIPTS, "whatsapp")
+            or table_format(tables[0]) in _TRANSCRIPTS
+        ):
+            tables = _readable_talk(folder, tables, settings, notes)
         parts = _parts_by_name(tables)
         return read_tables({folder / name: parts.get(name) for name in tables}, settings, notes)
     return notes.skip(_read_texts(folder, texts, settings, notes), settings.skip_rows)
+
+
+def _is_a_table_with_papers(
+    folder: Path, known: list[Path], earlier: list[Path], settings: DataSettings
+) -> bool:
+    """Tables that have the text are the data, whatever questionnaires or reports lie beside them."""
+    tables = _shards(folder, earlier, None)
+    n_texts = sum(suffix_of(name) in _TEXT_SUFFIXES for name in earlier)
+    if settings.format is None and known != earlier and len(tables) > n_texts:
+        with suppress(UserError):
+            return any(read_tables({folder / tables[0]: None}, settings, Notes()))
+    return False
+
+
+def _readable_talk(
+    folder: Path, names: list[Path], settings: DataSettings, notes: Notes
+) -> list[Path]:
+    def first_row(path: Path) -> object:  # which takes the whole file to be parsed
+        options = Dialect(format=settings.format)
+        rows = read_rows(path, ["text"], encoding=settings.encoding, dialect=options, notes=Notes())
+        return next(rows, None)
+
+    return [name for name, _ in _readable(folder, names, first_row, notes)]
 
 
 def _is_chat(path: Path, settings: DataSettings) -> bool:
@@ -126,21 +159,32 @@ def _read_texts(
     """Files at `[split/][class/]name.txt`. The id is that path."""
     by_split = {name.parts[0].lower() for name in names if len(name.parts) > 1} <= set(PART_NAMES)
     verbatim = _PLAIN_SUFFIXES if settings.rules > 2 else (*_PLAIN_SUFFIXES, *_MARKED_UP)
-    unreadable: dict[str, list[str]] = defaultdict(list)  # by cause
-    for name in sorted(names, key=lambda name: name.parts):
-        path, folders = folder / name, list(name.parts[:-1])
+
+    def text_of(path: Path) -> str | None:  # a .txt is read below, where its fault stops the run
+        suffix = suffix_of(path)
+        return None if suffix in verbatim else DOCUMENT_READERS[suffix](path, settings.encoding)
+
+    for name, text in _readable(folder, sorted(names, key=lambda n: n.parts), text_of, notes):
+        folders = list(name.parts[:-1])
         split = folders.pop(0) if by_split and folders else None
         labelled = folders and folders[0].lower() not in _UNLABELLED_FOLDERS
-        if suffix_of(name) in verbatim:
-            text = _plain_text(path, settings.encoding)
-        else:
-            try:
-                text = DOCUMENT_READERS[suffix_of(name)](path, settings.encoding)
-            except UserError as error:
-                unreadable[str(error).replace(str(path), "the file")].append(name.as_posix())
-                notes.dropped["unreadable_files"] += 1
-                continue
+        text = _plain_text(folder / name, settings.encoding) if text is None else text
         yield Document(name.as_posix(), text, (folders[0],) if labelled else None, split)
+
+
+def _readable(
+    folder: Path, names: list[Path], read: Callable[[Path], T], notes: Notes
+) -> Iterator[tuple[Path, T]]:
+    """What `read` gives for each file. Those that it refuses are named and counted."""
+    unreadable: dict[str, list[str]] = defaultdict(list)  # by cause
+    for name in names:
+        try:
+            content = read(folder / name)
+        except UserError as error:
+            unreadable[str(error).replace(str(folder / name), "the file")].append(name.as_posix())
+            notes.dropped["unreadable_files"] += 1
+        else:
+            yield name, content
     remarks = [f"skipped {_listed(own)}: {cause}" for cause, own in unreadable.items()]
     if sum(map(len, unreadable.values())) == len(names):
         raise UserError(" ".join([f"No file in {folder} can be read;", *remarks]))

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
@@ -25,13 +26,24 @@ _NOT_WRITTEN = re.compile(
     re.MULTILINE,
 )
 _DIRECTION = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+_EXPORT = re.compile(r"whatsapp|^_chat\b", re.IGNORECASE)  # the file's name, in any language
+_LOG_LEVEL = re.compile(r"\b(?:debug|info|notice|warn(?:ing)?|error|critical|fatal)\b", re.I)
 
 
 def is_chat(path: Path, encoding: str) -> bool:
-    """Whether a text file starts with a message's time. A log's `2024-03-15 10:00:00 -` is none."""
-    with open_text(path, encoding) as file:
-        start = _START.match(file.read(100).lstrip())
-    return bool(start and (start["iphone"] or start["clock"].count(":") < 2))
+    """Diaries and logs start with times too, so a renamed export needs speakers who come back."""
+    try:
+        with open_text(path, encoding) as file:
+            top = file.read(100).lstrip()
+            if not _START.match(top):
+                return False
+            top += file.read(100_000)
+    except UserError:  # which is for the file's reader to raise, if it is read at all
+        return False
+    starts = list(_START.finditer(top))
+    speakers = Counter(name[1] for start in starts if (name := _SPEAKER.match(top, start.end())))
+    n_spoken = sum(n for name, n in speakers.items() if n > 1 and not _LOG_LEVEL.search(name))
+    return bool(_EXPORT.search(path.name)) or 2 * n_spoken > len(starts)
 
 
 def chat_rows(request: Request) -> Iterator[Row]:

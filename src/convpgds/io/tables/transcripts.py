@@ -3,7 +3,6 @@
 import html
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from convpgds.errors import UserError
@@ -13,6 +12,8 @@ from convpgds.io.tables.rows import TALK_COLUMNS, Request, Row
 LONGEST_TURN = 60  # seconds, after which the next cue starts a new row
 
 _NAMED = re.compile(r"\[?([^\W\d][^\n:!?\[\]]{0,49})\]?:\s+")  # as Zoom, Otter and Whisper write
+_VOICE = re.compile(r"(?=<v[ .])")
+_TIMED_TEXT = re.compile(r"\d *--> *\d.*(?:\r\n|\n)[ \t]*\S")
 _PLACEMENT = re.compile(r"\{\\[^{}]{1,100}\}")
 
 
@@ -24,32 +25,43 @@ class _Cue(NamedTuple):
 
 def transcript_rows(request: Request, kind: str) -> Iterator[Row]:
     """`kind` is vtt or srt. The time is from the recording's start."""
-    turns = _turns(_with_speakers(_cues(request.path, request.encoding, kind)))
+    turns = _turns(_with_speakers(_cues(request, kind)))
     rows = (("\n".join(t.lines), t.speaker, _clock(t.start), request.path.name) for t in turns)
     return request.picked(TALK_COLUMNS, enumerate(rows, 1))
 
 
-def _cues(path: Path, encoding: str, kind: str) -> list[_Cue]:
+def _cues(request: Request, kind: str) -> list[_Cue]:
     import webvtt
 
+    path = request.path
+    source = read_whole(path, request.encoding).strip()
     try:
-        transcript = webvtt.WebVTT.from_buffer([read_whole(path, encoding).strip()], format=kind)
+        transcript = webvtt.WebVTT.from_buffer([source], format=kind)
     except (webvtt.errors.MalformedFileError, webvtt.errors.MalformedCaptionError) as error:
         raise UserError(f"{path} is damaged or not a .{kind} transcript: {error}.") from error
+    if (n_lost := len(_TIMED_TEXT.findall(source)) - len(transcript.captions)) > 0:
+        request.notes.warn(
+            f"{n_lost:,} cues of {path.name} are skipped, since their times are damaged. Write "
+            "them as the other cues do."
+        )
     cues = []
     for caption in transcript.captions:
-        text = html.unescape(_PLACEMENT.sub("", caption.text))
-        if lines := [line.strip() for line in text.splitlines() if line.strip()]:
-            voice = caption.voice and html.unescape(caption.voice)
-            cues.append(_Cue(caption.start_in_seconds, voice, lines))
+        for spoken in _VOICE.split(caption.raw_text):  # a cue can hold several voices
+            part = webvtt.Caption(text=spoken)
+            text = html.unescape(_PLACEMENT.sub("", part.text))
+            if lines := [line.strip() for line in text.splitlines() if line.strip()]:
+                voice = part.voice and html.unescape(part.voice)
+                cues.append(_Cue(caption.start_in_seconds, voice, lines))
     return cues
 
 
 def _with_speakers(cues: list[_Cue]) -> Iterator[_Cue]:
     """Without voice tags, `Name:` gives the speaker, if the first cue or most cues start so."""
     names = [_NAMED.match("\n".join(cue.lines)) for cue in cues]
-    named = any(names[:1]) or 2 * sum(map(bool, names)) > len(cues)
-    if not named or any(cue.speaker for cue in cues):
+    most = 2 * sum(map(bool, names)) > len(cues)
+    if not most:  # "Here is the thing: we left" names nobody
+        names = [name if name and not name[1].split()[-1].islower() else None for name in names]
+    if not (most or any(names[:1])) or any(cue.speaker for cue in cues):
         yield from cues
         return
     speaker = None
