@@ -9,8 +9,10 @@ def test_jiras_columns_of_one_name_are_joined():
     documents, warnings = read("jira_repeated_columns.csv", text=["Summary", "Comment"])
     summary, first, second = documents[0].text.split("\n\n")
     assert summary == "The login was crashed and the screen is blank."
-    assert first.endswith("My update is blank again.")
-    assert second.endswith("not the update.")
+    assert first == "My update is blank again."
+    assert second == "It is the login that was frozen, not the update."
+    older = read("jira_repeated_columns.csv", text="Comment", rules=2)[0]
+    assert older[0].text.startswith("05/Jan/23 02:31 PM;557058:ab12;")
     assert not warnings
     with pytest.raises(UserError, match=r"2 columns named 'Labels'\. Rename"):
         read("jira_repeated_columns.csv", text="Summary", label="Labels")

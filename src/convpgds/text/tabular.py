@@ -35,6 +35,9 @@ if TYPE_CHECKING:
 _WRITTEN_OBJECT = re.compile(
     r"""(\[\s*)?\{\s*["'][^"']{1,100}["']\s*:|\[+["'].*["']\]+$|b["'].*["']$"""
 )
+_JIRAS_STAMP = re.compile(  # the time and the account, before each comment
+    r"(?:\A|(?<=\n\n))\d[\w/.-]{5,12} \d\d?:\d\d(?::\d\d)?(?: [APap][Mm])?;[^\s;]{0,128};"
+)
 
 
 def read_tables(
@@ -123,6 +126,7 @@ def _documents(
             )
         label_reader = LabelReader(settings.label, settings, notes, partial(rows, notes=Notes()))
 
+    stamped = settings.rules > 2 and "comment" in map(fold_name, texts)
     n_rows = n_objects = 0
     for row in rows(keep_blank=True, notes=notes):
         # A blank row keeps its place, unless there are ids by which to line rows up.
@@ -131,6 +135,7 @@ def _documents(
             notes.dropped["blank_rows"] += 1
             continue
         number, text = next(numbers), _text(row, texts)
+        text = _JIRAS_STAMP.sub("", text) if stamped else text
         n_rows, n_objects = n_rows + 1, n_objects + bool(_WRITTEN_OBJECT.match(text))
         yield Document(
             _id(row, settings.id) if has_id else str(number),
