@@ -126,7 +126,6 @@ def test_an_unusable_corpus_is_refused(rows, message):
 @pytest.mark.parametrize(
     ("rows", "warning"),
     [
-        ([("ອາຫານແຊບຫຼາຍ", None, None)], "single characters"),
         (labelled_rows(["pos", "Pos."]), "look alike"),
         (labelled_rows(["pos", "NA"]), "Leave the cell blank"),
         (labelled_rows(["a", "a;b"]), "data.label_separator"),

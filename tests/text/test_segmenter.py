@@ -1,5 +1,6 @@
 import sys
 
+import icu4py
 import pytest
 import regex
 from hypothesis import given
@@ -11,6 +12,9 @@ from convpgds.text.tokenizer import Tokenizer
 from tests.text.reading import CASES, corpus_at, warnings_of
 
 WORDS = {
+    "ອາຫານແຊບຫຼາຍນ້ຳ໑໒": "ອາຫານ ແຊບ ຫຼາຍ ນ້ຳ ໑໒",
+    "ភាសាខ្មែរពិរោះណាស់": "ភាសាខ្មែរ ពិរោះ ណាស់",
+    "မြန်မာစကားပြော": "မြန်မာ စကားပြော",
     "เผ็ดมากต้มยำไม่อร่อย ๑๒๓บาท": "เผ็ด มาก ต้มยำ ไม่ อร่อย ๑๒๓ บาท",
     "银行的利率和iPhone15的价格👎": "银行 的 利率 和 iphone15 的 价格 👎",
     "ｺﾝﾋﾟｭｰﾀｰのバッテリーがすぐ切れる": "コンピューター の バッテリー が すぐ 切れる",
@@ -20,6 +24,10 @@ WORDS = {
 @pytest.mark.parametrize("text", WORDS)
 def test_scripts_without_spaces_give_words(text):
     assert Tokenizer().split(text) == [WORDS[text].split()]
+
+
+def test_the_dictionaries_are_those_that_stored_checkpoints_were_trained_with():
+    assert icu4py.icu_version_info[0] == 78  # others need a new version of the rules
 
 
 def test_offsets_hold_after_a_rare_character():
@@ -45,7 +53,7 @@ def test_a_codebook_of_characters_finds_its_own_corpus_beside_one_of_words():
     assert again.fingerprint == characters.fingerprint != words.fingerprint
 
 
-@given(st.text(max_size=40) | st.text("aé ລາວខ្មែរ한국👍.'", max_size=20))
+@given(st.text(max_size=40) | st.text("aé हिंदी한국👍.'", max_size=20))
 def test_other_scripts_are_split_as_before(text):
     text = regex.sub(SEGMENTED, "", text)
     assert Tokenizer().spans(text) == Tokenizer(rules=2).spans(text)
@@ -54,3 +62,7 @@ def test_other_scripts_are_split_as_before(text):
 def test_the_hint_misses_no_character():
     every = " ".join(map(chr, range(min(sys.maxunicode, 0x40000))))
     assert all(_HINT.match(run[0]) for run in regex.finditer(_RUN, every, regex.V1))
+
+
+def test_only_earlier_rules_warn_of_characters():
+    assert "single characters" in warnings_of(corpus_at("thai.csv", rules=2))

@@ -25,17 +25,19 @@ def tickets(*wordings):
     return [f"{a}{text}{b}." for text in wordings for a in OPENINGS for b in CLOSINGS]
 
 
-def sample_of(texts):
-    data = DataSettings(name="file", test_share=0, validation_share=0, workers=1, min_count=1)
+def sample_of(texts, **reading):
+    data = DataSettings(
+        name="file", test_share=0, validation_share=0, workers=1, min_count=1, **reading
+    )
     corpus = prepare_documents(as_documents(texts), data, 0)
     rows, copies = corpus.distinct(corpus.train)
     return Sample(corpus, rows, copies=copies)
 
 
-def describe(subjects, encoder=None, order=slice(None), names=()):
+def describe(subjects, encoder=None, order=slice(None), names=(), **reading):
     """A record for each list of texts."""
     pairs = [(text, m) for m, texts in enumerate(subjects) for text in texts][order]
-    sample = sample_of([text for text, _ in pairs])
+    sample = sample_of([text for text, _ in pairs], **reading)
     if encoder:
         sample.meaning = np.array(encoder.encode([pairs[row][0] for row in sample.rows]))
     members = np.eye(len(subjects), dtype=np.float32)[[pairs[row][1] for row in sample.rows]]
@@ -166,7 +168,7 @@ def test_a_language_with_no_list_loses_its_grammar_too():
 
 def test_a_script_that_is_split_into_characters_is_named_by_whole_words():
     texts = [[f"{a}{word}{b}" for a in "ຂຄງຈຊ" for b in "ປຜຝພຟ"] for word in ("ທະນາ", "ໂຮມ")]
-    assert names_of(texts) == ["ທະນາ", "ໂຮມ"]
+    assert names_of(texts, rules=2) == ["ທະນາ", "ໂຮມ"]
     assert names_of([["猫"] * 20, ["狗"] * 20]) == ["猫", "狗"]  # here one is a word
 
 

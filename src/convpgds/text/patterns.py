@@ -1,8 +1,8 @@
 """What counts as markup, a link, a word and the end of a sentence, in each version of the rules.
 
 A trained model keeps its version, so a change to what one gives needs a new version. The second
-adds to the first, and agrees with it on ordinary prose. The third finds words in Thai, Chinese and
-Japanese.
+adds to the first, and agrees with it on ordinary prose. The third finds words in scripts without
+spaces, by the dictionaries of ICU 78.
 """
 
 import re
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import regex
 
-from convpgds.text.segmenter import SEGMENTED, Segmenter
+from convpgds.text.segmenter import Segmenter
 
 RULES = 3
 
@@ -45,7 +45,7 @@ def patterns(rules: int, tokens: str, sentences: str) -> Patterns:
 @cache
 def lone_character(rules: int) -> regex.Pattern:
     """One of a script in which each character is a token, so that filters must learn the words."""
-    return regex.compile(f"[{UNSPACED}--{SEGMENTED}]" if rules > 2 else UNSPACED, regex.V1)
+    return regex.compile("(?!)" if rules > 2 else UNSPACED, regex.V1)
 
 
 # Markup

@@ -102,7 +102,7 @@ def _read_folder(folder: Path, settings: DataSettings, notes: Notes) -> Iterator
 def _is_a_table_with_papers(
     folder: Path, known: list[Path], earlier: list[Path], settings: DataSettings
 ) -> bool:
-    """Tables that have the text are the data, whatever questionnaires or reports lie beside them."""
+    """Tables that have the text are the data, and not a questionnaire beside them."""
     tables = _shards(folder, earlier, None)
     n_texts = sum(suffix_of(name) in _TEXT_SUFFIXES for name in earlier)
     if settings.format is None and known != earlier and len(tables) > n_texts:

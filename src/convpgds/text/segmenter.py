@@ -1,16 +1,16 @@
-"""Words in Thai, Chinese and Japanese, which are written without spaces, by ICU's dictionaries."""
+"""Words in the scripts that are written without spaces, by ICU's dictionaries."""
 
 import re
 from collections.abc import Iterator
 
 import regex
 
-SEGMENTED = r"[\p{Han}\p{Hiragana}\p{Katakana}ーｰ\p{Thai}]"
+SEGMENTED = r"[\p{Han}\p{Hiragana}\p{Katakana}ーｰ\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
-_RUN = rf"(?P<run>(?:(?=[{SEGMENTED}&&[\p{{L}}\p{{Nl}}]])\X){{1,1000}})|[๐-๙]+"
+_RUN = rf"(?P<run>(?:(?=[{SEGMENTED}&&[\p{{L}}\p{{Nl}}]])\X\p{{M}}*){{1,1000}})|[๐-๙]+|[໐-໙]+|[០-៩]+|[၀-၉]+"
 _HINT = re.compile(
-    "[\u0e00-\u0e7f\u3005-\u9fff\uf900-\ufaff\uff66-\uff9d\U00016fe3-\U0001b16f"
-    "\U00020000-\U0003ffff]"
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u9fff\ua9e0-\ua9ff\uaa60-\uaa7f\uf900-\ufaff"
+    "\uff66-\uff9d\U00016fe3-\U0001b16f\U00020000-\U0003ffff]"
 )
 """Far faster than _RUN, and found in any text that has one."""
 _WHOLE = regex.compile(r"(?s).+")

@@ -180,6 +180,7 @@ def _folded(word: str, lowercase: bool, rules: int) -> str:
     word = unicodedata.normalize("NFKC", word).replace("’", "'").replace("\ufe0f", "")
     if rules > 2:
         word = word.replace("\u0e4d\u0e32", "\u0e33")  # a Thai vowel that NFKC takes apart
+        word = word.replace("\u0ecd\u0eb2", "\u0eb3")  # and Lao's
     if lowercase and rules > 1:
         if _TURKISH.search(word):  # where I is the capital of a dotless letter
             word = word.replace("I", "ı")
