@@ -9,6 +9,7 @@ import numpy as np
 from convpgds.errors import UserError
 from convpgds.fitted.predictor import Predictor
 from convpgds.fitted.seen import Overlap, Seen, find_overlap
+from convpgds.labels.supervision import taught_rows
 from convpgds.text import Corpus, prepare
 from convpgds.text.batches import labelled_part, readable_part
 
@@ -29,9 +30,11 @@ def scorable(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> Scorable
 
 
 def to_leave_out(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> Overlap:
-    """The overlap with training. In training's own corpus there is none: its split decides."""
-    own = is_training_corpus(predictor, corpus)
-    return find_overlap([] if own else predictor.seen or [], corpus, rows)
+    """The overlap with training. In training's own corpus, its split and the plan decide."""
+    if not is_training_corpus(predictor, corpus):
+        return find_overlap(predictor.seen or [], corpus, rows)
+    learned = np.isin(rows, taught_rows(corpus, predictor.plan.also_learned))
+    return Overlap(learned, learned)
 
 
 def count_seen(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> int | None:

@@ -14,7 +14,7 @@ _CLASSIFIERS = {
     None: "The topics are learned without labels.",
     "head": "The labels train a head on the encoder.",
     "probe": "The topics are learned without labels; a linear probe classifies.",
-    "themes": "Each class has a theme, and a linear probe on the topics classifies.",
+    "themes": "Each class has a theme, and a classifier that all the text helps to teach.",
 }
 
 
@@ -28,6 +28,7 @@ class Plan(RunSettings):
     classifier: Classifier | None = None
     seed_words: dict[str, list[str]] = field(default_factory=dict)  # those that the text holds
     theme_names: Names = ()  # of the first themes: any tied classes, then seeded ones
+    also_learned: Names = ()  # the held-out parts whose few labels are cross-validated and learned
     vector_size: Whole = 0  # of the documents' vectors; 0 is by words alone
     noise: bool = False  # the text shows no clear subjects, so its themes mean nothing
     reasons: Names = ()  # for what was chosen from the text, as sentences

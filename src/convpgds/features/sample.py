@@ -48,10 +48,11 @@ class Sample:
     ) -> Self:
         """A sample of the distinct training texts, joined by one of each set in `also`.
 
-        Each stands for its `copies`, near ones too. `fitted_rows` are all the distinct texts, each
+        Each stands for its `copies`, near ones too. `fitted_rows` are those of the train part, each
         once for every voice. Neither depends on the order of the corpus's rows.
         """
-        rows = corpus.train[~corpus.non_answers[corpus.train]]
+        rows = np.unique(np.concatenate([corpus.train, *also]))
+        rows = rows[~corpus.non_answers[rows]]
         rows = rows if source.provenance.size else readable_part(corpus, rows)
         texts, copies = corpus.distinct(rows)
         sets = [np.arange(len(texts)), *(np.flatnonzero(np.isin(texts, rows)) for rows in also)]
@@ -64,6 +65,7 @@ class Sample:
         merged[places] = np.bincount(originals, copies[places], len(texts))[places]
         places = places[merged[places] > 0]
         voices = count_voices(corpus.token_counts[texts], merged) * (merged > 0)
+        voices *= np.isin(texts, corpus.train)
         return cls(corpus, texts[places], source, False, merged[places], texts.repeat(voices))
 
     @cached_property

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from convpgds.text import Corpus
@@ -27,9 +28,9 @@ class Seen(NamedTuple):
     labelled: Tensor  # the texts whose labels were used
 
     @classmethod
-    def of(cls, corpus: Corpus, uses_labels: bool = True) -> Self:
+    def of(cls, corpus: Corpus, uses_labels: bool = True, also: ArrayLike = ()) -> Self:
         """Validation counts too, since it chooses when to stop and sets the confidence."""
-        rows = readable_part(corpus, np.r_[corpus.train, corpus.validation])
+        rows = readable_part(corpus, np.r_[corpus.train, corpus.validation, also].astype(np.int64))
         hashes = _hashes(corpus, rows, n_words := len(corpus.codebook.words))
         return cls(n_words, _to_set(hashes), _to_set(hashes[corpus.labelled[rows] & uses_labels]))
 

@@ -1,4 +1,4 @@
-"""Seeds: the words and phrases by which a user names a theme. Read, checked, and found in text."""
+"""Seeds: the words, phrases or sentence by which a user names a theme. Read, checked and found."""
 
 import re
 from collections import Counter
@@ -15,7 +15,8 @@ from convpgds.io.yaml_files import read_yaml
 from convpgds.text import Codebook, Corpus
 from convpgds.text.batches import in_blocks
 
-MAX_THEMES, MAX_SEEDS, MAX_CHARACTERS = 200, 5_000, 200
+MAX_THEMES, MAX_SEEDS, MAX_CHARACTERS = 500, 5_000, 200
+SENTENCE_WORDS = 4  # a seed so long, which the text lacks, describes its theme
 
 Seeds = dict[str, list[str]]  # each theme's name, and its words and phrases as written
 
@@ -66,9 +67,7 @@ def _listed(given: Any, place: str) -> list[str]:
         )
     written = sorted(map(str, items)) if isinstance(given, set | frozenset) else map(str, items)
     seeds = [" ".join(seed.split()) for item in written for seed in _BETWEEN.split(item)]
-    if not any(seeds):
-        raise UserError(f"{place} has no seeds. Give it a few, {_EXAMPLE}.")
-    if max(map(len, seeds)) > MAX_CHARACTERS:
+    if max(map(len, seeds), default=0) > MAX_CHARACTERS:
         raise UserError(f"{place} has a seed of over {MAX_CHARACTERS} characters; add commas.")
     return list(dict.fromkeys(filter(None, seeds)))
 
@@ -76,7 +75,7 @@ def _listed(given: Any, place: str) -> list[str]:
 def find_seeds(seeds: Seeds, corpus: Corpus) -> list[Found]:
     """Each seed, tokenised as the documents were. A phrase may not cross a sentence's end."""
     written = [(theme, text) for theme, texts in seeds.items() for text in texts]
-    phrases = [corpus.codebook.word_numbers(_tokens(text, corpus.codebook)) for _, text in written]
+    phrases = [corpus.codebook.word_numbers(tokens_of(text, corpus.codebook)) for _, text in written]
     known = {place: words for place, words in enumerate(phrases) if len(words) and words.all()}
     holders = [[corpus.train[:0]] for _ in phrases]
     for block in in_blocks(corpus, corpus.train, n_filters=3) if known else ():
@@ -97,14 +96,30 @@ def find_seeds(seeds: Seeds, corpus: Corpus) -> list[Found]:
     ]
 
 
+def descriptions_of(seeds: Seeds, found: Iterable[Found]) -> dict[str, str]:
+    """The text that stands for each theme that has only its name, or has a sentence."""
+    lacking = (seed for seed in found if not len(seed.documents))
+    described = {seed.theme for seed in lacking if _is_sentence(seed.text)}
+    return {
+        name: ", ".join(texts) or name.replace("_", " ")
+        for name, texts in seeds.items()
+        if name in described or not texts
+    }
+
+
+def _is_sentence(text: str) -> bool:
+    return len(text.split()) >= SENTENCE_WORDS or text.endswith((".", "?", "。", "？"))
+
+
 def check_seeds(seeds: Seeds, corpus: Corpus) -> tuple[Seeds, list[str]]:
-    """The themes that have a seed in the training text, and warnings of what is amiss."""
+    """The themes that are described or have a seed in the training text, and what is amiss."""
     found = find_seeds(seeds, corpus)
-    lacking = [seed for seed in found if not len(seed.documents)]
+    described = descriptions_of(seeds, found).keys()
+    lacking = [seed for seed in found if not len(seed.documents) and seed.theme not in described]
     warnings = [_why_lacking(seed, corpus.codebook) for seed in lacking[:_WARNED_OF]]
     if len(lacking) > _WARNED_OF:
         warnings.append(f"the text lacks {len(lacking) - _WARNED_OF:,} more seeds.")
-    alive = {seed.theme for seed in found if len(seed.documents)}
+    alive = {seed.theme for seed in found if len(seed.documents)} | described
     if not alive:
         raise UserError("\n  ".join(["The training text holds none of the seeds:", *warnings]))
     lost = [name for name in seeds if name not in alive]
@@ -115,12 +130,12 @@ def check_seeds(seeds: Seeds, corpus: Corpus) -> tuple[Seeds, list[str]]:
     return kept, warnings + list(_shared(found, corpus.codebook))[:_WARNED_OF]
 
 
-def _tokens(text: str, codebook: Codebook) -> tuple[str, ...]:
+def tokens_of(text: str, codebook: Codebook) -> tuple[str, ...]:
     return tuple(chain.from_iterable(codebook.tokenizer.split(text)))
 
 
 def _why_lacking(seed: Found, codebook: Codebook) -> str:
-    named, tokens = f"the seed {seed.text!r} of {seed.theme!r}", _tokens(seed.text, codebook)
+    named, tokens = f"the seed {seed.text!r} of {seed.theme!r}", tokens_of(seed.text, codebook)
     if not tokens:
         return f"{named} is unused: it has only punctuation, a link or data.stop_words."
     if seed.word:
@@ -134,5 +149,5 @@ def _why_lacking(seed: Found, codebook: Codebook) -> str:
 def _shared(found: list[Found], codebook: Codebook) -> Iterator[str]:
     owners: dict[tuple[str, ...], str] = {}
     for seed in (seed for seed in found if len(seed.documents)):
-        if (first := owners.setdefault(_tokens(seed.text, codebook), seed.theme)) != seed.theme:
+        if (first := owners.setdefault(tokens_of(seed.text, codebook), seed.theme)) != seed.theme:
             yield f"{seed.text!r} seeds both {first!r} and {seed.theme!r}, so it parts neither."

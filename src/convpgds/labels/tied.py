@@ -1,50 +1,64 @@
-"""The classifier of a model whose themes are tied to its classes.
+"""The classifier of a model whose themes are tied to its classes, with its cross-validated scores."""
 
-It is the usual probe. A handful of labels could not fit one, so it learns from the classes that
-they spread to all the text. It reads each word's odds of the topics, and not a sample of w: the
-sampler commits a document to a theme or two, and so drops the evidence of its other words.
-"""
-
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import torch
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
+from torch import Tensor
 
-from convpgds.features.reading import Reader
-from convpgds.labels.calibration import fit_temperature
-from convpgds.labels.classifiers import Probe
-from convpgds.labels.probe import fit_logistic
+from convpgds.evaluation.classification import calibration_error, classification_scores
+from convpgds.features.tfidf import TfIdf
+from convpgds.labels.class_mixture import outsiders
+from convpgds.labels.few import STUDENT_PENALTY
+from convpgds.labels.linear import fit_linear
+from convpgds.labels.logistic import fit_weights
 from convpgds.labels.supervision import Supervision
-from convpgds.text.batches import labelled_part, sample_by_tokens, targets_of
+from convpgds.labels.word_classifier import WordClassifier
+from convpgds.text.batches import targets_of
+from convpgds.themes.mixture import cosines_to_centres
 
-PROBE_TOKENS = 1_000_000
-# Spread classes are partly wrong, so a probe that fits them is too sure, most of all when the
-# labels or seeds are one or two a class. These set the temperature before validation does.
-_TEMPERATURE, _SCARCITY = 1.75, 2.0
-_HALF_TRUSTED = 50  # validation labels; a handful would only add noise
+REMOTEST = 0.01  # of the collection: a text further from every class than these is off-topic
 
 
-def spread_classes(supervision: Supervision) -> tuple[np.ndarray, np.ndarray]:
-    """The sample's documents [n], ascending, and the class that each takes [n]."""
-    documents, owners = np.unique(supervision.sample.pieces.documents, return_inverse=True)
-    votes = np.zeros((len(documents), supervision.classes.shape[1]))
-    np.add.at(votes, owners, supervision.classes)
-    return documents, votes.argmax(1)
+def tied_classifier(supervision: Supervision) -> WordClassifier:
+    """It learns from the sample alone, so the themes' sampler does not change it."""
+    lesson, sample = supervision.lesson, supervision.sample
+    blend, logits = lesson.cross_validate(sample.copies)
+    weights = np.hstack([lesson.weights(blend), _outside_weights(supervision)])
+    classifier = supervision.scaling.classifier(weights)
+    if (vectors := supervision.documents[1]).size:
+        centres = normalize(lesson.guesses.T @ vectors).astype(np.float32)
+        nearest = cosines_to_centres(vectors, lesson.guesses, np.ones(len(vectors))).max(1)
+        floor = float(np.quantile(nearest, REMOTEST))
+        classifier = replace(classifier, centres=torch.from_numpy(centres), least_cosine=floor)
+    return replace(classifier, scores=_scores(supervision, torch.from_numpy(logits)))
 
 
-def tied_probe(reader: Reader, supervision: Supervision, balanced: bool) -> Probe:
-    corpus, classes = supervision.sample.corpus, supervision.sample.corpus.codebook.classes
-    documents, guesses = spread_classes(supervision)
-    labelled = labelled_part(corpus, documents)
-    rows = np.union1d(sample_by_tokens(corpus, documents, PROBE_TOKENS), labelled)
-    features = reader.gather(corpus, rows, partial(Probe.features, reads_words=True))
-    examples = features, torch.from_numpy(guesses[np.searchsorted(documents, rows)])
-    # Examples far outnumber weights, so they can tune the probe too.
-    probe = Probe(fit_logistic(examples, examples, len(classes), balanced), reads_words=True)
+def _outside_weights(supervision: Supervision) -> np.ndarray:
+    """[U + d + 1, 1] for the log odds that a text is of a subject that no class covers."""
+    lesson = supervision.lesson
+    witnesses = lesson.held + supervision.hints.witnesses[:, : lesson.held.shape[1]]
+    outside = outsiders(lesson.views, lesson.memberships, witnesses, lesson.guidance)
+    targets = lesson.by_document(outside[:, None])
+    return fit_weights(lesson.inputs, targets, lesson.voices, STUDENT_PENALTY, several=True)
 
-    n_hints = len(labelled) + sum(seed.theme in classes for seed in supervision.seeds)
-    usual = _TEMPERATURE + _SCARCITY * (len(classes) / n_hints) ** 2
-    validation = labelled_part(corpus, corpus.validation)
-    held_out = reader.gather(corpus, validation, probe.logits), targets_of(corpus, validation)
-    temperature = fit_temperature(*held_out, usual, _HALF_TRUSTED)
-    return Probe(probe.linear.cooled(temperature), reads_words=True)
+
+def _scores(supervision: Supervision, logits: Tensor) -> dict[str, float]:
+    """Ours, from `logits` [J, C], and those of TF-IDF with a linear SVM on the same folds."""
+    lesson, corpus, rows = supervision.lesson, supervision.sample.corpus, supervision.sample.rows
+    if not (scored := lesson.folds >= 0).any():
+        return {}
+    margins, weighting = torch.zeros_like(logits), "balanced" if lesson.balanced else None
+    for hidden in lesson.hidden_sets():
+        if len(shown := rows[lesson.labelled & ~hidden]):
+            tfidf, svm = TfIdf(corpus), LinearSVC(class_weight=weighting, random_state=0)
+            examples = tfidf.fit_transform(shown), targets_of(corpus, shown)
+            linear = fit_linear(svm, *examples, logits.shape[1])
+            margins[hidden] = linear.scores(tfidf.transform(rows[hidden]))
+    targets = targets_of(corpus, rows[scored])
+    scores = classification_scores(logits[scored], targets)
+    scores["calibration_error"] = calibration_error(logits[scored], targets)
+    baseline = classification_scores(margins[scored], targets)
+    return scores | {f"tfidf_{name}": value for name, value in baseline.items()}

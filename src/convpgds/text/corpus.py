@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from convpgds.text.boilerplate import find_boilerplate
 from convpgds.text.codebook import Codebook, choose_words
+from convpgds.text.document import PARTS
 from convpgds.text.non_answers import LONGEST_NON_ANSWER, is_non_answer
 from convpgds.text.ragged import blocks, gather, offsets_of
 from convpgds.text.splits import Split
@@ -116,6 +117,10 @@ class Corpus:
         corpus.warnings = self.warnings
         return corpus
 
+    def is_given(self, part: str) -> bool:
+        """Whether the data itself names this part, which is otherwise drawn at random."""
+        return bool((self._store["parts"] == PARTS.index(part)).any())
+
     def own_text(self, row: int) -> str:
         """A document's text, with spaces in place of any boilerplate."""
         return self.codebook.boilerplate.strip(self.texts[row])
@@ -134,7 +139,7 @@ class Corpus:
 
         Their order is as if random, but set by their content. A labelled copy stands for the rest.
         """
-        keys = self._content_keys[indices]
+        keys = self.content_keys[indices]
         spellings = [zlib.crc32(self.texts[row].encode()) for row in indices.tolist()]
         order = np.lexsort((np.array(spellings, np.int64), ~self.labelled[indices], keys))
         _, first, copies = np.unique(keys[order], return_index=True, return_counts=True)
@@ -246,7 +251,7 @@ class Corpus:
         return read
 
     @cached_property
-    def _content_keys(self) -> np.ndarray:
+    def content_keys(self) -> np.ndarray:
         """uint64 [J] a hash of the spellings that are read, the same in any order of the rows."""
         from pandas.util import hash_array
 

@@ -9,12 +9,10 @@ from convpgds.config.request import Request
 from convpgds.config.run import LossSettings, OptimizerSettings
 from convpgds.errors import UserError
 from convpgds.labels.seeds import Seeds, check_seeds, read_seeds
-from convpgds.labels.supervision import Supervision
-from convpgds.labels.tying import try_themes
 from convpgds.text import Corpus
 
 # Labels are few within all of these.
-MOST_A_CLASS, MOST_CLASSES, MOST_SHARE, LEAST_UNLABELLED = 100, 100, 0.25, 50
+MOST_A_CLASS, MOST_CLASSES, MOST_SHARE, LEAST_UNLABELLED = 100, 500, 0.25, 50
 MOST_STEPS = 100  # a user who asks for more means steps of mini-batches
 
 _OF_THE_HEAD = {"encoder", "head", "optimizer", "word_vectors", "experiment"}
@@ -42,54 +40,44 @@ def with_seeds(
     return corpus.with_classes(classes, warnings), seeds
 
 
-def may_tie(request: Request, corpus: Corpus) -> bool:
-    """Whether labels could come to hold themes, so that the sample must include them."""
-    return _are_few(corpus) if request.tie_themes is None else request.tie_themes
-
-
-def ties_themes(request: Request, if_tied: Supervision) -> tuple[bool, list[str]]:
-    """Whether each class gets a theme, which classifies in place of a head; and any reason."""
-    corpus, seeded = if_tied.sample.corpus, {seed.theme for seed in if_tied.seeds}
+def ties_themes(request: Request, corpus: Corpus, seeded: set[str]) -> bool:
+    """Whether the classes take the route for few labels, with a theme each and no head."""
     obstacle = _obstacle(request, corpus, seeded)
     if request.tie_themes and obstacle:
         raise UserError(f"tie_themes=true cannot work: {obstacle}.")
     if request.tie_themes is not None or obstacle:
-        return bool(request.tie_themes), []
+        return bool(request.tie_themes)
     if not corpus.labelled[corpus.train].any():
-        return True, []  # the classes are the seeds' names
-    if not _are_few(corpus):
-        return False, []
-    if set(corpus.codebook.classes) == seeded:
-        return True, []
-    if _asks_for_a_head(request):
-        return False, []
-    if (trial := try_themes(if_tied)) is None:
-        return True, [
-            "Labels are very few, so each class gets a theme (tie_themes=false trains a head)."
-        ]
-    scores = (
-        f"on hidden labels, themes score {trial.by_themes.mean():.0%} and a linear model "
-        f"{trial.by_linear.mean():.0%}"
-    )
-    if trial.favours_themes:
-        return True, [f"The classes follow subjects, so each gets a theme: {scores}."]
-    return False, [f"The classes do not clearly follow subjects, so they get no themes: {scores}."]
+        return True  # the classes are the seeds' names
+    all_seeded = set(corpus.codebook.classes) == seeded
+    return _are_few(corpus) and (all_seeded or not _asks_for_a_head(request))
+
+
+def parts_to_learn(request: Request, corpus: Corpus) -> tuple[str, ...]:
+    """The held-out parts whose labels are too few to spare. One that the user asked for stays out."""
+    asked = {
+        "validation": request.chose("data.validation_share", "data.validation_documents"),
+        "test": request.chose("data.test_share", "data.test_documents", "data.labelled"),
+    }
+    asked["validation"] |= request.evaluation.part == "validation"
+    asked["test"] |= not _are_few(corpus)
+    return tuple(part for part in asked if not asked[part] and not corpus.is_given(part))
 
 
 def _are_few(corpus: Corpus) -> bool:
     n, n_classes = int(corpus.labelled[corpus.train].sum()), len(corpus.codebook.classes)
     most = min(MOST_A_CLASS * n_classes, MOST_SHARE * len(corpus.train))
     few = n <= most and len(corpus.train) - n >= LEAST_UNLABELLED
-    return few and n_classes <= MOST_CLASSES and not corpus.codebook.multilabel
+    return few and n_classes <= MOST_CLASSES
 
 
 def _obstacle(request: Request, corpus: Corpus, seeded: set[str]) -> str | None:
     classes, model = corpus.codebook.classes, request.model
-    if len(classes) < 2 or corpus.codebook.multilabel:
-        return "it needs two classes or more, from seeds or from one label a document"
-    labelled = {
-        classes[number] for number in np.unique(corpus.targets(corpus.train)) if number >= 0
-    }
+    if len(classes) < 2:
+        return "it needs two classes or more, from seeds or from labels"
+    targets = corpus.targets(corpus.train)
+    numbers = np.flatnonzero(targets.any(0)) if corpus.codebook.multilabel else np.unique(targets)
+    labelled = {classes[number] for number in numbers if number >= 0}
     if bare := set(classes) - labelled - seeded:
         return f"the class {min(bare)!r} has no training label and no seeds"
     if labelled and request.loss.name != "semi_supervised":
@@ -101,7 +89,8 @@ def _obstacle(request: Request, corpus: Corpus, seeded: set[str]) -> str | None:
     needed = len({*classes, *seeded})
     if model.themes != "auto" and model.themes < needed and request.chose("model.themes"):
         return f"model.themes is under {needed}"
-    return f"model.filters is under {needed + 1}" if model.filters <= needed else None
+    too_few = model.filters <= needed and request.chose("model.filters")
+    return f"model.filters is under {needed + 1}" if too_few else None
 
 
 def _asks_for_a_head(request: Request) -> bool:

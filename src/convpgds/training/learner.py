@@ -26,7 +26,7 @@ from convpgds.kernels import load_kernels
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.devices import backend_on
 from convpgds.kernels.keys import derive
-from convpgds.labels.supervision import Supervision
+from convpgds.labels.supervision import Supervision, taught_rows
 from convpgds.networks.assembly import Model
 from convpgds.text import Corpus
 from convpgds.themes.shares import document_themes, to_shares, tokens_by
@@ -63,7 +63,7 @@ class Learner(pl.LightningModule):
         self.plan, self.inference = plan, plan.inference
         self.supervision, corpus = supervision, supervision.sample.corpus
         self.corpus, self.key, self.word_counts = corpus, key, corpus.word_counts(corpus.train)
-        self.seen = [Seen.of(corpus)]
+        self.seen = [Seen.of(corpus, also=taught_rows(corpus, plan.also_learned))]
         self.model, self.average = model, deepcopy(model).requires_grad_(False)
         self.average.globals.forget_prior_counts()  # as in a checkpoint
         self.is_ending = False  # the next check is the last and the best, so it finishes the model

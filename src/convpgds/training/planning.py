@@ -70,6 +70,7 @@ def make_plan(request: Request, supervision: Supervision, seeds: Seeds, why: lis
         "tie_themes": supervision.tied,
         "classifier": _classifier(method, loss, supervision),
         "seed_words": seeds,
+        "also_learned": list(supervision.also_learned),
         "theme_names": supervision.names,
         "sentence_encoder": provenance.name if provenance.source in ("hub", "folder") else None,
         "vector_size": provenance.size,
