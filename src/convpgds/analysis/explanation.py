@@ -1,6 +1,6 @@
 """Why a document got its class: each word's, phrase's, sentence's and topic's share of the logit.
 
-Head and probe are both linear in features that are sums over positions, so shares are exact.
+Every classifier is linear in sums over positions or sentences, so shares are exact.
 """
 
 from collections.abc import Iterator
@@ -26,7 +26,9 @@ class Explanation:
     """`bias` and the `share` column of any one table add up to `logit`.
 
     A positive share is evidence for `label`. With one label a document, logits are centred across
-    classes. `text[start:end]` is a row's wording. Attention is NaN where a probe classifies.
+    classes. `text[start:end]` is a row's wording. Attention is NaN where there is no head.
+    `meaning` is the part of a `share` that is due to the document's vector. It is known for each
+    sentence, whose words divide it evenly.
     A document with no known word has the label None, NaN for the numbers, and empty tables.
     """
 
@@ -37,7 +39,7 @@ class Explanation:
     probability: float
     logit: float
     bias: float
-    sentences: pd.DataFrame = field(repr=False)  # text, start, end, attention, share
+    sentences: pd.DataFrame = field(repr=False)  # text, start, end, attention, share, meaning
     words: pd.DataFrame = field(repr=False)  # the same and sentence, in which attention sums to 1
     phrases: pd.DataFrame = field(repr=False)  # text, start, end, topic, share; best first
     topics: pd.DataFrame = field(repr=False)  # topic, share; best first
@@ -51,6 +53,7 @@ class Shares(NamedTuple):
     logits: np.ndarray  # [J]
     biases: np.ndarray  # [J]
     cells: np.ndarray  # [N, K] each position's share through each filter
+    meaning: np.ndarray  # [T] the part of each sentence's cells that is due to the vector
     word_attention: np.ndarray  # [N]
     sentence_attention: np.ndarray  # [T]
 
@@ -71,6 +74,8 @@ def explain(
             text, own = corpus.texts[row], slice(positions[first], positions[last])
             located, cells = locate_sentences(text, codebook.tokenizer), shares.cells[own]
             words = _words(text, located, shares.word_attention[own], cells)
+            lengths = words.groupby("sentence")["share"].transform("size")
+            words["meaning"] = shares.meaning[first:last][words["sentence"]] / lengths
             found = Explanation(
                 corpus.ids[row],
                 text,
@@ -93,11 +98,9 @@ def _blank(why: Explanation) -> Explanation:
     return replace(why, label=None, **numbers, **tables)
 
 
-def evidence_weights(predictor: Predictor) -> tuple[Tensor, Tensor]:
-    """The classifier's weights [classes, K] and bias [classes], calibrated and centred."""
-    parts = (part.to(predictor.device) for part in predictor.require_classifier().linear)
-    weights, bias = (_centred(predictor, part, dim=0) for part in parts)
-    return weights, bias
+def evidence_weights(predictor: Predictor) -> Tensor:
+    """[classes, K] how much each topic speaks for each class, calibrated and centred."""
+    return _centred(predictor, predictor.require_classifier().by_topic(predictor.reader), dim=0)
 
 
 @torch.no_grad()
@@ -106,13 +109,11 @@ def share_logits(predictor: Predictor, reading: Reading, target: int | None = No
     logits = _centred(predictor, classifier.logits(reading).double(), dim=1)
     classes = logits.argmax(1) if target is None else torch.full_like(batch.keys, target)
     probabilities = to_probabilities(logits, predictor.codebook.multilabel)
+    chosen = torch.zeros_like(logits).scatter_(1, classes[:, None], 1)
     probabilities, logits = (x.gather(1, classes[:, None])[:, 0] for x in (probabilities, logits))
 
-    weights, bias = evidence_weights(predictor)
-    documents = batch.document_of_sentence[batch.sentence_of_position]
-    features, attention = classifier.by_position(reading)
-    cells = features.double() * weights[classes[documents]]
-    values = classes, probabilities, logits, bias[classes], cells, *attention
+    *parts, attention = classifier.split(reading, _centred(predictor, chosen, dim=1))
+    values: Any = classes, probabilities, logits, *parts, *attention
     return Shares(*(value.cpu().numpy() for value in values))
 
 
@@ -139,9 +140,12 @@ def _words(
 def _sentences(
     text: str, located: list[Sentence], attention: np.ndarray, words: pd.DataFrame
 ) -> pd.DataFrame:
-    shares = np.bincount(words["sentence"], words["share"]).astype(float)
+    sums = {
+        name: np.bincount(words["sentence"], words[name]).astype(float)
+        for name in ("share", "meaning")
+    }
     starts, ends = [each.start for each in located], [each.end for each in located]
-    return _passages(text, starts, ends, attention=attention, share=shares)
+    return _passages(text, starts, ends, attention=attention, **sums)
 
 
 def _phrases(text: str, words: pd.DataFrame, cells: np.ndarray, width: int) -> pd.DataFrame:

@@ -152,6 +152,8 @@ def sentences(predictor: Predictor, corpus: Corpus, reading: Reading) -> pd.Data
         table["predicted"] = pd.array(np.array(predictor.codebook.classes)[classes], "string")
         table["attention"] = shares.sentence_attention
         table["share"] = np.bincount(owners, shares.cells.sum(1), len(table)).astype(float)
+        if predictor.classifies_by_meaning:
+            table["meaning"] = shares.meaning
     weights = reading.sentence_weights.cpu().numpy()
     table = table.join(pd.DataFrame(weights, columns=topic_columns(predictor, "weight")))
     readable = reading.readable[batch.document_of_sentence].cpu().numpy()

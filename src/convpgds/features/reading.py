@@ -68,7 +68,7 @@ class Reader:
         """`rows` in order, in batches whose `keys` are the rows. No rows give one empty batch."""
         width = max(self.model.globals.settings.filters, LEAST_CELLS_A_TOKEN)
         for block in in_blocks(corpus, rows, width) if len(rows) else [rows]:
-            yield Reading(self, self.batch(corpus, block))
+            yield Reading(self, self.batch(corpus, block), corpus)
 
     def gather(
         self, corpus: Corpus, rows: np.ndarray, feature: Callable[["Reading"], Tensor]
@@ -87,12 +87,27 @@ class Reading:
 
     reader: Reader
     batch: Batch
+    corpus: Corpus | None = None  # whose rows the batch's keys are; only vectors need it
 
     @cached_property
     def readable(self) -> Tensor:
         """bool [J] as `Corpus.readable`."""
         bounds = self.batch.entry_offsets[self.batch.document_offsets]
         return offsets_of(self.batch.words > 0)[bounds].diff() > 0
+
+    @cached_property
+    def vectors(self) -> Tensor:
+        """[J, d] on the CPU, each document's unit vector, or zeros."""
+        assert self.corpus is not None
+        rows = self.batch.keys.cpu().numpy()
+        return torch.from_numpy(self.reader.source.of_documents(self.corpus, rows))
+
+    @cached_property
+    def vector_parts(self) -> Tensor:
+        """float64 [T, d] on the CPU, each sentence's part of its document's vector."""
+        assert self.corpus is not None
+        rows = self.batch.keys.cpu().numpy()
+        return torch.from_numpy(self.reader.source.of_sentences(self.corpus, rows))
 
     @cached_property
     def encoded(self) -> Tensor:

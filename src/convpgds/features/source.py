@@ -86,6 +86,22 @@ class Source:
             np.add.at(vectors, owners, own)
         return unit(vectors)
 
+    def of_sentences(self, corpus: Corpus, rows: np.ndarray) -> np.ndarray:
+        """[T, d] parts of `of_documents`, which add up to it in each document.
+
+        A document's vector is written as a positive sum of its sentences' own, so one that the
+        encoder did not heed gets little. A column has no such vectors, and is divided by length.
+        """
+        parts = [np.zeros((0, self.provenance.size))]
+        for row, whole in zip(rows.tolist(), self.of_documents(corpus, rows), strict=True):
+            first, stop = corpus.document_offsets[row : row + 2]
+            lengths = np.diff(corpus.sentence_offsets[first : stop + 1])
+            own = np.zeros((len(lengths), len(whole)))
+            if len(lengths) > 1 and self.provenance.source != "column":
+                own[:] = self.vectoriser.encode(_cut(corpus, row, np.arange(1, len(lengths))))
+            parts.append(_divide(whole.astype(float), own, lengths))
+        return np.concatenate(parts)
+
     def evidence(self, meaning: Meaning, corpus: Corpus, rows: np.ndarray) -> np.ndarray:
         """float32 [J, M] the pseudo-counts of each document's pieces, summed."""
         counts = np.zeros((len(rows), len(meaning.bias)), np.float32)
@@ -119,21 +135,36 @@ def informed_batch(
 
 
 def piece_texts(corpus: Corpus, rows: np.ndarray, cut: bool) -> list[str]:
-    """All the text that an encoder is ever given, for the pieces of `cut_pieces`."""
+    """The text that an encoder is given for the pieces of `cut_pieces`."""
     numbers, bounds = piece_numbers(corpus, rows, cut), gather(corpus.document_offsets, rows)[1]
     texts = []
     for row, (first, stop) in zip(rows.tolist(), pairwise(bounds.tolist()), strict=True):
         if first == stop:
             continue
-        text = corpus.own_text(row)
         if not cut or numbers[first] == numbers[stop - 1]:
-            texts.append("" if corpus.non_answers[row] else text)
-            continue
-        sentences = corpus.codebook.tokenizer.outlines(corpus.texts[row])
-        openers = np.flatnonzero(np.diff(numbers[first:stop])) + 1
-        starts = [0, *(sentences[opener][0].start for opener in openers), len(text)]
-        texts += [text[start:end] for start, end in pairwise(starts)]
+            texts.append("" if corpus.non_answers[row] else corpus.own_text(row))
+        else:
+            texts += _cut(corpus, row, np.flatnonzero(np.diff(numbers[first:stop])) + 1)
     return texts
+
+
+def _cut(corpus: Corpus, row: int, openers: np.ndarray) -> list[str]:
+    """A document's text, cut before each of the sentences numbered `openers`."""
+    text, sentences = corpus.own_text(row), corpus.codebook.tokenizer.outlines(corpus.texts[row])
+    starts = [0, *(sentences[opener][0].start for opener in openers), len(text)]
+    return [text[start:end] for start, end in pairwise(starts)]
+
+
+def _divide(whole: np.ndarray, own: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """[T, d] that add up to `whole` [d], from its sentences' `own` vectors [T, d] and lengths."""
+    from scipy.optimize import nnls
+
+    amounts = np.zeros(len(own))
+    if own.any():
+        distinct, copies, n = np.unique(own, axis=0, return_inverse=True, return_counts=True)
+        amounts = (nnls(distinct.T, whole, maxiter=100 * len(distinct))[0] / n)[copies]
+    shares = amounts if amounts.any() else lengths
+    return amounts[:, None] * own + np.outer(shares / (shares.sum() or 1), whole - amounts @ own)
 
 
 def encoding_device(*asked: str) -> str:

@@ -1,11 +1,14 @@
 """TF-IDF over the corpus's own tokens. Its uses differ only in what each term weighs."""
 
-from typing import TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
+import torch
 from scipy import sparse
 from sklearn.preprocessing import normalize
+from torch import Tensor
 
+from convpgds.kernels.batch import Batch
 from convpgds.text import Corpus
 from convpgds.text.batches import in_blocks
 
@@ -22,18 +25,28 @@ def count_terms(corpus: Corpus, indices: np.ndarray, bigrams: bool = False) -> M
     blocks = [sparse.csr_array((0, n_terms), dtype=np.float32)]
     for block in in_blocks(corpus, indices, n_filters=3):
         batch = corpus.batch(block)
-        terms, rows = (
-            batch.words.numpy(),
-            batch.document_of_sentence[batch.sentence_of_entry].numpy(),
-        )
-        keep = terms > 0
-        if bigrams:
-            pairs = keep[:-1] & keep[1:] & (batch.columns[1:].numpy() > 0)
-            terms, rows = np.r_[terms, terms[:-1] * n_words + terms[1:]], np.r_[rows, rows[1:]]
-            keep = np.r_[keep, pairs]
-        ones, shape = np.ones(keep.sum(), np.float32), (len(block), n_terms)
-        blocks.append(sparse.csr_array((ones, (rows[keep], terms[keep])), shape))
+        blocks.append(_counts(batch, *_occurrences(batch, n_words, bigrams), n_terms))
     return sparse.vstack(blocks, format="csr")
+
+
+def _occurrences(batch: Batch, n_words: int, bigrams: bool) -> tuple[np.ndarray, np.ndarray]:
+    """[n] the position at which each term ends, and its column in `count_terms`."""
+    terms = batch.words.numpy()
+    keep, positions = (terms > 0) & (terms < n_words), np.arange(len(terms))
+    if bigrams:
+        pairs = keep[:-1] & keep[1:] & (batch.columns[1:].numpy() > 0)
+        terms = np.r_[terms, terms[:-1] * n_words + terms[1:]]
+        keep, positions = np.r_[keep, pairs], np.r_[positions, positions[1:]]
+    return positions[keep], terms[keep]
+
+
+def _documents(batch: Batch, positions: np.ndarray) -> np.ndarray:
+    return batch.document_of_sentence[batch.sentence_of_entry].numpy()[positions]
+
+
+def _counts(batch: Batch, positions: np.ndarray, columns: np.ndarray, n_terms: int) -> Matrix:
+    cells, ones = (_documents(batch, positions), columns), np.ones(len(columns), np.float32)
+    return sparse.csr_array((ones, cells), (batch.n_documents, n_terms))
 
 
 def tf_idf(counts: Matrix, weights: np.ndarray) -> Matrix:
@@ -74,13 +87,16 @@ def subject_terms(
 class TfIdf:
     """`tf_idf` that other documents can be given too. A pair counts if two fitted ones hold it."""
 
-    def __init__(self, corpus: Corpus, bigrams: bool = False) -> None:
-        self.corpus, self.bigrams = corpus, bigrams
+    def __init__(self, corpus: Corpus, bigrams: bool = False, most_pairs: int | None = None):
+        self.corpus, self.bigrams, self.most_pairs = corpus, bigrams, most_pairs
 
     def fit_transform(self, indices: np.ndarray) -> Matrix:
         counts = count_terms(self.corpus, indices, self.bigrams)
         terms, frequencies = np.unique(counts.indices, return_counts=True)
-        self.terms = np.union1d(np.arange(len(self.corpus.codebook.words)), terms[frequencies > 1])
+        words = np.arange(len(self.corpus.codebook.words))
+        pairs = (frequencies > 1) & (terms >= len(words))
+        commonest = np.argsort(-frequencies[pairs], kind="stable")[: self.most_pairs]
+        self.terms = np.union1d(words, terms[pairs][commonest])
         counts = self._select(counts)
         # A word that no fitted document holds would only shrink the others, through the norm.
         self.weights = inverse_frequency(counts) * (spread_of(counts) > 0)
@@ -97,3 +113,43 @@ class TfIdf:
         selected = sparse.csr_array(parts, (counts.shape[0], len(self.terms)))
         selected.eliminate_zeros()
         return selected
+
+
+class Terms(NamedTuple):
+    """A fitted `TfIdf` as a model keeps it. It reads batches on the CPU."""
+
+    n_words: int  # of the vocabulary then; a word that an update adds is no term
+    ids: Tensor  # [F] ascending, as the columns of `count_terms`
+    weights: Tensor  # [F] as `tf_idf` takes them
+
+    @classmethod
+    def of(cls, fitted: TfIdf) -> Self:
+        arrays = fitted.terms.astype(np.int64), fitted.weights.astype(np.float32)
+        return cls(len(fitted.corpus.codebook.words), *map(torch.from_numpy, arrays))
+
+    def read(self, batch: Batch) -> Matrix:
+        """[J, F] as `TfIdf.transform`."""
+        return tf_idf(_counts(batch, *self._find(batch), len(self.ids)), self.weights.numpy())
+
+    def by_position(self, batch: Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """[n] positions, columns and values: `read`, divided evenly among each term's words."""
+        positions, columns = self._find(batch)
+        if not len(positions):
+            return positions, columns, np.zeros(0)
+        cells, counts = (
+            (_documents(batch, positions), columns),
+            _counts(batch, positions, columns, len(self.ids)),
+        )
+        pairs = self.ids.numpy()[columns] >= self.n_words
+        values = tf_idf(counts, self.weights.numpy())[cells] / counts[cells] / (1.0 + pairs)
+        return (
+            np.r_[positions, positions[pairs] - 1],
+            np.r_[columns, columns[pairs]],
+            np.r_[values, values[pairs]],
+        )
+
+    def _find(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        ids = self.ids.numpy()
+        positions, terms = _occurrences(batch, self.n_words, ids[-1] >= self.n_words)
+        columns = np.searchsorted(ids, terms).clip(max=len(ids) - 1)
+        return positions[ids[columns] == terms], columns[ids[columns] == terms]

@@ -9,7 +9,8 @@ Version 4 is a dictionary of:
 - `probe_reads_words`: one more of them; versions 1 and 2 lack it
 - `themes`: a record for each `themes.Theme`; version 1 has none, and 2 and 3 no subthemes or counts
 - `seen`: a record for each `seen.Seen`, or None where that is unknown, as in versions 1 to 3
-- `vectors`: the `Provenance` of the vectors that `model.meaning` reads; versions 1 to 3 have none
+- `vectors`: the `Provenance` of the vectors that the model reads; versions 1 to 3 have none
+- `text_classifier`: the state of any `TextClassifier`; versions 1 to 3 have none
 - `progress`: the step, the current draw and all else that only resuming needs; or None
 """
 
@@ -34,6 +35,7 @@ from convpgds.kernels import load_kernels
 from convpgds.kernels.devices import backend_on
 from convpgds.labels.classifiers import Probe
 from convpgds.labels.linear import Linear
+from convpgds.labels.text_classifier import TextClassifier
 from convpgds.networks.assembly import Model
 from convpgds.text import Codebook, Corpus
 from convpgds.themes.records import Theme
@@ -43,8 +45,9 @@ KIND, VERSION = "convpgds text checkpoint", 4
 Content = dict[str, Any]
 
 _FIELDS = {"config", "codebook", "word_counts", "fingerprint", "model", "usage", "temperature"}
-_FIELDS |= {"probe", "probe_reads_words", "themes", "seen", "vectors", "progress"}
-_LATER_FIELDS = {"themes", "probe_reads_words", "seen", "vectors"}
+_FIELDS |= {"probe", "progress"}
+_LATER_FIELDS = {"themes", "probe_reads_words", "seen", "vectors", "text_classifier"}
+_FIELDS |= _LATER_FIELDS
 # With its own mark, Lightning opens the file too.
 _MARKS = {"format": KIND, "format_version": VERSION, "pytorch-lightning_version": "2.6.0"}
 
@@ -69,6 +72,7 @@ def to_content(predictor: Predictor, progress: dict[str, Any] | None) -> Content
         "themes": [asdict(theme) for theme in predictor.all_themes],
         "seen": [each._asdict() for each in predictor.seen or ()] or None,
         "vectors": predictor.source.provenance.state(),
+        "text_classifier": predictor.text_classifier and predictor.text_classifier.state(),
         "progress": progress,
     }
 
@@ -158,4 +162,8 @@ def to_predictor(
         [Theme.from_plain(record) for record in content["themes"]],
         seen=content["seen"] and [Seen(**record) for record in content["seen"]],
         source=source or Source(provenance_of(content), device=encoding_device(backend)),
+        text_classifier=content["text_classifier"]
+        and TextClassifier.from_state(
+            content["text_classifier"], len(codebook.classes), plan.vector_size
+        ),
     )

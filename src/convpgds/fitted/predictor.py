@@ -20,7 +20,8 @@ from convpgds.fitted.phrases import Usage
 from convpgds.fitted.seen import Seen
 from convpgds.fitted.topics import describe_topics
 from convpgds.kernels.interface import Kernels
-from convpgds.labels.classifiers import Classifier, HeadClassifier, Probe
+from convpgds.labels.classifiers import Classifier, HeadClassifier, Probe, Sum
+from convpgds.labels.text_classifier import TextClassifier
 from convpgds.networks.assembly import Model
 from convpgds.text import Codebook, Corpus
 from convpgds.text.document import Labels
@@ -46,7 +47,8 @@ class Predictor:
     all_themes: list[Theme] = field(default_factory=list)  # the hidden ones too
     memory: Memory | None = None  # see `remembering`
     seen: list[Seen] | None = None  # by training, and then by each update; None is unknown
-    source: Source = WORDS_ALONE  # of the vectors that `model.meaning` reads
+    source: Source = WORDS_ALONE  # of the vectors that `model.meaning` and `text_classifier` read
+    text_classifier: TextClassifier | None = None  # is added to any head, and displaces the probe
 
     def __post_init__(self) -> None:
         if self.model.encoder is not None:
@@ -71,14 +73,20 @@ class Predictor:
         by_words = self.model.head is None and self.probe is not None and self.probe.reads_words
         return (
             replace(self.reader, source=WORDS_ALONE)
-            if by_words and self.model.meaning
+            if by_words and self.model.meaning and self.text_classifier is None
             else self.reader
         )
 
     @property
     def classifier(self) -> Classifier | None:
-        head = self.model.head
-        return self.probe if head is None else HeadClassifier(head, self.temperature)
+        if self.model.head is None:
+            return self.text_classifier or self.probe
+        head = HeadClassifier(self.model.head, self.temperature)
+        return head if self.text_classifier is None else Sum(head, self.text_classifier)
+
+    @property
+    def classifies_by_meaning(self) -> bool:
+        return self.text_classifier is not None and bool(self.text_classifier.by_meaning.numel())
 
     @property
     def can_classify(self) -> bool:

@@ -1,39 +1,84 @@
-"""What turns a reading into classes. Each is linear in a sum over positions."""
+"""What turns a reading into classes. Each is linear in sums over positions or sentences."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
-from convpgds.features.reading import Reading
+from convpgds.features.reading import Reader, Reading
 from convpgds.kernels.batch import group_sums
 from convpgds.labels.linear import Linear
 from convpgds.networks.encoder import filter_responses
 from convpgds.networks.heads import Attention, Head
 
 
-class Classifier(Protocol):
-    @property
-    def linear(self) -> Linear:
-        """The last layer, over K features, with the calibration in it."""
+class Split(NamedTuple):
+    """One score for each document, as the sum of its bias and its cells. They are float64."""
 
+    bias: Tensor  # [J]
+    cells: Tensor  # [N, K] each position's share through each filter
+    meaning: Tensor  # [T] how much of each sentence's cells is due to the document's vector
+    attention: Attention  # or NaN
+
+
+class Classifier(Protocol):
     def logits(self, reading: Reading) -> Tensor:
         """[J, classes], calibrated."""
 
-    def by_position(self, reading: Reading) -> tuple[Tensor, Attention]:
-        """[N, K] each position's part of its document's features; and any attention, or NaN."""
+    def split(self, reading: Reading, contrasts: Tensor) -> Split:
+        """Of each document's logits, weighed by its row of `contrasts`, float64 [J, classes]."""
+
+    def by_topic(self, reader: Reader) -> Tensor:
+        """[classes, K] how much each topic speaks for each class."""
 
 
 @dataclass(frozen=True)
-class HeadClassifier:
+class Sum:
+    """Two classifiers, whose logits were weighed to be added. The attention is the first's."""
+
+    first: Classifier
+    second: Classifier
+
+    def logits(self, reading: Reading) -> Tensor:
+        return self.first.logits(reading) + self.second.logits(reading)
+
+    def split(self, reading: Reading, contrasts: Tensor) -> Split:
+        a, b = self.first.split(reading, contrasts), self.second.split(reading, contrasts)
+        return Split(a.bias + b.bias, a.cells + b.cells, a.meaning + b.meaning, a.attention)
+
+    def by_topic(self, reader: Reader) -> Tensor:
+        return self.first.by_topic(reader) + self.second.by_topic(reader)
+
+
+class _OfTopics:
+    """A linear layer over a feature for each topic."""
+
+    linear: Linear  # with the calibration in it
+
+    def by_position(self, reading: Reading) -> tuple[Tensor, Attention]:
+        """[N, K] each position's part of its document's features; and any attention, or NaN."""
+        raise NotImplementedError
+
+    def split(self, reading: Reading, contrasts: Tensor) -> Split:
+        weights, bias = (contrasts @ part.to(contrasts) for part in self.linear)
+        batch, (features, attention) = reading.batch, self.by_position(reading)
+        cells = features * weights[batch.document_of_sentence[batch.sentence_of_position]]
+        return Split(bias, cells, bias.new_zeros(batch.n_sentences), attention)
+
+    def by_topic(self, reader: Reader) -> Tensor:
+        return self.linear.weights.to(reader.device)
+
+
+@dataclass(frozen=True)
+class HeadClassifier(_OfTopics):
     """The head has only ever read the encoder's w, so it never reads a sample."""
 
     head: Head
     temperature: float  # divides the logits
 
     @property
-    def linear(self) -> Linear:
+    def linear(self) -> Linear:  # type: ignore[override]
         output = self.head.output
         return Linear(output.weight.detach(), output.bias.detach()).cooled(self.temperature)
 
@@ -45,13 +90,13 @@ class HeadClassifier:
     def by_position(self, reading: Reading) -> tuple[Tensor, Attention]:
         inputs = self.head.read(reading.encoded)
         if not reading.batch.n_sentences:
-            return inputs, _no_attention(reading)
+            return inputs, no_attention(reading)
         attention = self.head.attend(reading.batch, inputs)
         return attention.of_positions(reading.batch)[:, None] * inputs, attention
 
 
 @dataclass(frozen=True)
-class Probe:
+class Probe(_OfTopics):
     """A logistic regression on the square roots of the topics' proportions."""
 
     linear: Linear
@@ -79,7 +124,7 @@ class Probe:
             weights = reading.sentence_weights[owner] * fractions
         documents = batch.document_of_sentence[owner]
         features = self.features(reading, self.reads_words)[documents]
-        return features * _fractions(weights, documents, batch.n_documents), _no_attention(reading)
+        return features * _fractions(weights, documents, batch.n_documents), no_attention(reading)
 
 
 def _fractions(values: Tensor, groups: Tensor, n_groups: int) -> Tensor:
@@ -88,6 +133,6 @@ def _fractions(values: Tensor, groups: Tensor, n_groups: int) -> Tensor:
     return values / group_sums(values, groups, n_groups)[groups]
 
 
-def _no_attention(reading: Reading) -> Attention:
+def no_attention(reading: Reading) -> Attention:
     sizes = reading.batch.n_positions, reading.batch.n_sentences
     return Attention(*(torch.full((n,), torch.nan) for n in sizes))

@@ -43,7 +43,7 @@ class Model(nn.Module):
                 if plan.has_head:
                     head = build_part(Head, plan.head, plan.model.filters, n_classes)
         model = cls(state, encoder, head)
-        if plan.vector_size:
+        if plan.vector_size and plan.model.leaves:
             model.meaning = Meaning(plan.vector_size, plan.model.leaves)
         if encoder is not None and plan.loss.halves:
             if (table := encoder.word_table) is None:

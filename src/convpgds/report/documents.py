@@ -196,7 +196,7 @@ def _reasons(why: Explanation, classes: list[str], place: _Units, n_words: int) 
     )
     most = np.zeros(len(why.sentences))
     np.fmax.at(most, owners, attention)
-    lines = why.sentences[["start", "end", "share", "attention"]].to_numpy(float)
+    lines = why.sentences[["start", "end", "share", "attention", "meaning"]].to_numpy(float)
     lines = lines[: owners[n_words - 1] + 1 if n_words else 0]
     phrases = why.phrases[["text", "topic", "share"]].to_numpy().tolist()
     strongest = [p for p in phrases[:_FOR] if p[2] > 0] + [
@@ -205,6 +205,7 @@ def _reasons(why: Explanation, classes: list[str], place: _Units, n_words: int) 
     return {
         "class": classes.index(why.label),
         **{name: round(getattr(why, name), 3) for name in ("probability", "logit", "bias")},
+        "meaning": round(float(why.sentences["meaning"].sum()), 3),
         "evidence": _whole(9 * shares[:n_words] / (abs(shares).max(initial=0) or 1)),
         "attention": _whole(9 * (attention / most[owners].clip(1e-30))[:n_words]),
         "sentences": _whole(np.c_[place(lines[:, :2]), 100 * lines[:, 2:]]),

@@ -88,7 +88,7 @@ def survey_without_data(predictor: Predictor) -> Survey:
     """A topic leans to the class for which the classifier weighs it most, if that stands out."""
     leanings = {}
     if predictor.can_classify:
-        weights = evidence_weights(predictor)[0].cpu()
+        weights = evidence_weights(predictor).cpu()
         best, classes = weights.max(0)
         for k in np.flatnonzero(best > weights.std()).tolist():
             leanings[k] = [Leaning(predictor.codebook.classes[classes[k]], None)]

@@ -205,7 +205,7 @@ class Learner(pl.LightningModule):
             predictor = self.finished()
             if predictor.model.meaning is not None:
                 batch = predictor.reader.batch(self.corpus, batch.keys.cpu().numpy())
-            reading = Reading(predictor.reader, batch)
+            reading = Reading(predictor.reader, batch, self.corpus)
             result = {"rows": batch.keys, "proportions": reading.blanked(reading.proportions)}
             if predictor.themes:
                 tokens = document_themes(reading)

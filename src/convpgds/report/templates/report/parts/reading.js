@@ -89,5 +89,6 @@ function bySentence(record, kind) {
   if (!sentences.length) return prose(record.text);
   return values.map((value, place) => h("div.sentence", null,
     h(`span.number.bar.${side(value)}`, {style: `--share: ${Math.abs(value) / most}`}, evidence ? signed(value) : percent(value, 0)),
-    prose(walk(sentences[place + 1]?.[0] ?? record.text.length))));
+    prose(walk(sentences[place + 1]?.[0] ?? record.text.length)),
+    evidence && record.why.meaning !== 0 && h("span.small.aside", null, `meaning\u00a0${signed(sentences[place][4] / 100)}`)));
 }

@@ -62,5 +62,6 @@ function reasonsCard(record) {
     given && h("p", {class: isWrong(record) && "wrong"}, isWrong(record) ? "✗ It was given " : "✓ It was given ", classChips(given)),
     rows.length > 0 && h("div.reasons", null, table(`Reasons for ${record.id}`, ["Strongest phrases", "For or against"], rows)),
     remark(`The parts of all its words, and a constant of ${signed(why.bias)}, add up exactly to the class's score of ${signed(why.logit)}. `,
+      why.meaning !== 0 && `Of that, ${signed(why.meaning)} comes from what its sentences mean, and is spread over their words. `,
       "A higher score means a likelier class."));
 }
