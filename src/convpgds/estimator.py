@@ -17,6 +17,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from convpgds.analysis import frames
+from convpgds.analysis.coding import THRESHOLD, code, predictions
 from convpgds.analysis.explanation import Explanation, explain
 from convpgds.config.overrides import load_settings, overridden_keys, quoted
 from convpgds.config.request import Request
@@ -30,6 +31,7 @@ from convpgds.io.runs import claim_path
 from convpgds.kernels.devices import choose_device
 from convpgds.labels.seeds import parse_seeds
 from convpgds.text import prepare_documents
+from convpgds.text.document import Labels
 from convpgds.text.objects import as_documents, name_labels
 from convpgds.themes.doubts import NOISE
 from convpgds.themes.records import parents_of
@@ -66,7 +68,7 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
     An argument left at None takes the default of `convpgds train --help`. `overrides` holds any
     others, as the command takes them: `["data.stop_words=english"]`. With `"out=DIR"` among them,
     the run's checkpoints and TensorBoard events are kept. `n_themes` may be "auto". `seeds` maps
-    a theme's name to a few words or phrases, or names such a YAML file; it can stand for labels.
+    a theme's name to words, a sentence or None, or names such a YAML file; it can stand for labels.
     `sentence_encoder` reads meaning for the themes: "auto", a Hugging Face model, a folder, any
     object with `encode(texts)`, or None for words alone.
 
@@ -174,23 +176,50 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
     def predict(self, texts: Texts) -> Any:
         """An array of labels; or, with several labels a document, a list of lists.
 
-        A text with no known word gets None, and an array that holds one is of objects.
+        A text with no known word gets None, and an array that holds one is of objects. So does one
+        that is unlike every class, where the classes came from seeds or names alone.
         """
-        probabilities = self.predict_proba(texts)
-        blank = np.isnan(probabilities).any(1)
+        chunks = self._chunks(texts)
+        labels = [own for c in chunks for own in self._as_values(code(self.predictor_, c).labels)]
         if self.predictor_.codebook.multilabel:
-            rows = zip(probabilities, blank, strict=True)
-            return [None if none else self.classes_[row > 0.5].tolist() for row, none in rows]
-        labels = self.classes_[probabilities.argmax(1)]
-        return np.where(blank, np.array(None), labels) if blank.any() else labels
+            return labels
+        array = np.empty(len(labels), object if None in labels else self.classes_.dtype)
+        array[:] = labels
+        return array
+
+    def classify(
+        self, texts: Texts, labels: Iterable[Any] | None = None, threshold: float = THRESHOLD
+    ) -> pd.DataFrame:
+        """label, p_<class>.., status and confidence, as `convpgds predict`. A Series' index stays.
+
+        The status is `unsure` below `threshold`, and `other` for a text unlike every class. A text
+        that has one of `labels`, as `fit` takes them, keeps it.
+        """
+        check_is_fitted(self)
+        if not 0 <= threshold <= 1:
+            raise UserError(f"threshold is {threshold}, and must be from 0 to 1.")
+        documents = as_documents(texts, None if labels is None else name_labels(labels).rows)
+        tables = []
+        for chunk in frames.in_chunks(documents, self.predictor_.codebook, with_labels=True):
+            coded = code(self.predictor_, chunk, keep_labels=True)
+            table = predictions(self.predictor_, chunk, coded, threshold).drop(columns="id")
+            tables.append(
+                table.assign(label=pd.Series(self._as_values(coded.labels), dtype=object))
+            )
+        table = pd.concat(tables, ignore_index=True)
+        return table.set_axis(texts.index) if isinstance(texts, pd.Series) else table
 
     @_also_x_and_y
     def score(self, texts: Texts, labels: Iterable[Any], sample_weight: Any = None) -> float:
-        """Accuracy on the texts that have a label and get a class, as in `convpgds evaluate`.
+        """Accuracy on the texts that have a label and a known word, as in `convpgds evaluate`.
 
         With several labels, all must be right.
         """
-        predicted = name_labels(self.predict(texts), marks=False).rows
+        chunks, predictor = self._chunks(texts), self.predictor_
+        guesses = [
+            own for c in chunks for own in predictor.labels(predictor.probabilities(c, c.test))
+        ]
+        predicted = name_labels(self._as_values(guesses), marks=False).rows
         pairs = list(zip(name_labels(labels).rows, predicted, strict=True))
         if n := sum(given is not None and guess is None for given, guess in pairs):
             note = f"The score leaves out labelled texts with no known word: {n:,}."
@@ -293,6 +322,19 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
         if request.trainer.strategy == "ddp":
             raise UserError("ConvPGDS runs in one process. For trainer=ddp, use `convpgds train`.")
         return request
+
+    def _as_values(self, labels: list[Labels]) -> list[Any]:
+        """The user's own values for the names of classes: lists, with several labels a document."""
+        codebook = self.predictor_.codebook
+        places = {codebook.classes[number]: place for place, number in enumerate(self._order)}
+        values = self.classes_.tolist()
+
+        def of(names: tuple[str, ...]) -> Any:
+            ordered = sorted(names, key=lambda name: places.get(name, len(places)))
+            own = [values[places[name]] if name in places else name for name in ordered]
+            return own if codebook.multilabel else own[0]
+
+        return [None if names is None else of(names) for names in labels]
 
     def _adopt(self, predictor: Predictor, values: list[Any]) -> None:
         """`values` are the user's labels, in the model's order. scikit-learn wants them sorted."""

@@ -10,7 +10,7 @@ from convpgds.config.plan import Plan
 from convpgds.config.schema import from_plain, keys_of, to_plain
 from convpgds.errors import UserError
 from convpgds.features import latent
-from convpgds.labels import spreading, supervision
+from convpgds.labels import tied
 from convpgds.training import finishing, fitting, planning
 from convpgds.training.preparation import plan_run
 from convpgds.training.run import train
@@ -82,8 +82,8 @@ def test_a_plan_is_stored_whole_and_its_decisions_are_no_settings():
 def test_a_run_does_each_piece_of_work_once(tmp_path, monkeypatch):
     watched = (
         (latent, "latent_analysis"),
-        (spreading, "vectors_for"),
-        (supervision, "spread"),
+        (tied, "outsiders"),
+        (finishing, "teach_classes"),
         (finishing, "describe_themes"),
         (fitting, "read_checkpoint"),
     )

@@ -14,6 +14,7 @@ from convpgds import ConvPGDS
 from convpgds.cli.main import main
 from convpgds.errors import UserError
 from convpgds.labels.seeds import check_seeds, find_seeds, parse_seeds, read_seeds
+from tests.features.encoders import Lexicon
 from tests.training.newsroom import SUBJECTS, keep_labels, newsroom
 from tests.training.tiny import (
     assert_same_runs,
@@ -54,13 +55,12 @@ def test_a_file_reads_the_same_however_it_is_typed(written, tmp_path):
     [
         ("", "a line for each theme"),
         ("game\nteam", "a line for each theme"),
-        ("sport:", "has no seeds"),
         ("sport: [a]\nsport: [b]", "twice"),
         ("sport: [a]\nSport: [b]", "twice"),
         ("themes:\n  sport: [a]", "left margin"),
         ("sport: [[a, b]]", "plain list"),
         ("sport: " + "a " * 200, "add commas"),
-        ("\n".join(f"t{n}: a" for n in range(201)), "limit is 200"),
+        ("\n".join(f"t{n}: a" for n in range(501)), "limit is 500"),
     ],
     ids=lambda value: value[:20],
 )
@@ -109,6 +109,37 @@ def test_seeds_alone_predict_and_their_names_keep_their_type(tmp_path):
     assert model.score(texts, [list(SEEDS).index(name) for name in truth]) > 0.9
     model.save(tmp_path / "model.ckpt")
     assert (ConvPGDS.load(tmp_path / "model.ckpt").predict(texts) == model.predict(texts)).all()
+
+
+@pytest.mark.parametrize(
+    "encoder",
+    [None, Lexicon({name: " ".join(own) for name, own in SUBJECTS.items()})],
+    ids=["words", "meaning"],
+)
+def test_a_name_or_a_sentence_stands_for_seeds(encoder):
+    seeds = {"team": None, "markets": "Whatever concerns profit, or stocks.", "orbit": []}
+    model = ConvPGDS(seeds=seeds, n_themes=3, sentence_encoder=encoder).fit(TEXTS)
+    texts, truth, _ = newsroom(90, seed=1)
+    names = dict(zip(SEEDS, seeds, strict=True))
+    assert model.score(texts, [names[name] for name in truth]) > 0.9
+
+
+def test_a_name_that_nothing_is_like_is_refused():
+    with pytest.raises(UserError, match="Nothing in the text is like 'zzz'"):
+        ConvPGDS(seeds={"team": None, "zzz": None}, n_themes=2).fit(TEXTS)
+
+
+def test_seeds_that_cover_part_of_the_text_leave_the_rest_unlabelled(tmp_path):
+    seeds = {name: SEEDS[name] for name in ("sport", "science")}
+    ConvPGDS(seeds=seeds, n_themes=3).fit(TEXTS).save(tmp_path / "model.ckpt")
+    model, (texts, truth, _) = ConvPGDS.load(tmp_path / "model.ckpt"), newsroom(150, seed=1)
+    table = model.classify(texts)
+    other = (table["status"] == "other").groupby(pd.Series(truth) == "markets").mean()
+    assert other[True] > 0.8
+    assert other[False] < 0.1
+    assert (table["label"].isna() == (table["status"] == "other")).all()
+    assert model.predict(texts).tolist() == table["label"].tolist()
+    assert model.classify(texts, ["sport"] * 150)["label"].eq("sport").all()
 
 
 def test_one_seeded_theme_stands_beside_free_ones_and_a_seed_is_never_background():

@@ -1,8 +1,10 @@
-"""Few labels: a theme for each class where classes follow subjects, and a head where they don't."""
+"""Few labels: one route, with a theme for each class and a cross-validated classifier."""
 
+from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -12,15 +14,12 @@ from convpgds.config.overrides import load_settings
 from convpgds.config.request import Request
 from convpgds.errors import UserError
 from convpgds.evaluation.classification import calibration_error
-from convpgds.features.reading import Reading
 from convpgds.features.sample import Sample
 from convpgds.inference.held import HeldSampler
 from convpgds.labels.supervision import Supervision
-from convpgds.labels.tying import Trial, try_themes
-from convpgds.text import Document, encode
-from convpgds.training.preparation import plan_run
+from convpgds.training.preparation import build, plan_run
 from tests.training.newsroom import SUBJECTS, keep_labels, newsroom
-from tests.training.tiny import assert_same_runs, corpus_of, last_of, metrics_in, write_csv
+from tests.training.tiny import assert_same_runs, best_of, corpus_of, last_of, metrics_in, write_csv
 
 TEXTS, TRUTH, MOODS = newsroom(300, seed=0)
 
@@ -37,10 +36,11 @@ def test_subjects_get_themes():
     assert (settings.model.themes, settings.inference.method) == (3, "gibbs")
 
 
-def test_a_mood_that_cuts_across_subjects_keeps_the_head():
-    settings = planned(keep_labels(MOODS, 30))
-    assert (settings.tie_themes, settings.model.themes) == (False, 0)
-    assert settings.inference.method == "hybrid"
+def test_a_mood_that_cuts_across_subjects_is_learned_by_the_same_route():
+    model = ConvPGDS().fit(TEXTS, keep_labels(MOODS, 30))
+    texts, _, moods = newsroom(150, seed=1)
+    assert model.predictor_.plan.tie_themes
+    assert model.score(texts, moods) > 0.85
 
 
 @pytest.mark.parametrize(
@@ -74,26 +74,46 @@ def test_more_labels_of_one_class_do_not_swell_it_and_labels_hold():
     rows = zip(TEXTS, labels + [None] * 150, strict=True)
     corpus = corpus_of(rows, test_share=0, validation_share=0)
     sample = Sample.of_training(corpus)
-    classes = Supervision(sample, [], tied=True).classes.argmax(1)[np.argsort(sample.rows)]
+    classes = Supervision(sample, [], tied=True).lesson.memberships.argmax(1)[
+        np.argsort(sample.rows)
+    ]
     names = np.array(corpus.codebook.classes)[classes]
     assert (TRUTH[0], names[0]) == ("markets", "science")
     assert (names == TRUTH).mean() > 0.95
 
 
-def test_many_rare_classes_do_not_pass_for_too_few_labels():
+def test_a_classs_only_label_is_learned_but_never_hidden():
     labels = TRUTH[:30] + [f"rare {j}" for j in range(20)] + [None] * 250
     corpus = corpus_of(zip(TEXTS, labels, strict=True), test_share=0, validation_share=0)
-    trial = try_themes(Supervision(Sample.of_training(corpus), [], tied=True))
-    assert len(trial.by_themes) == 30
+    lesson = Supervision(Sample.of_training(corpus), [], tied=True).lesson
+    assert (lesson.labelled.sum(), (lesson.folds >= 0).sum()) == (50, 30)
 
 
-@pytest.mark.parametrize(
-    ("by_themes", "by_linear", "tied"),
-    [(20, 14, True), (20, 20, False), (24, 24, False), (27, 29, True), (27, 30, False)],
-)
-def test_themes_must_win_clearly_or_draw_with_a_good_score(by_themes, by_linear, tied):
-    right = [np.arange(32) < n for n in (by_themes, by_linear)]
-    assert Trial(*right, commonest=0.5).favours_themes == tied
+def test_a_hidden_label_has_no_say_in_its_own_score():
+    corpus = corpus_of(zip(TEXTS, keep_labels(TRUTH, 5), strict=True), test_share=0)
+    lesson = Supervision(Sample.of_training(corpus), [], tied=True).lesson
+    hidden = next(lesson.hidden_sets())
+    swapped = np.where(hidden[:, None], np.roll(lesson.marks, 1, axis=1), lesson.marks)
+    first, second = (
+        each.hiding(hidden).opinions(lesson.inputs.take(hidden))
+        for each in (lesson, replace(lesson, marks=swapped))
+    )
+    np.testing.assert_array_equal(first, second)
+
+
+def test_proportions_come_from_the_text_and_not_from_the_labels():
+    texts, truth, _ = newsroom(900, seed=2)
+    rows = [j for j, name in enumerate(truth) if name == "sport" or j < 60]
+    texts, truth = [texts[j] for j in rows], [truth[j] for j in rows]
+    assert ConvPGDS().fit(texts, keep_labels(truth, 3)).score(texts, truth) > 0.95
+
+
+def test_several_labels_a_document():
+    tags = [[subject, mood] for subject, mood in zip(TRUTH, MOODS, strict=True)]
+    model = ConvPGDS().fit(TEXTS, tags[:60] + [None] * 240)
+    texts, truth, moods = newsroom(150, seed=1)
+    assert model.predictor_.plan.tie_themes
+    assert model.score(texts, [list(pair) for pair in zip(truth, moods, strict=True)]) > 0.7
 
 
 @pytest.mark.parametrize("n", [1, 8])
@@ -110,25 +130,42 @@ def test_few_labels_classify_new_text_and_explain_it(n):
     assert set(why.phrases["text"][0].lower().split()) & set(SUBJECTS[why.label])
 
 
-def test_the_probe_reads_the_mean_of_each_words_odds_and_no_sample():
-    predictor = ConvPGDS().fit(TEXTS, keep_labels(TRUTH, 2)).predictor_
-    documents = [Document(str(j), text) for j, text in enumerate([TEXTS[0], "", TEXTS[1]])]
-    corpus = encode(documents, predictor.codebook)
-    model, batch = predictor.model.globals, corpus.batch(corpus.test)
-    bounds = batch.entry_offsets[batch.document_offsets].tolist()
-    reading = Reading(predictor.reader, batch)
-    for j in 0, 2:
-        words = batch.words[bounds[j] : bounds[j + 1]]
-        rates = [model.filters[word].sum(0) * model.factor_weights.sum(0) for word in words]
-        expected = sum(each / each.sum() for each in rates) / len(words)
-        torch.testing.assert_close(reading.word_proportions[j], expected)
-    assert reading.word_proportions[1].tolist() == pytest.approx(
-        [1 / predictor.n_filters] * len(expected)
-    )
-    plain = predictor.probe.linear.scores(reading.word_proportions.sqrt().numpy())
+def test_the_classifier_that_is_shipped_is_the_one_that_is_validated():
+    corpus = corpus_of(zip(TEXTS, keep_labels(TRUTH, 4), strict=True), test_share=0)
+    request = load_settings(Request, ["data=file"])
+    supervision = plan_run(request, corpus)[1]
+    lesson, sample = supervision.lesson, supervision.sample
+    expected = lesson.opinions(lesson.inputs) @ lesson.cross_validate(sample.copies)[0]
+    predictor = build(plan_run(request, corpus)[0], supervision)[0].finished()
     with patch.object(HeldSampler, "infer", side_effect=AssertionError):
-        for rows in corpus.test, corpus.test[1:2], corpus.test[:0]:
-            torch.testing.assert_close(predictor.logits(corpus, rows), plain[rows])
+        np.testing.assert_allclose(predictor.logits(corpus, sample.rows), expected, atol=1e-4)
+
+
+def test_every_label_is_scored_and_learned_and_its_row_keeps_it(tmp_path):
+    labels = keep_labels(TRUTH, 5)
+    labels[0] = "science"  # against its text
+    data = write_csv(tmp_path / "news.csv", zip(TEXTS, labels, strict=True))
+    copy = write_csv(tmp_path / "copy.csv", zip(TEXTS, labels, strict=True))
+    assert main(["train", f"data.path={data}", f"out={tmp_path}/run", "data.workers=1"]) == 0
+    metrics, ckpt = metrics_in(tmp_path / "run"), f"ckpt={best_of(tmp_path / 'run')}"
+    assert metrics["cross_validation/accuracy"] == pytest.approx(14 / 15)
+    assert metrics["cross_validation/tfidf_accuracy_low"] < metrics["cross_validation/accuracy"]
+    assert "test/accuracy" not in metrics
+
+    def coded(path, *more):
+        out = tmp_path / "coded.csv"
+        assert (
+            main(["predict", ckpt, f"data.path={path}", f"out={out}", "overwrite=true", *more]) == 0
+        )
+        return pd.read_csv(out)
+
+    assert coded(data).loc[0, ["label", "confidence", "status"]].tolist() == ["science", 1, "ok"]
+    assert coded(copy, "keep_labels=true")["confidence"][0] == 1
+    table = coded(copy, "threshold=0.95")
+    np.testing.assert_allclose(table["confidence"], table.filter(like="p_").max(axis=1), 1e-5)
+    assert table["confidence"][0] < 1
+    assert 0 < (table["status"] == "unsure").sum() < len(table)
+    assert ((table["status"] == "unsure") == (table["confidence"] < 0.95)).all()
 
 
 @pytest.mark.slow

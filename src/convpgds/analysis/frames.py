@@ -26,33 +26,24 @@ DIRECTIONS = {"forward": "next", "backward": "previous"}
 """Each chain, and the sentence that it leads to."""
 
 
-def in_chunks(documents: Iterable[Document], codebook: Codebook) -> Iterator[Corpus]:
+def in_chunks(
+    documents: Iterable[Document], codebook: Codebook, with_labels: bool = False
+) -> Iterator[Corpus]:
     """Any number of documents in bounded memory. No documents give one empty chunk."""
     stream = iter(documents)
-    yield encode(list(islice(stream, DOCUMENTS_IN_A_CHUNK)), codebook)
+    yield encode(list(islice(stream, DOCUMENTS_IN_A_CHUNK)), codebook, with_labels)
     while chunk := list(islice(stream, DOCUMENTS_IN_A_CHUNK)):
-        yield encode(chunk, codebook)
+        yield encode(chunk, codebook, with_labels)
 
 
 def topic_columns(predictor: Predictor, prefix: str = "topic") -> list[str]:
     return [f"{prefix}_{k}" for k in range(predictor.n_filters)]
 
 
-def predictions(predictor: Predictor, corpus: Corpus) -> pd.DataFrame:
-    """id, label, p_<class>.., status. Several labels are joined as the training data's were."""
-    probabilities = predictor.probabilities(corpus, np.arange(len(corpus)))
-    table = pd.DataFrame(probabilities, columns=[f"p_{c}" for c in predictor.codebook.classes])
-    separator = predictor.plan.data.label_separator or ";"
-    chosen = predictor.labels(probabilities)
-    labels = [None if names is None else separator.join(names) for names in chosen]
-    table.insert(0, "label", pd.Series(labels, dtype="string"))
-    return _with_id_and_status(table, corpus)
-
-
 def embeddings(predictor: Predictor, corpus: Corpus) -> pd.DataFrame:
     """id, topic_<k>.., status. Each row's proportions sum to 1."""
     proportions = predictor.proportions(corpus, np.arange(len(corpus)))
-    return _with_id_and_status(pd.DataFrame(proportions, columns=topic_columns(predictor)), corpus)
+    return with_id_and_status(pd.DataFrame(proportions, columns=topic_columns(predictor)), corpus)
 
 
 def theme_columns(predictor: Predictor, level: str = "themes") -> list[str]:
@@ -75,7 +66,7 @@ def theme_table(
         columns[noun] = pd.array(ids, "Int64").take(first, allow_fill=True)
         columns[f"{noun}_name"] = pd.array(titles, "string").take(first, allow_fill=True)
     shares = pd.DataFrame(levels[LEVELS.index(level)].shares, columns=names)
-    table = _with_id_and_status(pd.concat([pd.DataFrame(columns), shares], axis=1), corpus, rows)
+    table = with_id_and_status(pd.concat([pd.DataFrame(columns), shares], axis=1), corpus, rows)
     table.loc[table["theme"].isna() & table["status"].isin(["ok", "truncated"]), "status"] = (
         NO_THEME
     )
@@ -95,7 +86,7 @@ def labelled_at(level: str, table: pd.DataFrame, predictor: Predictor) -> pd.Dat
     return with_names(table.assign(theme=parents), predictor)
 
 
-def _with_id_and_status(
+def with_id_and_status(
     table: pd.DataFrame, corpus: Corpus, rows: np.ndarray | None = None
 ) -> pd.DataFrame:
     rows = np.arange(len(corpus)) if rows is None else rows

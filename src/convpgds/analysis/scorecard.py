@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from convpgds.analysis.held_out import scorable, to_leave_out
+from convpgds.analysis.held_out import is_training_corpus, scorable, to_leave_out
 from convpgds.analysis.theme_scores import theme_scores
 from convpgds.evaluation.classification import (
     calibration_error,
@@ -44,6 +44,8 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
     metrics = shape_scores(filters, predictor.usage) | coherence_scores(filters, corpus, reference)
     metrics |= perplexity_scores(predictor, corpus, part, settings.perplexity_tokens)
     metrics |= theme_scores(predictor, corpus, part)
+    if is_training_corpus(predictor, corpus):
+        metrics |= prefixed("cross_validation/", predictor.cross_validation)
 
     labelled, _, n_unreadable = scorable(predictor, corpus, indices)
     if n_unreadable and predictor.can_classify:

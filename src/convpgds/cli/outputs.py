@@ -25,12 +25,15 @@ OF_THE_PARTS = ["min_tokens", "documents", "labelled", "validation_share", "test
 OF_THE_PARTS += ["validation_documents", "test_documents"]
 
 
-def read_chunks(settings: WithData, predictor: Predictor) -> Iterator[Corpus]:
-    """Every row of the new data, a chunk at a time, with labels and splits ignored."""
+def read_chunks(
+    settings: WithData, predictor: Predictor, with_labels: bool = False
+) -> Iterator[Corpus]:
+    """Every row of the new data, a chunk at a time, with splits ignored."""
     refuse_unused(settings, predictor, "data", OF_THE_PARTS, "every row is used")
-    data = replace(new_data(settings, predictor, ["id"]), label=None, split=None)
+    data = new_data(settings, predictor, ["id", "label"] if with_labels else ["id"])
+    data = replace(data, label=data.label if with_labels else None, split=None)
     with tqdm(unit=" rows", disable=None, leave=False) as progress:
-        for chunk in in_chunks(read_documents(data), predictor.codebook):
+        for chunk in in_chunks(read_documents(data), predictor.codebook, with_labels):
             yield chunk
             progress.update(len(chunk))
 
@@ -40,6 +43,7 @@ def write_rows(
     settings: WithData,
     predictor: Predictor,
     tabulate: Callable[[Predictor, Corpus], pd.DataFrame],
+    with_labels: bool = False,
 ) -> None:
     """`tabulate` gives a row, with a `status`, for each document. `data.keep` follows it."""
     refuse_unused(settings, predictor, "data", ("time", "group"), "data.keep copies a column")
@@ -47,7 +51,7 @@ def write_rows(
     kept = [str(column) for column in settings.data.keep]
 
     def frames() -> Iterator[pd.DataFrame]:
-        for chunk in read_chunks(settings, predictor):
+        for chunk in read_chunks(settings, predictor, with_labels):
             frame = tabulate(predictor, chunk)
             statuses.update(frame["status"])
             yield with_kept(frame, chunk, chunk.test, kept)

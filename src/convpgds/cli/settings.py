@@ -12,7 +12,7 @@ from convpgds.config.schema import Command, Config, inherit, keys_of, to_plain
 from convpgds.errors import UserError
 from convpgds.io.runs import newest
 from convpgds.io.staging import folder_of
-from convpgds.io.validation import Count, Names, Place, Text, Whole, ending
+from convpgds.io.validation import Count, Names, Place, Share, Text, Whole, ending
 from convpgds.text.settings import DataSettings
 
 Json = Annotated[Place, ending(".json")]
@@ -146,12 +146,14 @@ class Evaluate(WithEvaluation):
 class Predict(WithData):
     """convpgds predict ckpt=runs/reviews/checkpoints/best.ckpt data.path=new.csv out=classes.csv
 
-    A row for each input row: id, label, p_<class>.., status (ok, empty, no_known_words, truncated).
-    Columns are named as in training, unless you say otherwise. Labels and splits are ignored, and
-    the checkpoint decides how text becomes tokens.
+    A row for each input row: id, label, p_<class>.., status and confidence. The status is ok,
+    unsure, other (unlike every class), truncated, empty or no_known_words. Columns are named as in
+    training, unless you say otherwise. The checkpoint decides how text becomes tokens.
     """
 
     out: Place  # .csv, .tsv or .parquet
+    threshold: Share = 0.5  # a row of less confidence is unsure
+    keep_labels: bool | None = None  # a row keeps its own label; null does so in training's file
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,6 +11,7 @@ Version 4 is a dictionary of:
 - `seen`: a record for each `seen.Seen`, or None where that is unknown, as in versions 1 to 3
 - `vectors`: the `Provenance` of the vectors that the model reads; versions 1 to 3 have none
 - `text_classifier`: the state of any `TextClassifier`; versions 1 to 3 have none
+- `scope`, `cross_validation`: of tied classes, any `Scope` and the scores; likewise
 - `progress`: the step, the current draw and all else that only resuming needs; or None
 """
 
@@ -35,6 +36,7 @@ from convpgds.kernels import load_kernels
 from convpgds.kernels.devices import backend_on
 from convpgds.labels.classifiers import Probe
 from convpgds.labels.linear import Linear
+from convpgds.labels.scope import Scope
 from convpgds.labels.text_classifier import TextClassifier
 from convpgds.networks.assembly import Model
 from convpgds.text import Codebook, Corpus
@@ -47,6 +49,7 @@ Content = dict[str, Any]
 _FIELDS = {"config", "codebook", "word_counts", "fingerprint", "model", "usage", "temperature"}
 _FIELDS |= {"probe", "progress"}
 _LATER_FIELDS = {"themes", "probe_reads_words", "seen", "vectors", "text_classifier"}
+_LATER_FIELDS |= {"scope", "cross_validation"}
 _FIELDS |= _LATER_FIELDS
 # With its own mark, Lightning opens the file too.
 _MARKS = {"format": KIND, "format_version": VERSION, "pytorch-lightning_version": "2.6.0"}
@@ -73,6 +76,8 @@ def to_content(predictor: Predictor, progress: dict[str, Any] | None) -> Content
         "seen": [each._asdict() for each in predictor.seen or ()] or None,
         "vectors": predictor.source.provenance.state(),
         "text_classifier": predictor.text_classifier and predictor.text_classifier.state(),
+        "scope": predictor.scope and predictor.scope.state(),
+        "cross_validation": predictor.cross_validation,
         "progress": progress,
     }
 
@@ -162,6 +167,9 @@ def to_predictor(
         [Theme.from_plain(record) for record in content["themes"]],
         seen=content["seen"] and [Seen(**record) for record in content["seen"]],
         source=source or Source(provenance_of(content), device=encoding_device(backend)),
+        scope=content["scope"]
+        and Scope.from_state(content["scope"], len(codebook.classes), plan.vector_size),
+        cross_validation=content["cross_validation"],
         text_classifier=content["text_classifier"]
         and TextClassifier.from_state(
             content["text_classifier"], len(codebook.classes), plan.vector_size

@@ -21,6 +21,7 @@ from convpgds.fitted.seen import Seen
 from convpgds.fitted.topics import describe_topics
 from convpgds.kernels.interface import Kernels
 from convpgds.labels.classifiers import Classifier, HeadClassifier, Probe, Sum
+from convpgds.labels.scope import Scope
 from convpgds.labels.text_classifier import TextClassifier
 from convpgds.networks.assembly import Model
 from convpgds.text import Codebook, Corpus
@@ -49,6 +50,8 @@ class Predictor:
     seen: list[Seen] | None = None  # by training, and then by each update; None is unknown
     source: Source = WORDS_ALONE  # of the vectors that `model.meaning` and `text_classifier` read
     text_classifier: TextClassifier | None = None  # is added to any head, and displaces the probe
+    scope: Scope | None = None  # of classes that are tied to themes
+    cross_validation: dict[str, float] = field(default_factory=dict)  # the scores of those
 
     def __post_init__(self) -> None:
         if self.model.encoder is not None:
@@ -68,7 +71,7 @@ class Predictor:
         return Reader(self.model, self.kernels, evaluation, rate, self.source)
 
     @property
-    def _classifying(self) -> Reader:
+    def classifying(self) -> Reader:
         """A probe that reads only words is spared the sentence encoder."""
         by_words = self.model.head is None and self.probe is not None and self.probe.reads_words
         return (
@@ -153,11 +156,11 @@ class Predictor:
 
     def logits(self, corpus: Corpus, indices: np.ndarray) -> Tensor:
         """[n, classes], calibrated."""
-        return self._classifying.gather(corpus, indices, self.require_classifier().logits)
+        return self.classifying.gather(corpus, indices, self.require_classifier().logits)
 
     def probabilities(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
         """[n, classes], with NaN where no word is known."""
-        return self._classifying.gather(corpus, indices, self.probabilities_of).numpy()
+        return self.classifying.gather(corpus, indices, self.probabilities_of).numpy()
 
     def probabilities_of(self, reading: Reading) -> Tensor:
         logits = self.require_classifier().logits(reading).double()

@@ -14,8 +14,10 @@ ROUNDS = 12
 LABEL_VOICES = 8.0  # a labelled text shapes its class as this many others do
 SIZES = 1.15  # nats for a nat of a class's learned size; over 1, or a large class stays split
 LEAST_RIVALS, CLASSES_A_RIVAL = 3, 4
-SURPRISE = 3.5  # nats: how unlikely it must be that a class's examples all missed a part of it
+SURPRISE = 3.2  # nats: how unlikely it must be that a class's examples all missed a part of it
 STRAYS = 0.3  # of the examples that a part of a class would hold, which a rival may
+# Labels are few, so one that strays counts for much. A rival may hold more if it is further away.
+COSINES, STRAY_LABELS = (0.35, 0.6), (0.55, 0.15)
 _DIRECTIONS_A_GROUP, _LEAST_DIRECTIONS = 2, 8
 
 
@@ -44,9 +46,10 @@ def settle_classes(
 def with_free_groups(
     views: Views, examples: np.ndarray, guidance: Guidance, n_free: int, key: int = 0
 ) -> np.ndarray:
-    """[n, G + n_free]. Free groups start at the clusters that are furthest from `examples` [n, G]."""
+    """[n, G + n_free]. Free groups start at the clusters furthest from `examples` [n, G]."""
     n_groups = examples.shape[1] + n_free
     points = views.points(max(_DIRECTIONS_A_GROUP * n_groups, _LEAST_DIRECTIONS))
+    points = normalize(points - points.mean(0))
     centres = normalize(examples.T @ points)
     if n_free:
         search = KMeans(min(n_groups, len(points)), n_init=2, max_iter=20, random_state=key % 2**32)
@@ -71,6 +74,10 @@ def outsiders(
     unheld = softmax(log_evidence(views, groups), axis=1)[:, n_classes:]
     taken = (classes * views.voices[:, None]).T @ groups[:, n_classes:]  # [C, rivals]
     parts = taken / (taken + (views.voices @ groups[:, :n_classes])[:, None] + 1)
-    counts = examples.sum(0)
-    shunned = examples.sum(1) @ unheld < STRAYS * counts @ parts
+    counts, strays = examples.sum(0), np.full(n_rivals, STRAYS)
+    if views.vectors is not None and guidance.held.any():
+        centres = normalize(groups.T @ views.vectors)
+        nearest = (centres[n_classes:] @ centres[:n_classes].T).max(1)
+        strays = np.interp(nearest, COSINES, STRAY_LABELS)
+    shunned = examples.sum(1) @ unheld < strays * (counts @ parts)
     return groups[:, n_classes:] @ (shunned & (-counts @ np.log1p(-parts) > SURPRISE))

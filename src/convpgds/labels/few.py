@@ -23,9 +23,14 @@ from convpgds.labels.logistic import Inputs, fit_weights, losses
 FOLDS = 5
 PROBE_PENALTY, STUDENT_PENALTY = 0.05, 0.1
 PROBE_PULL = 0.3  # of the probe's logits, in the mixture
+TIMID_BY_WORDS = 1.5  # without vectors the mixture is less sure than it is right
 HINT_WORTH = 8.0  # labels that a class's seeds or name count as, in the probe
 # The student's weight, the probe's and a shift for several labels, before any label is hidden.
-USUAL_BLEND, BLEND_SPREAD = np.array([0.5, 0.1, 0.0]), np.array([0.15, 0.3, 2.0])
+FOR_SUBJECTS, ACROSS_SUBJECTS = np.array([0.55, 0.4, 0.0]), np.array([0.05, 1.5, 0.0])
+BLEND_SPREAD = np.array([0.08, 0.3, 2.0])
+# The student's mean recall beyond chance, at which it earns no trust and full trust.
+NO_SKILL, FULL_SKILL = 0.2, 0.45
+_LABELS_OF_GOOD_FAITH = 4
 
 
 @dataclass(frozen=True)
@@ -84,10 +89,13 @@ class Lesson:
     @cached_property
     def student(self) -> np.ndarray:
         """[U + d + 1, C]"""
-        counts = np.maximum(self.voices, LABEL_VOICES * self.labelled) * self.owners.sum(0).clip(0, 1)
+        counts = np.maximum(self.voices, LABEL_VOICES * self.labelled) * self.owners.sum(0).clip(
+            0, 1
+        )
         if self.balanced and not self.several:
             counts = _evened(counts, self.guesses)
-        return fit_weights(self.inputs, self.guesses, counts, STUDENT_PENALTY, self.several)
+        weights = fit_weights(self.inputs, self.guesses, counts, STUDENT_PENALTY, self.several)
+        return weights if self.views.vectors is not None else TIMID_BY_WORDS * weights
 
     def opinions(self, inputs: Inputs) -> np.ndarray:
         """[m, C, 3] the logits that a blend weighs."""
@@ -118,18 +126,15 @@ class Lesson:
     def cross_validate(self, copies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The blend [3], and logits [J, C] of each fold's documents that owe nothing to its labels.
 
-        Each class's labels count as its share of the collection, by the documents' `copies` [J].
+        The classes' sizes count each document's `copies` [J].
         """
         opinions, scored = np.zeros((*self.marks.shape, 3), np.float32), self.folds >= 0
         for hidden in self.hidden_sets():
             opinions[hidden] = self.hiding(hidden).opinions(self.inputs.take(hidden))
-        counts = np.ones(len(scored))
-        if not self.several:
-            sizes = 1 if self.balanced else copies @ self.guesses
-            counts = self.marks @ (sizes / self.marks[scored].sum(0).clip(1))
+        sizes = np.ones(self.marks.shape[1]) if self.balanced else copies @ self.guesses
 
         def blend(rows: np.ndarray) -> np.ndarray:
-            return fit_blend(opinions[rows], self.marks[rows], counts[rows], self.several)
+            return fit_blend(opinions[rows], self.marks[rows], sizes, self.several)
 
         logits = np.zeros(self.marks.shape, np.float32)
         for hidden in self.hidden_sets():
@@ -147,18 +152,38 @@ class Lesson:
 
 
 def fit_blend(
-    opinions: np.ndarray, targets: np.ndarray, counts: np.ndarray, several: bool
+    opinions: np.ndarray, targets: np.ndarray, sizes: np.ndarray, several: bool
 ) -> np.ndarray:
-    """[3] the likeliest, under a normal prior. Uneven `counts` [m] are worth fewer than m labels."""
-    counts = counts * counts.sum() / ((counts**2).sum() + 1e-12)
+    """[3] the likeliest for hidden `targets` [m, C], under a prior with heavy tails.
+
+    As far as the student is trusted, each class's labels count as its learned size [C] does.
+    """
+    trust, counts = _trust(opinions[..., 0], targets), np.ones(len(targets))
+    if len(targets) and not several:
+        by_size = targets @ (sizes / targets.sum(0).clip(1))
+        counts = 1 - trust + trust * by_size / by_size.mean()
+        counts *= counts.sum() / (counts**2).sum()  # uneven counts are worth fewer labels
+    usual = trust * FOR_SUBJECTS + (1 - trust) * ACROSS_SUBJECTS
 
     def cost(blend: np.ndarray) -> tuple[float, np.ndarray]:
         each, slopes = losses(opinions @ blend, targets, several)
-        away = (blend - USUAL_BLEND) / BLEND_SPREAD
-        gradient = np.einsum("m,mc,mck->k", counts, slopes, opinions) + away / BLEND_SPREAD
-        return counts @ each + away @ away / 2, gradient
+        away = (blend - usual) / BLEND_SPREAD
+        gradient = np.einsum("m,mc,mck->k", counts, slopes, opinions)
+        gradient += 9 * away / (8 + away**2) / BLEND_SPREAD  # Student's t with 8 degrees
+        return counts @ each + 4.5 * np.log1p(away**2 / 8).sum(), gradient
 
-    return minimize(cost, USUAL_BLEND, jac=True, bounds=[(0.01, None), (0, None), (None, None)]).x
+    return minimize(cost, usual, jac=True, bounds=[(0.01, None), (0, None), (None, None)]).x
+
+
+def _trust(logits: np.ndarray, targets: np.ndarray) -> float:
+    """From 0, where the student's `logits` [m, C] find no class better than chance, to 1."""
+    found = targets[np.arange(len(targets)), logits.argmax(1)] > 0
+    sizes, chance, n = targets.sum(0), 1 / targets.shape[1], len(targets)
+    recall = np.average(found @ targets / sizes.clip(1), weights=sizes.clip(max=1) + 1e-9)
+    skill = (n * (recall - chance) / (1 - chance) + _LABELS_OF_GOOD_FAITH) / (
+        n + _LABELS_OF_GOOD_FAITH
+    )
+    return float(np.interp(skill, (NO_SKILL, FULL_SKILL), (0, 1)))
 
 
 def _evened(counts: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -75,7 +75,9 @@ def _listed(given: Any, place: str) -> list[str]:
 def find_seeds(seeds: Seeds, corpus: Corpus) -> list[Found]:
     """Each seed, tokenised as the documents were. A phrase may not cross a sentence's end."""
     written = [(theme, text) for theme, texts in seeds.items() for text in texts]
-    phrases = [corpus.codebook.word_numbers(tokens_of(text, corpus.codebook)) for _, text in written]
+    phrases = [
+        corpus.codebook.word_numbers(tokens_of(text, corpus.codebook)) for _, text in written
+    ]
     known = {place: words for place, words in enumerate(phrases) if len(words) and words.all()}
     holders = [[corpus.train[:0]] for _ in phrases]
     for block in in_blocks(corpus, corpus.train, n_filters=3) if known else ():

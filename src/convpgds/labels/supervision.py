@@ -13,8 +13,8 @@ from convpgds.features.tfidf import Matrix
 from convpgds.labels.class_mixture import Guidance, with_free_groups
 from convpgds.labels.few import Lesson
 from convpgds.labels.hints import Hints, check_described, find_hints
+from convpgds.labels.scaling import Scaling
 from convpgds.labels.seeds import Found, Seeds, descriptions_of
-from convpgds.labels.word_classifier import Scaling
 from convpgds.text import Corpus
 from convpgds.text.batches import labelled_part
 
@@ -105,7 +105,9 @@ class Supervision:
         marks = corpus.targets(rows)
         if not corpus.codebook.multilabel:
             marks = marks[:, None] == np.arange(len(corpus.codebook.classes))
-        keys, texts = np.unique(corpus.content_keys[np.r_[rows, self.sample.rows]], return_inverse=True)
+        keys, texts = np.unique(
+            corpus.content_keys[np.r_[rows, self.sample.rows]], return_inverse=True
+        )
         sums = np.zeros((len(keys), marks.shape[1]), np.float32)
         np.add.at(sums, texts[: len(rows)], marks)
         means = sums / np.bincount(texts[: len(rows)], minlength=len(keys)).clip(1)[:, None]

@@ -1,6 +1,6 @@
-"""The classifier of a model whose themes are tied to its classes, with its cross-validated scores."""
+"""For classes that are tied to themes: their classifier, its scope and its scores."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,26 +14,37 @@ from convpgds.labels.class_mixture import outsiders
 from convpgds.labels.few import STUDENT_PENALTY
 from convpgds.labels.linear import fit_linear
 from convpgds.labels.logistic import fit_weights
+from convpgds.labels.scope import Scope
 from convpgds.labels.supervision import Supervision
-from convpgds.labels.word_classifier import WordClassifier
+from convpgds.labels.text_classifier import TextClassifier
 from convpgds.text.batches import targets_of
 from convpgds.themes.mixture import cosines_to_centres
 
 REMOTEST = 0.01  # of the collection: a text further from every class than these is off-topic
 
 
-def tied_classifier(supervision: Supervision) -> WordClassifier:
-    """It learns from the sample alone, so the themes' sampler does not change it."""
-    lesson, sample = supervision.lesson, supervision.sample
-    blend, logits = lesson.cross_validate(sample.copies)
-    weights = np.hstack([lesson.weights(blend), _outside_weights(supervision)])
-    classifier = supervision.scaling.classifier(weights)
-    if (vectors := supervision.documents[1]).size:
-        centres = normalize(lesson.guesses.T @ vectors).astype(np.float32)
-        nearest = cosines_to_centres(vectors, lesson.guesses, np.ones(len(vectors))).max(1)
-        floor = float(np.quantile(nearest, REMOTEST))
-        classifier = replace(classifier, centres=torch.from_numpy(centres), least_cosine=floor)
-    return replace(classifier, scores=_scores(supervision, torch.from_numpy(logits)))
+class Taught(NamedTuple):
+    classifier: TextClassifier
+    scope: Scope
+    scores: dict[str, float]  # by cross-validation; none without labels
+
+
+def teach_classes(supervision: Supervision) -> Taught:
+    """From the sample alone, so the themes' sampler changes none of it."""
+    lesson = supervision.lesson
+    blend, logits = lesson.cross_validate(supervision.sample.copies)
+    classifier = supervision.scaling.classifier(lesson.weights(blend))
+    return Taught(classifier, _scope(supervision), _scores(supervision, torch.from_numpy(logits)))
+
+
+def _scope(supervision: Supervision) -> Scope:
+    guesses, vectors = supervision.lesson.guesses, supervision.documents[1]
+    centres, floor = (guesses.T @ vectors).astype(np.float32), 0.0
+    if vectors.size:
+        nearest = cosines_to_centres(vectors, guesses, np.ones(len(vectors))).max(1)
+        centres, floor = normalize(centres), float(np.quantile(nearest, REMOTEST))
+    rivals = supervision.scaling.classifier(_outside_weights(supervision))
+    return Scope(rivals, torch.from_numpy(centres), floor)
 
 
 def _outside_weights(supervision: Supervision) -> np.ndarray:

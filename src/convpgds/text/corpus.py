@@ -145,6 +145,13 @@ class Corpus:
         _, first, copies = np.unique(keys[order], return_index=True, return_counts=True)
         return indices[order[first]], copies
 
+    def labels_of(self, row: int) -> tuple[str, ...]:
+        """One document's labels as written."""
+        first, stop = self._store["label_offsets"][row : row + 2]
+        return tuple(
+            self.label_names[number] for number in self._store["labels"][first:stop].tolist()
+        )
+
     def words_of(self, row: int) -> np.ndarray:
         """int32 [tokens] one document's words."""
         return self._words_at(np.arange(*self._store.token_offsets[row : row + 2]))

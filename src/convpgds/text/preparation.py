@@ -42,9 +42,11 @@ def prepare_documents(
     return _corpus(store, settings, seed, codebook)
 
 
-def encode(documents: Sequence[Document], codebook: Codebook) -> Corpus:
-    """Documents to predict or embed: all in the test part, with labels and splits ignored."""
-    bare = (Document(row.id, row.text, columns=row.columns, vector=row.vector) for row in documents)
+def encode(documents: Sequence[Document], codebook: Codebook, with_labels: bool = False) -> Corpus:
+    """Documents to predict or embed: all in the test part, with their splits ignored."""
+    bare = (
+        replace(row, split=None, labels=row.labels if with_labels else None) for row in documents
+    )
     store = store_in_memory(bare, codebook.tokenizer, workers=1)
     everything = np.arange(len(store), dtype=np.int64)
     split = Split(everything[:0], everything[:0], everything, store["labelled"])

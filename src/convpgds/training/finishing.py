@@ -11,7 +11,7 @@ from convpgds.inference.held import HeldSampler
 from convpgds.io import progress
 from convpgds.labels.probe import labelled_probe
 from convpgds.labels.supervision import Supervision
-from convpgds.labels.tied import tied_probe
+from convpgds.labels.tied import teach_classes
 from convpgds.text import Corpus
 from convpgds.text.batches import sample_by_tokens
 from convpgds.themes.description import blank_themes, describe_themes
@@ -28,8 +28,9 @@ def finish(predictor: Predictor, supervision: Supervision) -> Predictor:
         predictor = described(predictor.remembering(corpus), supervision.sample)
     if not plan.tie_themes:
         return with_labelled_probe(predictor, corpus)
-    balanced = plan.loss.class_weights == "balanced"
-    return replace(predictor, probe=tied_probe(predictor.reader, supervision, balanced))
+    with progress.stage("Teaching the classifier"):
+        classifier, scope, scores = teach_classes(supervision)
+    return replace(predictor, text_classifier=classifier, scope=scope, cross_validation=scores)
 
 
 def described(predictor: Predictor, sample: Sample, quick: int | None = None) -> Predictor:

@@ -54,7 +54,7 @@ def ties_themes(request: Request, corpus: Corpus, seeded: set[str]) -> bool:
 
 
 def parts_to_learn(request: Request, corpus: Corpus) -> tuple[str, ...]:
-    """The held-out parts whose labels are too few to spare. One that the user asked for stays out."""
+    """The held-out parts whose labels are too few to spare. Any that the user chose stay out."""
     asked = {
         "validation": request.chose("data.validation_share", "data.validation_documents"),
         "test": request.chose("data.test_share", "data.test_documents", "data.labelled"),

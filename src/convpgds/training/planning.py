@@ -21,7 +21,7 @@ from convpgds.errors import UserError
 from convpgds.features.sample import Sample
 from convpgds.inference.settings import InferenceSettings
 from convpgds.labels.seeds import Seeds
-from convpgds.labels.supervision import Supervision
+from convpgds.labels.supervision import Supervision, taught_rows
 from convpgds.model.settings import MAX_FILTERS
 from convpgds.text import Corpus
 from convpgds.text.batches import labelled_part
@@ -48,8 +48,8 @@ class Numbers(NamedTuple):
     noise: bool = False
 
 
-def make_plan(request: Request, supervision: Supervision, seeds: Seeds, why: list[str]) -> Plan:
-    """What the user chose stands. `why` gives the reasons for the choices already made."""
+def make_plan(request: Request, supervision: Supervision, seeds: Seeds) -> Plan:
+    """What the user chose stands."""
     corpus = supervision.sample.corpus
     loss = _loss(request, corpus)
     may_have_head = loss != "unsupervised" and not supervision.tied
@@ -57,7 +57,7 @@ def make_plan(request: Request, supervision: Supervision, seeds: Seeds, why: lis
     n_leaves = numbers.subthemes or numbers.themes
     usual = {} if request.resume else _usual(request, supervision.sample, n_leaves, may_have_head)
     method = usual.get("inference.method", request.inference.method)
-    provenance = supervision.sample.source.provenance
+    provenance, why = supervision.sample.source.provenance, _of_few_labels(supervision)
     if provenance.size or provenance.name:
         why = [*why, f"The themes learn from {'words and ' * bool(provenance.size)}{provenance}."]
     decided = {
@@ -143,6 +143,15 @@ def _numbers(request: Request, supervision: Supervision, seeded: bool) -> Number
     finer = min(count_subthemes(len(sample.voices)), room // FILTERS_A_LEAF)
     one_level = finer <= n or noise or request.start == "random" or _has_labels(sample.corpus)
     return Numbers(n, 0 if one_level else finer, chosen, noise)
+
+
+def _of_few_labels(supervision: Supervision) -> list[str]:
+    n = len(taught_rows(supervision.sample.corpus, ("train", *supervision.also_learned)))
+    reason = (
+        f"{n:,} labels are scored by cross-validation and then all learned from "
+        "(tie_themes=false trains a head)."
+    )
+    return [reason] * bool(supervision.tied and n)
 
 
 def _reasons(numbers: Numbers, corpus: Corpus) -> list[str]:

@@ -1,5 +1,7 @@
 """From a request to a plan, and from that to a Lightning module and its data module."""
 
+from collections.abc import Sequence
+
 from convpgds.analysis.dates import read_times
 from convpgds.config.plan import Plan
 from convpgds.config.request import Request
@@ -11,15 +13,14 @@ from convpgds.io import progress
 from convpgds.kernels.keys import derive
 from convpgds.labels.named_themes import add_seed_prior
 from convpgds.labels.seeds import Seeds, find_seeds
-from convpgds.labels.supervision import Supervision
+from convpgds.labels.supervision import Supervision, taught_rows
 from convpgds.networks.assembly import Model, import_modules
 from convpgds.text import Corpus, prepare
-from convpgds.text.batches import labelled_part
 from convpgds.training.data import TextDataModule
 from convpgds.training.distributed import in_turn
 from convpgds.training.encoder_choice import choose_source
 from convpgds.training.graphed import GraphedHybrid, check_graphable
-from convpgds.training.label_route import may_tie, ties_themes, with_seeds
+from convpgds.training.label_route import parts_to_learn, ties_themes, with_seeds
 from convpgds.training.learner import Learner
 from convpgds.training.methods import METHODS
 from convpgds.training.objective import balance_classes
@@ -49,23 +50,24 @@ def decide(
     seeds: Seeds,
     encoder: Choice | None = None,
     resumed: Provenance | None = None,
+    also_learned: Sequence[str] | None = None,
 ) -> tuple[Plan, Supervision]:
     """The plan, and the sample that it rests on, from what `with_seeds` gives.
 
-    `encoder` and `resumed` are as `choose_source` takes them.
+    `encoder` and `resumed` are as `choose_source` takes them. A resumed run keeps `also_learned`.
     """
     corpus = as_read(request, corpus, seeds)
     found = find_seeds(seeds, corpus)
     also = [corpus.distinct(seed.documents)[0][:HOLDERS_A_SEED] for seed in found]
-    also += [labelled_part(corpus, corpus.train)] * may_tie(request, corpus)
-    sample = Sample.of_training(corpus, also)
-    tied, why = ties_themes(request, if_tied := Supervision(sample, found, tied=True))
-    supervision = if_tied if tied else Supervision(sample, found, tied=False)
+    learned: tuple[str, ...] = ()
+    if tied := ties_themes(request, corpus, set(seeds)):
+        learned = parts_to_learn(request, corpus) if also_learned is None else tuple(also_learned)
+        also.append(taught_rows(corpus, ("train", *learned)))
     has_themes = bool(tied or seeds or request.model.themes)
     source = choose_source(request, corpus, has_themes, encoder, resumed)
-    if source is not sample.source:
-        supervision = Supervision(Sample.of_training(corpus, also, source), found, tied)
-    return make_plan(request, supervision, seeds, why), supervision
+    sample, balanced = Sample.of_training(corpus, also, source), bool(request.loss.class_weights)
+    supervision = Supervision(sample, found, tied, seeds, learned, balanced)
+    return make_plan(request, supervision, seeds), supervision
 
 
 def plan_run(request: Request, corpus: Corpus) -> tuple[Plan, Supervision]:

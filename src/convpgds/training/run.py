@@ -81,7 +81,8 @@ def running(
         say(corpus.summary())
         with progress.stage("Planning"):
             resumed = provenance_of(resume.content) if resume else None
-            plan, supervision = decide(request, corpus, seeds, encoder, resumed)
+            learned = plan_of(resume.content).also_learned if resume else None
+            plan, supervision = decide(request, corpus, seeds, encoder, resumed, learned)
         corpus = supervision.sample.corpus
         say(plan.describe())
         try:
