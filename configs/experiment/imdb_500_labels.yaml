@@ -4,6 +4,7 @@ defaults:
   - override /data: imdb
   - override /loss: semi_supervised
 
+text_classifier: false
 data: {labelled: 500}
 model: {filters: 64}
 encoder: {word_dropout: 0.2}

@@ -4,6 +4,7 @@ defaults:
   - override /data: imdb
   - override /loss: supervised
 
+text_classifier: false
 data: {vocabulary_size: 10000, batch_size: 50}
 model: {filters: 64}
 encoder: {word_dropout: 0.05}

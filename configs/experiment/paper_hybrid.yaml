@@ -4,6 +4,7 @@ defaults:
   - override /inference: hybrid
 
 start: random
+text_classifier: false
 word_vectors: null
 data: {batch_size: 25}
 model: {filter_prior: 0.05}

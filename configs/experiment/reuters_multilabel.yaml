@@ -4,6 +4,7 @@ defaults:
   - override /data: reuters
   - override /loss: supervised
 
+text_classifier: false
 data: {multilabel: true}
 model: {filters: 100}
 loss: {adversarial: 0.3}

@@ -67,7 +67,7 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
     others, as the command takes them: `["data.stop_words=english"]`. With `"out=DIR"` among them,
     the run's checkpoints and TensorBoard events are kept. `n_themes` may be "auto". `seeds` maps
     a theme's name to a few words or phrases, or names such a YAML file; it can stand for labels.
-    `sentence_encoder` reads meaning for the themes: "auto", a Hugging Face model, a folder, any
+    `sentence_encoder` reads the texts' meaning: "auto", a Hugging Face model, a folder, any
     object with `encode(texts)`, or None for words alone.
 
     >>> texts = ["Loved it. Great fun.", "Dull plot. Awful acting.", "Great acting."] * 10

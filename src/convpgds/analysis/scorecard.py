@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import numpy as np
 import torch
 
-from convpgds.analysis.held_out import scorable, to_leave_out
+from convpgds.analysis.held_out import is_training_corpus, scorable, to_leave_out
 from convpgds.analysis.theme_scores import theme_scores
 from convpgds.evaluation.classification import (
     calibration_error,
@@ -17,7 +16,9 @@ from convpgds.evaluation.perplexity import masked_perplexity
 from convpgds.fitted.predictor import Predictor
 from convpgds.fitted.topics import shape_scores
 from convpgds.io.storage import write_json
-from convpgds.labels.baseline import baseline_scores
+from convpgds.labels.baseline import fit_baseline
+from convpgds.labels.classifiers import Classifier, Sum
+from convpgds.labels.text_classifier import TextClassifier
 from convpgds.text import Corpus
 from convpgds.text.batches import (
     sample_by_tokens,
@@ -33,7 +34,8 @@ Metrics = dict[str, float]
 def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
     """Scores on the test part; or on the validation part, if `evaluation.part` says so.
 
-    In other data than training's, what the model has already seen is left out.
+    With no test labels, the validation part scores the classes. In other data than training's,
+    what the model has already seen is left out.
     """
     settings, filters = predictor.plan.evaluation, predictor.model.globals.filters
     part = settings.part
@@ -44,8 +46,15 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
     metrics = shape_scores(filters, predictor.usage) | coherence_scores(filters, corpus, reference)
     metrics |= perplexity_scores(predictor, corpus, part, settings.perplexity_tokens)
     metrics |= theme_scores(predictor, corpus, part)
+    if not corpus.labelled[indices].any() and is_training_corpus(predictor, corpus):
+        part = "validation"
+    return metrics | class_scores(predictor, corpus, part)
 
-    labelled, _, n_unreadable = scorable(predictor, corpus, indices)
+
+def class_scores(predictor: Predictor, corpus: Corpus, part: str) -> Metrics:
+    """The classifier's, those of its parts alone, and the baseline's, on the same documents."""
+    metrics: Metrics = {}
+    labelled, _, n_unreadable = scorable(predictor, corpus, getattr(corpus, part))
     if n_unreadable and predictor.can_classify:
         metrics[f"{part}/unscored_no_known_words"] = n_unreadable
     if not len(labelled) or not predictor.can_classify:
@@ -53,22 +62,30 @@ def evaluate(predictor: Predictor, corpus: Corpus) -> Metrics:
     targets = targets_of(corpus, labelled)
     if predictor.plan.seed_words and targets.min() == len(corpus.codebook.classes):
         return metrics  # the seeds' names are not the labels' at all
-    classifiers = predictor.require_classifier(), predictor.probe or predictor.require_classifier()
-    logits, by_probe = predictor.reader.gather(
+    classifier = predictor.require_classifier()
+    parts: dict[str, Classifier] = {"probe": predictor.probe} if predictor.probe else {}
+    if isinstance(classifier, Sum):
+        parts |= {"head": classifier.first, "text_classifier": classifier.second}
+    classifiers = classifier, *parts.values()
+    logits, *by_parts = predictor.reader.gather(
         corpus, labelled, lambda reading: torch.stack([c.logits(reading) for c in classifiers], 1)
     ).unbind(1)
     metrics |= prefixed(f"{part}/", classification_scores(logits, targets))
     metrics[f"{part}/calibration_error"] = calibration_error(logits, targets)
-    if predictor.probe is not None:
-        metrics[f"{part}/probe_accuracy"] = float(correct(by_probe, targets).double().mean())
-    if settings.baseline and np.any(corpus.labelled[corpus.train]):
-        options = (
-            predictor.plan.loss.class_weights,
-            predictor.plan.trainer.enable_progress_bar,
-        )
-        scores = baseline_scores(corpus, labelled, *options)
+    for name, own in zip(parts, by_parts, strict=True):
+        metrics[f"{part}/{name}_accuracy"] = float(correct(own, targets).double().mean())
+    if predictor.plan.evaluation.baseline and (baseline := _baseline(predictor, corpus)):
+        scores = baseline.scores(corpus, labelled)
         metrics |= prefixed("baseline/tfidf_", classification_scores(scores, targets))
     return metrics
+
+
+def _baseline(predictor: Predictor, corpus: Corpus) -> TextClassifier | None:
+    """Training's own; or, for a model that kept none, one from any training labels here."""
+    if predictor.baseline is not None or not corpus.labelled[corpus.train].any():
+        return predictor.baseline
+    plan = predictor.plan
+    return fit_baseline(corpus, plan.loss.class_weights, plan.trainer.enable_progress_bar)
 
 
 def save_metrics(out: Path, metrics: Metrics, corpus: Corpus) -> None:

@@ -54,6 +54,11 @@ def _main_subthemes(theme: Theme) -> str:
     return f"Subthemes: {'; '.join(listed)}"
 
 
+def format_classes(phrases: dict[str, list[str]]) -> str:
+    lines = (f"  {name}: {' | '.join(own)}" for name, own in phrases.items())
+    return "\n".join(["Each class's most telling phrases:", *map(printable, lines)])
+
+
 def format_topics(usage: Usage, top: int) -> str:
     """The heaviest topics, each with its id, its share of the text and its best phrases."""
     lines = ["  topic  weight  phrases"]

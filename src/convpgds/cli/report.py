@@ -3,7 +3,7 @@
 import numpy as np
 
 from convpgds.cli.columns import COMPARED, OF_A_ROW
-from convpgds.cli.display import warn
+from convpgds.cli.display import format_metrics, warn
 from convpgds.cli.inputs import corpus_if_any, with_predictor
 from convpgds.cli.settings import Report
 from convpgds.errors import UserError, check_count
@@ -44,6 +44,10 @@ def run(settings: Report, predictor: Predictor) -> None:
     write_report(settings.out, contents, settings.title)
     for note in contents.notes:
         warn(note)
+    names = f"{contents.scores.part}/", "baseline/tfidf_"
+    starts = tuple(f"{name}{score}" for name in names for score in ("accuracy", "macro_f1"))
+    if scores := {k: v for k, v in contents.scores.metrics.items() if k.startswith(starts)}:
+        print(format_metrics(scores))
     print(f"Open {settings.out}")
     if paths:
         figures = {paths[name]: figure for name, figure in draw_all(contents)}

@@ -52,6 +52,10 @@ class Plan(RunSettings):
         themes = f"{model.themes} themes{finer} and " if model.themes else ""
         what = f"{_MODELS[model.directions]} with {themes}{model.filters} filters"
         plan = f"The plan: {what}, by {self.inference.method}. {_CLASSIFIERS[self.classifier]}"
+        if self.has_head and self.text_classifier:
+            plan += (
+                f" A linear model of the words{' and vectors' * bool(self.vector_size)} joins it."
+            )
         return "\n".join([*self.reasons, plan])
 
     def __post_init__(self) -> None:

@@ -109,7 +109,8 @@ class RunSettings(Checked):
     start: Literal["word_clusters", "random"] = "word_clusters"
     word_vectors: Text | None = "corpus"  # null; a GloVe or word2vec file; hf:NAME on Hugging Face
     tie_themes: bool | None = None  # a theme for each class; null where a few labels gain by it
-    # reads meaning for the themes: auto, a Hugging Face model, a folder, or null for words alone
+    text_classifier: bool = True  # add a linear model of words and meaning to the head's logits
+    # reads meaning for themes and classes: auto, a Hugging Face model, a folder, or null for none
     sentence_encoder: Text | None = "auto"
     patience: Count | None = 3  # stop after this many checks without a lower loss; null never
     # stop once a step moves less than this share of themes' words

@@ -10,7 +10,7 @@ Version 4 is a dictionary of:
 - `themes`: a record for each `themes.Theme`; version 1 has none, and 2 and 3 no subthemes or counts
 - `seen`: a record for each `seen.Seen`, or None where that is unknown, as in versions 1 to 3
 - `vectors`: the `Provenance` of the vectors that the model reads; versions 1 to 3 have none
-- `text_classifier`: the state of any `TextClassifier`; versions 1 to 3 have none
+- `text_classifier`, `baseline`: the state of any `TextClassifier`; versions 1 to 3 have none
 - `progress`: the step, the current draw and all else that only resuming needs; or None
 """
 
@@ -46,7 +46,7 @@ Content = dict[str, Any]
 
 _FIELDS = {"config", "codebook", "word_counts", "fingerprint", "model", "usage", "temperature"}
 _FIELDS |= {"probe", "progress"}
-_LATER_FIELDS = {"themes", "probe_reads_words", "seen", "vectors", "text_classifier"}
+_LATER_FIELDS = {"themes", "probe_reads_words", "seen", "vectors", "text_classifier", "baseline"}
 _FIELDS |= _LATER_FIELDS
 # With its own mark, Lightning opens the file too.
 _MARKS = {"format": KIND, "format_version": VERSION, "pytorch-lightning_version": "2.6.0"}
@@ -73,6 +73,7 @@ def to_content(predictor: Predictor, progress: dict[str, Any] | None) -> Content
         "seen": [each._asdict() for each in predictor.seen or ()] or None,
         "vectors": predictor.source.provenance.state(),
         "text_classifier": predictor.text_classifier and predictor.text_classifier.state(),
+        "baseline": predictor.baseline and predictor.baseline.state(),
         "progress": progress,
     }
 
@@ -162,8 +163,9 @@ def to_predictor(
         [Theme.from_plain(record) for record in content["themes"]],
         seen=content["seen"] and [Seen(**record) for record in content["seen"]],
         source=source or Source(provenance_of(content), device=encoding_device(backend)),
-        text_classifier=content["text_classifier"]
-        and TextClassifier.from_state(
-            content["text_classifier"], len(codebook.classes), plan.vector_size
-        ),
+        **{
+            name: TextClassifier.from_state(content[name], len(codebook.classes), plan.vector_size)
+            for name in ("text_classifier", "baseline")
+            if content[name]
+        },
     )

@@ -25,6 +25,8 @@ def _to_version_4(content: dict[str, Any]) -> None:
     """The config becomes a `Plan`. Which texts the model saw is unknown, as are themes' counts."""
     content.setdefault("seen", None)
     content.setdefault("text_classifier", None)
+    content.setdefault("baseline", None)
+    content["config"].setdefault("text_classifier", False)
     content["themes"] = [{"count": None, "subthemes": []} | each for each in content["themes"]]
     config, classes = content["config"], content["codebook"]["classes"]
     if "vectors" not in content:  # an encoder only started the themes, which then read words alone

@@ -49,6 +49,7 @@ class Predictor:
     seen: list[Seen] | None = None  # by training, and then by each update; None is unknown
     source: Source = WORDS_ALONE  # of the vectors that `model.meaning` and `text_classifier` read
     text_classifier: TextClassifier | None = None  # is added to any head, and displaces the probe
+    baseline: TextClassifier | None = None  # learned from the same labels, to score beside it
 
     def __post_init__(self) -> None:
         if self.model.encoder is not None:

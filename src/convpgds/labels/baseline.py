@@ -5,24 +5,25 @@ from sklearn.svm import LinearSVC
 from torch import Tensor
 
 from convpgds.evaluation.classification import correct
-from convpgds.features.tfidf import TfIdf
+from convpgds.features.tfidf import Terms, TfIdf
 from convpgds.labels.linear import tune_linear
+from convpgds.labels.text_classifier import TextClassifier, most_pairs
 from convpgds.text import Corpus
 from convpgds.text.batches import labelled_part, sample_documents, targets_of
 
 MAX_DOCUMENTS = 100_000
 
 
-def baseline_scores(
-    corpus: Corpus, indices: np.ndarray, class_weights: str | None = None, show_bar: bool = False
-) -> Tensor:
-    """[n, classes] margins for `indices`. Validation chooses C, and whether word pairs are used."""
+def fit_baseline(
+    corpus: Corpus, class_weights: str | None = None, show_bar: bool = False
+) -> TextClassifier:
+    """Its scores are margins. Validation chooses C, and whether word pairs are used."""
     train = sample_documents(labelled_part(corpus, corpus.train), MAX_DOCUMENTS)
     validation = labelled_part(corpus, corpus.validation)
     targets = targets_of(corpus, validation)
     candidates = []
     for bigrams in (False, True) if len(validation) else (False,):
-        tfidf = TfIdf(corpus, bigrams)
+        tfidf = TfIdf(corpus, bigrams, most_pairs(corpus))
         examples = tfidf.fit_transform(train), targets_of(corpus, train)
         held_out = tfidf.transform(validation)
         fit = tune_linear(
@@ -35,4 +36,11 @@ def baseline_scores(
         )
         candidates.append((int(correct(fit.scores(held_out), targets).sum()), tfidf, fit))
     _, tfidf, fit = max(candidates, key=lambda candidate: candidate[0])
-    return fit.scores(tfidf.transform(indices))
+    return TextClassifier(Terms.of(tfidf), fit)
+
+
+def baseline_scores(
+    corpus: Corpus, indices: np.ndarray, class_weights: str | None = None, show_bar: bool = False
+) -> Tensor:
+    """[n, classes] margins for `indices`."""
+    return fit_baseline(corpus, class_weights, show_bar).scores(corpus, indices)

@@ -1,13 +1,14 @@
 """Self-training: a linear teacher spreads a few labels over the unlabelled documents.
 
-The teacher reads TF-IDF and its latent directions, which it learns from all the training text. It
-only supplies targets: predictions come from the head, which reads nothing but w.
+The teacher reads TF-IDF and its latent directions, which it learns from all the training text, and
+any vectors. It only supplies targets, for the head and for the text classifier.
 
 A text's leading directions follow its subjects, which may not be the classes. So a first guess
 weighs each term by how much it tells the classes apart, and the directions are found again.
 """
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -27,15 +28,17 @@ from convpgds.features.tfidf import TfIdf, spread_of
 from convpgds.features.word_vectors import VECTOR_SIZE
 from convpgds.labels.calibration import fit_temperature
 from convpgds.labels.linear import Features, fit_linear
+from convpgds.labels.text_classifier import both_views
 from convpgds.text import Corpus
 from convpgds.text.batches import labelled_part, sample_documents, targets_of
 
 MAX_DOCUMENTS = 75_000  # with labels, and as many again without
 LATENT_SIZE = 64
+MEANING_SIZE = 128  # the vectors' leading directions
 FOCUSED_TERMS = 100_000  # the commonest, which bounds the second analysis
 TRUSTED_SHARE = 0.8
 _GUESS_WEIGHT = 0.05  # of a trusted guess, against a label
-_MARGIN_SCALE = 5.0  # about the logit that a margin of 1 is worth
+MARGIN_SCALE = 5.0  # about the logit that a margin of 1 is worth
 _SHARPENING = 3.0  # soft guesses teach the head the teacher's doubts, and it learns less
 
 
@@ -44,11 +47,16 @@ class Guesses(NamedTuple):
     probabilities: Tensor  # [n, classes]
 
 
+_GUESSES: WeakKeyDictionary[Sample, Guesses] = WeakKeyDictionary()  # a run asks at start and end
+
+
 def guess_labels(sample: Sample) -> Guesses:
     """Class probabilities for the unlabelled training documents."""
-    corpus = sample.corpus
-    probabilities = to_probabilities(_SHARPENING * teach(sample), corpus.codebook.multilabel)
-    return Guesses(torch.from_numpy(_unlabelled(corpus)), probabilities)
+    if sample not in _GUESSES:
+        corpus = sample.corpus
+        probabilities = to_probabilities(_SHARPENING * teach(sample), corpus.codebook.multilabel)
+        _GUESSES[sample] = Guesses(torch.from_numpy(_unlabelled(corpus)), probabilities)
+    return _GUESSES[sample]
 
 
 def _unlabelled(corpus: Corpus) -> np.ndarray:
@@ -62,6 +70,8 @@ def teach(sample: Sample, scored: np.ndarray | None = None) -> Tensor:
     unlabelled, validation = _unlabelled(corpus), labelled_part(corpus, corpus.validation)
     unread = validation if scored is None else np.r_[validation, scored]
     terms = _features(corpus, np.r_[labelled, unlabelled], unread)
+    n_train = len(labelled) + len(unlabelled)
+    meaning = _by_meaning(sample, np.r_[labelled, unlabelled, unread], n_train)
     known, unknown, held_out, others = np.split(
         np.arange(terms.shape[0]), np.cumsum([len(labelled), len(unlabelled), len(validation)])
     )
@@ -71,17 +81,17 @@ def teach(sample: Sample, scored: np.ndarray | None = None) -> Tensor:
     def fit(features: Features, rows: np.ndarray, targets: Tensor, strength: float) -> Tensor:
         """Logits of every row, from a fit to `rows`."""
         svm = LinearSVC(C=strength, class_weight="balanced", random_state=0)
+        features = both_views(features, meaning)
         weights = np.where(rows < len(labelled), 1.0, _GUESS_WEIGHT)
         linear = fit_linear(svm, features[rows], targets, n_classes, sample_weight=weights)
-        return _MARGIN_SCALE * linear.scores(features)
+        return MARGIN_SCALE * linear.scores(features)
 
-    n_train = len(labelled) + len(unlabelled)
     logits = fit(_with_latent(terms, _by_subject(sample, terms), n_train), known, targets, 0.5)
     if not multilabel:
         focused = _by_class(terms, torch.cat([targets, logits[unknown].argmax(1)]).numpy())
         second = fit(_with_latent(terms, focused, n_train), known, targets, 0.5)
         # Given the latent coordinates again, the third teacher would only repeat the second.
-        trusted, guessed = _most_confident(second[unknown])
+        trusted, guessed = most_confident(second[unknown])
         third = fit(terms, np.r_[known, unknown[trusted]], torch.cat([targets, guessed]), 8.0)
         together = (second + third) / 2
         if not _clearly_better(logits[held_out], together[held_out], held_out_targets):
@@ -94,6 +104,16 @@ def _features(corpus: Corpus, train: np.ndarray, unread: np.ndarray) -> Features
     """TF-IDF with pairs, for `train` and then `unread`."""
     tfidf = TfIdf(corpus, bigrams=True)
     return sparse.vstack([tfidf.fit_transform(train), tfidf.transform(unread)], format="csr")
+
+
+def _by_meaning(sample: Sample, rows: np.ndarray, n_train: int) -> np.ndarray:
+    """[n, <= MEANING_SIZE] the documents' vectors, or no columns by words alone."""
+    if not sample.source.provenance.size:
+        return np.zeros((len(rows), 0))
+    vectors = sample.source.of_documents(sample.corpus, rows)
+    vectors -= vectors[:n_train].mean(0)
+    axes = np.linalg.eigh(vectors[:n_train].T @ vectors[:n_train])[1][:, ::-1]
+    return normalize(vectors @ axes[:, :MEANING_SIZE])
 
 
 def _by_subject(sample: Sample, terms: Features) -> np.ndarray:
@@ -128,7 +148,7 @@ def _clearly_better(logits: Tensor, others: Tensor, targets: Tensor) -> bool:
     return float(gains.mean()) > standard_error(gains) + 1e-9
 
 
-def _most_confident(scores: Tensor) -> tuple[np.ndarray, Tensor]:
+def most_confident(scores: Tensor) -> tuple[np.ndarray, Tensor]:
     """The rows that lead by the widest margin within each predicted class, and those classes."""
     top = scores.topk(2, dim=1)
     leads, classes = top.values[:, 0] - top.values[:, 1], top.indices[:, 0]

@@ -9,10 +9,20 @@ from scipy import sparse
 from torch import Tensor
 
 from convpgds.errors import UserError
-from convpgds.features.reading import Reader, Reading
+from convpgds.features.reading import LEAST_CELLS_A_TOKEN, Reader, Reading
+from convpgds.features.source import WORDS_ALONE, Source
 from convpgds.features.tfidf import Matrix, Terms
+from convpgds.kernels.batch import Batch
 from convpgds.labels.classifiers import Split, no_attention
 from convpgds.labels.linear import Linear
+from convpgds.text import Corpus
+from convpgds.text.batches import in_blocks
+
+_MOST_PAIR_WEIGHTS = 4_000_000  # over all classes, which bounds a checkpoint
+
+
+def most_pairs(corpus: Corpus) -> int:
+    return _MOST_PAIR_WEIGHTS // max(len(corpus.codebook.classes), 1)
 
 
 def both_views(terms: Matrix, vectors: np.ndarray) -> Matrix:
@@ -38,12 +48,26 @@ class TextClassifier:
         return self.linear.weights[:, len(self.terms.ids) :]
 
     def logits(self, reading: Reading) -> Tensor:
-        terms = self.terms.read(reading.batch.to("cpu"))
+        vectors = reading.vectors if self.by_meaning.numel() else None
+        return self._score(reading.batch.to("cpu"), vectors).to(reading.reader.device)
+
+    def scores(self, corpus: Corpus, rows: np.ndarray, source: Source = WORDS_ALONE) -> Tensor:
+        """[n, classes] `logits`, for a caller with no model."""
+        parts = [torch.zeros(0, len(self.linear.bias))]
+        for block in in_blocks(corpus, rows, LEAST_CELLS_A_TOKEN):
+            vectors = None
+            if self.by_meaning.numel():
+                vectors = torch.from_numpy(source.of_documents(corpus, block))
+            parts.append(self._score(corpus.batch(block), vectors))
+        return torch.cat(parts)
+
+    def _score(self, batch: Batch, vectors: Tensor | None) -> Tensor:
+        terms = self.terms.read(batch)
         used = np.unique(terms.indices)  # which spares a copy of all the weights
         logits = Linear(self.by_term[:, used], self.linear.bias).scores(terms[:, used])
-        if self.by_meaning.numel():
-            logits += (reading.vectors.double() @ self.by_meaning.double().T).float()
-        return logits.to(reading.reader.device)
+        if vectors is not None:
+            logits += (vectors.double() @ self.by_meaning.double().T).float()
+        return logits
 
     def split(self, reading: Reading, contrasts: Tensor) -> Split:
         """A word's share goes to the topics that write the word, as does its part of meaning."""

@@ -166,6 +166,8 @@ def _pool(
 
 def _scores(predictor: Predictor, corpus: Corpus | None, stored: Metrics | None) -> Scores:
     part, outcomes = predictor.plan.evaluation.part, None
+    if stored and "test/accuracy" not in stored and "validation/accuracy" in stored:
+        part = "validation"
     if corpus is None:
         return Scores(stored or {}, part)
     as_trained = corpus.fingerprint == predictor.fingerprint

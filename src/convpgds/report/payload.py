@@ -113,6 +113,7 @@ def _scores(contents: Contents) -> dict[str, Any]:
         "metrics": {name: value for name, value in metrics.items() if math.isfinite(value)},
         "part": part,
         "scored": n_scored,
+        "keptBaseline": contents.predictor.baseline is not None,
         "learned": n_learned,
         "unreadable": n_unreadable,
         "inPart": 0 if contents.corpus is None else len(getattr(contents.corpus, part)),

@@ -1,4 +1,4 @@
-"""What a trained model gains from its training text: phrases, described themes, and a probe."""
+"""What a trained model gains from its training text: phrases, described themes, and classifiers."""
 
 from dataclasses import replace
 
@@ -9,11 +9,15 @@ from convpgds.fitted.phrases import measure_usage
 from convpgds.fitted.predictor import Predictor
 from convpgds.inference.held import HeldSampler
 from convpgds.io import progress
+from convpgds.labels.baseline import fit_baseline
+from convpgds.labels.blending import blend
+from convpgds.labels.calibration import fit_temperature
+from convpgds.labels.classifiers import HeadClassifier
 from convpgds.labels.probe import labelled_probe
 from convpgds.labels.supervision import Supervision
 from convpgds.labels.tied import tied_probe
 from convpgds.text import Corpus
-from convpgds.text.batches import sample_by_tokens
+from convpgds.text.batches import labelled_part, sample_by_tokens, targets_of
 from convpgds.themes.description import blank_themes, describe_themes
 from convpgds.themes.sizes import with_sizes
 
@@ -26,10 +30,31 @@ def finish(predictor: Predictor, supervision: Supervision) -> Predictor:
     corpus, plan = supervision.sample.corpus, predictor.plan
     with progress.stage("Describing what was learned"):
         predictor = described(predictor.remembering(corpus), supervision.sample)
+    predictor = _with_text_classifiers(predictor, supervision.sample)
     if not plan.tie_themes:
         return with_labelled_probe(predictor, corpus)
     balanced = plan.loss.class_weights == "balanced"
     return replace(predictor, probe=tied_probe(predictor.reader, supervision, balanced))
+
+
+def _with_text_classifiers(predictor: Predictor, sample: Sample) -> Predictor:
+    """The baseline, and the classifier beside a head. What an earlier finish left is replaced."""
+    corpus, plan = sample.corpus, predictor.plan
+    head = predictor.model.head if plan.text_classifier else None
+    predictor = replace(predictor, text_classifier=None, baseline=None)
+    has_labels = plan.classifier and corpus.labelled[corpus.train].any()
+    if not has_labels or not (head or plan.evaluation.baseline):
+        return predictor
+    baseline = fit_baseline(corpus, plan.loss.class_weights, plan.trainer.enable_progress_bar)
+    predictor = replace(predictor, baseline=baseline if plan.evaluation.baseline else None)
+    if head is None:
+        return predictor
+    with progress.stage("Fitting the text classifier"):
+        rows = labelled_part(corpus, corpus.validation)
+        logits = predictor.reader.gather(corpus, rows, HeadClassifier(head, 1.0).logits)
+        temperature = fit_temperature(logits, targets_of(corpus, rows))
+        weight, beside, _ = blend(sample, logits / temperature, baseline, plan.loss)
+    return replace(predictor, temperature=temperature / weight, text_classifier=beside)
 
 
 def described(predictor: Predictor, sample: Sample, quick: int | None = None) -> Predictor:

@@ -59,7 +59,11 @@ def make_plan(request: Request, supervision: Supervision, seeds: Seeds, why: lis
     method = usual.get("inference.method", request.inference.method)
     provenance = supervision.sample.source.provenance
     if provenance.size or provenance.name:
-        why = [*why, f"The themes learn from {'words and ' * bool(provenance.size)}{provenance}."]
+        learners = "themes" if numbers.themes else "classes"
+        why = [
+            *why,
+            f"The {learners} learn from {'words and ' * bool(provenance.size)}{provenance}.",
+        ]
     decided = {
         "model.themes": numbers.themes,
         "model.subthemes": numbers.subthemes,
@@ -92,6 +96,12 @@ def as_read(request: Request, corpus: Corpus, seeds: Seeds) -> Corpus:
     if not (request.model.themes or seeds) or _has_labels(corpus):
         return corpus
     return corpus.without_filler(not any(map(is_non_answer, chain(*seeds.values()))))
+
+
+def blends(request: Request, corpus: Corpus) -> bool:
+    """Whether labels train a head with a text classifier beside it, unless they are tied."""
+    has_head = request.inference.method == "hybrid" and _loss(request, corpus) != "unsupervised"
+    return has_head and request.text_classifier
 
 
 def _loss(request: Request, corpus: Corpus) -> str:

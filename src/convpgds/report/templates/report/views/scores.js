@@ -48,7 +48,7 @@ function classifierCard({metrics, part}) {
     table("Accuracy", ["Classifier", data.multilabel ? "All labels right" : "Accuracy", "95% interval", "Macro-F1", "Micro-F1"], rows),
     remark(scoredOn(data.scores),
       " F1 balances what is missed against what is wrongly chosen: macro counts each class alike, and micro each label. ",
-      rows.length > 1 ? `The baseline counts words, and learned from ${scoredElsewhere() ? "the train part of this page's data" : "the same labels"}.` : "There is no baseline: it needs training labels in the same data, and evaluation.baseline=true."));
+      rows.length > 1 ? `The baseline counts words, and learned from ${scoredElsewhere() && !data.scores.keptBaseline ? "the train part of this page's data" : "the same labels"}.` : "There is no baseline: it needs training with labels and evaluation.baseline=true."));
 }
 
 function classCards({byClass, confusion, counted, nClasses}) {
