@@ -5,14 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from sklearn.preprocessing import normalize
-from sklearn.svm import LinearSVC
 from torch import Tensor
 
 from convpgds.evaluation.classification import calibration_error, classification_scores
-from convpgds.features.tfidf import TfIdf
+from convpgds.labels.baseline import fit_baseline
 from convpgds.labels.class_mixture import outsiders
 from convpgds.labels.few import STUDENT_PENALTY
-from convpgds.labels.linear import fit_linear
 from convpgds.labels.logistic import fit_weights
 from convpgds.labels.scope import Scope
 from convpgds.labels.supervision import Supervision
@@ -64,10 +62,8 @@ def _scores(supervision: Supervision, logits: Tensor) -> dict[str, float]:
     margins, weighting = torch.zeros_like(logits), "balanced" if lesson.balanced else None
     for hidden in lesson.hidden_sets():
         if len(shown := rows[lesson.labelled & ~hidden]):
-            tfidf, svm = TfIdf(corpus), LinearSVC(class_weight=weighting, random_state=0)
-            examples = tfidf.fit_transform(shown), targets_of(corpus, shown)
-            linear = fit_linear(svm, *examples, logits.shape[1])
-            margins[hidden] = linear.scores(tfidf.transform(rows[hidden]))
+            fit = fit_baseline(corpus, weighting, rows=shown)
+            margins[hidden] = fit.scores(corpus, rows[hidden])
     targets = targets_of(corpus, rows[scored])
     scores = classification_scores(logits[scored], targets)
     scores["calibration_error"] = calibration_error(logits[scored], targets)

@@ -59,7 +59,7 @@ class Contents:
     @property
     def notes(self) -> list[str]:
         """What the user's comparisons left out or could not do, unless it has been said."""
-        said, notes = list(self.corpus.warnings) if self.corpus else [], []
+        said, notes = list(self.corpus.warnings) if self.corpus else [], list[str]()
         for each in (each for each in self.comparisons if each["asked"]):
             new = [note for note in each["notes"] if not any(old.endswith(note) for old in said)]
             said, notes = said + new, notes + [f"{each['column']}: {note}" for note in new]
@@ -166,6 +166,8 @@ def _pool(
 
 def _scores(predictor: Predictor, corpus: Corpus | None, stored: Metrics | None) -> Scores:
     part, outcomes = predictor.plan.evaluation.part, None
+    if stored and "test/accuracy" not in stored and "validation/accuracy" in stored:
+        part = "validation"
     if corpus is None:
         return Scores(stored or {}, part)
     as_trained = corpus.fingerprint == predictor.fingerprint
