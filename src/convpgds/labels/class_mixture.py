@@ -17,7 +17,7 @@ LEAST_RIVALS, CLASSES_A_RIVAL = 3, 4
 SURPRISE = 3.2  # nats: how unlikely it must be that a class's examples all missed a part of it
 STRAYS = 0.3  # of the examples that a part of a class would hold, which a rival may
 # Labels are few, so one that strays counts for much. A rival may hold more if it is further away.
-COSINES, STRAY_LABELS = (0.35, 0.6), (0.55, 0.15)
+COSINES, STRAY_LABELS = (0.35, 0.6), (0.65, 0.2)
 _DIRECTIONS_A_GROUP, _LEAST_DIRECTIONS = 2, 8
 
 
@@ -61,7 +61,7 @@ def with_free_groups(
 
 
 def outsiders(
-    views: Views, classes: np.ndarray, examples: np.ndarray, guidance: Guidance
+    views: Views, classes: np.ndarray, examples: np.ndarray, labelled: bool
 ) -> np.ndarray:
     """[n] each text's membership of subjects that no class covers, given its `classes` [n, C].
 
@@ -70,14 +70,15 @@ def outsiders(
     """
     n_classes = classes.shape[1]
     n_rivals = max(LEAST_RIVALS, n_classes // CLASSES_A_RIVAL)
-    groups = with_free_groups(views, examples, guidance, n_rivals)
-    unheld = softmax(log_evidence(views, groups), axis=1)[:, n_classes:]
+    unguided = Guidance(np.zeros_like(classes), np.zeros_like(classes))  # or the test is rigged
+    groups = with_free_groups(views, examples, unguided, n_rivals)
+    drawn = softmax(log_evidence(views, groups), axis=1)[:, n_classes:]
     taken = (classes * views.voices[:, None]).T @ groups[:, n_classes:]  # [C, rivals]
     parts = taken / (taken + (views.voices @ groups[:, :n_classes])[:, None] + 1)
-    counts, strays = examples.sum(0), np.full(n_rivals, STRAYS)
-    if views.vectors is not None and guidance.held.any():
+    counts, strays = examples.sum(0), np.full(n_rivals, min(STRAY_LABELS) if labelled else STRAYS)
+    if labelled and views.vectors is not None:
         centres = normalize(groups.T @ views.vectors)
         nearest = (centres[n_classes:] @ centres[:n_classes].T).max(1)
         strays = np.interp(nearest, COSINES, STRAY_LABELS)
-    shunned = examples.sum(1) @ unheld < strays * (counts @ parts)
+    shunned = examples.sum(1) @ drawn < strays * (counts @ parts)
     return groups[:, n_classes:] @ (shunned & (-counts @ np.log1p(-parts) > SURPRISE))

@@ -29,11 +29,14 @@ def find_hints(
 ) -> Hints:
     counts, documents = sample.pieces
     hits, by_word = np.zeros((len(documents), len(names)), np.float32), counts.tocsc()
+    examples = np.zeros_like(hits)
     for seed in seeds:
         rows = by_word.indices[by_word.indptr[seed.word] : by_word.indptr[seed.word + 1]]
-        hits[rows, names.index(seed.theme)] += np.isin(documents[rows], seed.documents)
-    examples = hits / hits.sum(1, keepdims=True).clip(1)
-    hints = Hints(examples, SEED_ODDS * hits, examples.copy())
+        rows, column = rows[np.isin(documents[rows], seed.documents)], names.index(seed.theme)
+        hits[rows, column] += 1
+        examples[rows, column] += 1 / max(len(rows), 1)  # a common seed must not drown the others
+    examples /= examples.max(0, initial=1e-9)
+    hints = Hints(examples, SEED_ODDS * hits, hits / hits.sum(1, keepdims=True).clip(1))
     n_witnesses = max(int(_WITNESSES * len(documents) / max(len(names), 1)), 1)
     for name, cosines in zip(descriptions, _cosines(sample, descriptions), strict=True):
         column, order = names.index(name), np.argsort(-cosines, kind="stable")

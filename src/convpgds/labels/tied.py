@@ -49,7 +49,7 @@ def _outside_weights(supervision: Supervision) -> np.ndarray:
     """[U + d + 1, 1] for the log odds that a text is of a subject that no class covers."""
     lesson = supervision.lesson
     witnesses = lesson.held + supervision.hints.witnesses[:, : lesson.held.shape[1]]
-    outside = outsiders(lesson.views, lesson.memberships, witnesses, lesson.guidance)
+    outside = outsiders(lesson.views, lesson.memberships, witnesses, bool(lesson.labelled.any()))
     targets = lesson.by_document(outside[:, None])
     return fit_weights(lesson.inputs, targets, lesson.voices, STUDENT_PENALTY, several=True)
 
