@@ -108,6 +108,16 @@ def test_proportions_come_from_the_text_and_not_from_the_labels():
     assert ConvPGDS().fit(texts, keep_labels(truth, 3)).score(texts, truth) > 0.95
 
 
+def test_a_class_of_several_subjects_is_not_taken_for_other():
+    texts, truth, _ = newsroom(600, seed=3)
+    rows = [j for j, name in enumerate(truth) if name != "science" or j < 90]
+    texts, truth = [texts[j] for j in rows], [truth[j] for j in rows]
+    labels = [name if name == "science" else "news" for name in truth]
+    table = ConvPGDS().fit(texts, keep_labels(labels, 6)).classify(texts)
+    assert (table["label"] == labels).mean() > 0.95
+    assert (table["status"] == "other").mean() < 0.05
+
+
 def test_several_labels_a_document():
     tags = [[subject, mood] for subject, mood in zip(TRUTH, MOODS, strict=True)]
     model = ConvPGDS().fit(TEXTS, tags[:60] + [None] * 240)

@@ -14,10 +14,11 @@ ROUNDS = 12
 LABEL_VOICES = 8.0  # a labelled text shapes its class as this many others do
 SIZES = 1.15  # nats for a nat of a class's learned size; over 1, or a large class stays split
 LEAST_RIVALS, CLASSES_A_RIVAL = 3, 4
-SURPRISE = 3.2  # nats: how unlikely it must be that a class's examples all missed a part of it
+SURPRISE = 3.0  # nats: how unlikely it must be that a class's examples all missed a part of it
 STRAYS = 0.3  # of the examples that a part of a class would hold, which a rival may
 # Labels are few, so one that strays counts for much. A rival may hold more if it is further away.
 COSINES, STRAY_LABELS = (0.35, 0.6), (0.65, 0.2)
+MOST_LINKS = 0.1  # of a rival's links to neighbours, which may lead into one class
 _DIRECTIONS_A_GROUP, _LEAST_DIRECTIONS = 2, 8
 
 
@@ -66,19 +67,24 @@ def outsiders(
     """[n] each text's membership of subjects that no class covers, given its `classes` [n, C].
 
     Free groups rival the classes. One that is only a part of a class would draw its share of that
-    class's `examples` [n, C], so a rival counts if they shun it beyond chance.
+    class's `examples` [n, C], so a rival counts if it stands apart and they shun it beyond chance.
     """
     n_classes = classes.shape[1]
     n_rivals = max(LEAST_RIVALS, n_classes // CLASSES_A_RIVAL)
     unguided = Guidance(np.zeros_like(classes), np.zeros_like(classes))  # or the test is rigged
     groups = with_free_groups(views, examples, unguided, n_rivals)
-    drawn = softmax(log_evidence(views, groups), axis=1)[:, n_classes:]
+    drawn = examples.T @ softmax(log_evidence(views, groups), axis=1)  # [C, groups]
+    # How much text a class's examples range over, in its own group or wherever they went.
+    ranges = 1 / (normalize(drawn, "l1") ** 2 @ (1 / (views.voices @ groups + 1)) + 1e-9)
     taken = (classes * views.voices[:, None]).T @ groups[:, n_classes:]  # [C, rivals]
-    parts = taken / (taken + (views.voices @ groups[:, :n_classes])[:, None] + 1)
+    parts = taken / (taken + ranges[:, None])
     counts, strays = examples.sum(0), np.full(n_rivals, min(STRAY_LABELS) if labelled else STRAYS)
     if labelled and views.vectors is not None:
         centres = normalize(groups.T @ views.vectors)
         nearest = (centres[n_classes:] @ centres[:n_classes].T).max(1)
         strays = np.interp(nearest, COSINES, STRAY_LABELS)
-    shunned = examples.sum(1) @ drawn < strays * (counts @ parts)
-    return groups[:, n_classes:] @ (shunned & (-counts @ np.log1p(-parts) > SURPRISE))
+    shunned = drawn[:, n_classes:].sum(0) < strays * (counts @ parts)
+    links = groups.T @ (views.graph @ groups)
+    shared = (links + links.T)[n_classes:, :n_classes].max(1) / 2
+    apart = shared < MOST_LINKS * groups[:, n_classes:].sum(0)
+    return groups[:, n_classes:] @ (apart & shunned & (-counts @ np.log1p(-parts) > SURPRISE))
