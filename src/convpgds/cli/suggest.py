@@ -52,7 +52,7 @@ def run(settings: Suggest, predictor: Predictor) -> None:
     write_table(out, tables(), for_excel=True)
     if settings.rest:
         print(f"Wrote {out}. Fill in the label of its first {len(chosen):,} rows, and then:")
-        words = ["convpgds", "train", f"data.path={out}", "data.test_share=0"]
+        words = ["convpgds", "train", f"data.path={out}"]
         words += [f"data.label_separator='{label_separator(predictor)}'"] * multilabel
         print(f"  {shlex.join(words)}")
     else:

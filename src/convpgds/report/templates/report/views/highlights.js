@@ -40,8 +40,8 @@ function groupHighlight(comparison) {
 
 function scoreHighlight() {
   const {metrics, part} = data.scores, [key, name] = data.multilabel ? ["micro_f1", "micro-F1"] : ["accuracy", "get the right class"];
-  const score = metrics[`${part}/${key}`], baseline = metrics[`baseline/tfidf_${key}`];
-  return score != null && highlight(`On ${scoredElsewhere() ? "these" : part} documents`, h("a", {href: "#scores"}, `${percent(score, 1)} ${name}`),
+  const prefixes = scorePrefixes(data.scores), score = metrics[prefixes.own + key], baseline = metrics[prefixes.baseline + key];
+  return score != null && highlight(prefixes.crossed ? "By cross-validation" : `On ${scoredElsewhere() ? "these" : part} documents`, h("a", {href: "#scores"}, `${percent(score, 1)} ${name}`),
     baseline != null && `where a simple word-count classifier scores ${percent(baseline, 1)}`);
 }
 

@@ -30,7 +30,7 @@ function scoredOn({part, learned}) {
 function leftOutNote({learned, unreadable}) {
   const reasons = [learned > 0 && `${count(learned, "document")} that the model saw with a label in training`,
     unreadable > 0 && `${count(unreadable, "labelled document")} with no known word, and so no class`].filter(Boolean);
-  return reasons.length > 0 && note(`The scores leave out ${reasons.join(", and ")}.`, !data.scores.byClass && " That leaves none here to score classes on.");
+  return reasons.length > 0 && note(`The scores leave out ${reasons.join(", and ")}.`, !data.scores.byClass && !scorePrefixes(data.scores).crossed && " That leaves none here to score classes on.");
 }
 
 function overlapNote({seen, documents}) {
@@ -38,15 +38,22 @@ function overlapNote({seen, documents}) {
   return `Of the ${count(documents, "document")} here, ${seen ? whole(seen) : "none"} ${seen > 1 ? "were" : "was"} in its training.`;
 }
 
+/** Of the classifier's metrics and the baseline's. With no held-out label, cross-validation's stand in. */
+function scorePrefixes({metrics, part}) {
+  const crossed = !(`${part}/accuracy` in metrics) && "cross_validation/accuracy" in metrics;
+  return crossed ? {own: "cross_validation/", baseline: "cross_validation/tfidf_", crossed} : {own: `${part}/`, baseline: "baseline/tfidf_", crossed};
+}
+
 function classifierCard({metrics, part}) {
-  const rows = [[`${part}/`, "This model"], ["baseline/tfidf_", "Baseline: TF-IDF and a linear SVM"]]
+  const prefixes = scorePrefixes({metrics, part});
+  const rows = [[prefixes.own, "This model"], [prefixes.baseline, "Baseline: TF-IDF and a linear SVM"]]
     .filter(([prefix]) => `${prefix}accuracy` in metrics).map(([prefix, name]) => {
       const [accuracy, low, high, macro, micro] = ["accuracy", "accuracy_low", "accuracy_high", "macro_f1", "micro_f1"].map((key) => metrics[prefix + key]);
       return [name, shareCell(accuracy), {text: `${share1(low)} to ${share1(high)}`}, shareCell(macro), shareCell(micro)];
     });
   return rows.length > 0 && card("How often the class is right",
     table("Accuracy", ["Classifier", data.multilabel ? "All labels right" : "Accuracy", "95% interval", "Macro-F1", "Micro-F1"], rows),
-    remark(scoredOn(data.scores),
+    remark(prefixes.crossed ? "By cross-validation: each label was hidden in turn, and then all were learned from." : scoredOn(data.scores),
       " F1 balances what is missed against what is wrongly chosen: macro counts each class alike, and micro each label. ",
       rows.length > 1 ? `The baseline counts words, and learned from ${scoredElsewhere() && !data.scores.keptBaseline ? "the train part of this page's data" : "the same labels"}.` : "There is no baseline: it needs training with labels and evaluation.baseline=true."));
 }
