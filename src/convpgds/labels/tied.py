@@ -1,50 +1,71 @@
-"""The classifier of a model whose themes are tied to its classes.
+"""For classes that are tied to themes: their classifier, its scope and its scores."""
 
-It is the usual probe. A handful of labels could not fit one, so it learns from the classes that
-they spread to all the text. It reads each word's odds of the topics, and not a sample of w: the
-sampler commits a document to a theme or two, and so drops the evidence of its other words.
-"""
-
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from sklearn.preprocessing import normalize
+from torch import Tensor
 
-from convpgds.features.reading import Reader
-from convpgds.labels.calibration import fit_temperature
-from convpgds.labels.classifiers import Probe
-from convpgds.labels.probe import fit_logistic
+from convpgds.evaluation.classification import calibration_error, classification_scores
+from convpgds.labels.baseline import fit_baseline
+from convpgds.labels.class_mixture import outsiders
+from convpgds.labels.few import STUDENT_PENALTY
+from convpgds.labels.logistic import fit_weights
+from convpgds.labels.scope import Scope
 from convpgds.labels.supervision import Supervision
-from convpgds.text.batches import labelled_part, sample_by_tokens, targets_of
+from convpgds.labels.text_classifier import TextClassifier
+from convpgds.text.batches import targets_of
+from convpgds.themes.mixture import cosines_to_centres
 
-PROBE_TOKENS = 1_000_000
-# Spread classes are partly wrong, so a probe that fits them is too sure, most of all when the
-# labels or seeds are one or two a class. These set the temperature before validation does.
-_TEMPERATURE, _SCARCITY = 1.75, 2.0
-_HALF_TRUSTED = 50  # validation labels; a handful would only add noise
+REMOTEST = 0.01  # of the collection: a text further from every class than these is off-topic
 
 
-def spread_classes(supervision: Supervision) -> tuple[np.ndarray, np.ndarray]:
-    """The sample's documents [n], ascending, and the class that each takes [n]."""
-    documents, owners = np.unique(supervision.sample.pieces.documents, return_inverse=True)
-    votes = np.zeros((len(documents), supervision.classes.shape[1]))
-    np.add.at(votes, owners, supervision.classes)
-    return documents, votes.argmax(1)
+class Taught(NamedTuple):
+    classifier: TextClassifier
+    scope: Scope
+    scores: dict[str, float]  # by cross-validation; none without labels
 
 
-def tied_probe(reader: Reader, supervision: Supervision, balanced: bool) -> Probe:
-    corpus, classes = supervision.sample.corpus, supervision.sample.corpus.codebook.classes
-    documents, guesses = spread_classes(supervision)
-    labelled = labelled_part(corpus, documents)
-    rows = np.union1d(sample_by_tokens(corpus, documents, PROBE_TOKENS), labelled)
-    features = reader.gather(corpus, rows, partial(Probe.features, reads_words=True))
-    examples = features, torch.from_numpy(guesses[np.searchsorted(documents, rows)])
-    # Examples far outnumber weights, so they can tune the probe too.
-    probe = Probe(fit_logistic(examples, examples, len(classes), balanced), reads_words=True)
+def teach_classes(supervision: Supervision) -> Taught:
+    """From the sample alone, so the themes' sampler changes none of it."""
+    lesson = supervision.lesson
+    blend, logits = lesson.cross_validate(supervision.sample.copies)
+    classifier = supervision.scaling.classifier(lesson.weights(blend))
+    return Taught(classifier, _scope(supervision), _scores(supervision, torch.from_numpy(logits)))
 
-    n_hints = len(labelled) + sum(seed.theme in classes for seed in supervision.seeds)
-    usual = _TEMPERATURE + _SCARCITY * (len(classes) / n_hints) ** 2
-    validation = labelled_part(corpus, corpus.validation)
-    held_out = reader.gather(corpus, validation, probe.logits), targets_of(corpus, validation)
-    temperature = fit_temperature(*held_out, usual, _HALF_TRUSTED)
-    return Probe(probe.linear.cooled(temperature), reads_words=True)
+
+def _scope(supervision: Supervision) -> Scope:
+    guesses, vectors = supervision.lesson.guesses, supervision.documents[1]
+    centres, floor = (guesses.T @ vectors).astype(np.float32), 0.0
+    if vectors.size:
+        nearest = cosines_to_centres(vectors, guesses, np.ones(len(vectors))).max(1)
+        centres, floor = normalize(centres), float(np.quantile(nearest, REMOTEST))
+    rivals = supervision.scaling.classifier(_outside_weights(supervision))
+    return Scope(rivals, torch.from_numpy(centres), floor)
+
+
+def _outside_weights(supervision: Supervision) -> np.ndarray:
+    """[U + d + 1, 1] for the log odds that a text is of a subject that no class covers."""
+    lesson = supervision.lesson
+    witnesses = lesson.held + supervision.hints.witnesses[:, : lesson.held.shape[1]]
+    outside = outsiders(lesson.views, lesson.memberships, witnesses, bool(lesson.labelled.any()))
+    targets = lesson.by_document(outside[:, None])
+    return fit_weights(lesson.inputs, targets, lesson.voices, STUDENT_PENALTY, several=True)
+
+
+def _scores(supervision: Supervision, logits: Tensor) -> dict[str, float]:
+    """Ours, from `logits` [J, C], and those of TF-IDF with a linear SVM on the same folds."""
+    lesson, corpus, rows = supervision.lesson, supervision.sample.corpus, supervision.sample.rows
+    if not (scored := lesson.folds >= 0).any():
+        return {}
+    margins, weighting = torch.zeros_like(logits), "balanced" if lesson.balanced else None
+    for hidden in lesson.hidden_sets():
+        if len(shown := rows[lesson.labelled & ~hidden]):
+            fit = fit_baseline(corpus, weighting, rows=shown)
+            margins[hidden] = fit.scores(corpus, rows[hidden])
+    targets = targets_of(corpus, rows[scored])
+    scores = classification_scores(logits[scored], targets)
+    scores["calibration_error"] = calibration_error(logits[scored], targets)
+    baseline = classification_scores(margins[scored], targets)
+    return scores | {f"tfidf_{name}": value for name, value in baseline.items()}

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from convpgds.text.boilerplate import find_boilerplate
 from convpgds.text.codebook import Codebook, choose_words
+from convpgds.text.document import PARTS
 from convpgds.text.non_answers import LONGEST_NON_ANSWER, is_non_answer
 from convpgds.text.ragged import blocks, gather, offsets_of
 from convpgds.text.splits import Split
@@ -124,6 +125,10 @@ class Corpus:
         corpus.warnings = self.warnings
         return corpus
 
+    def is_given(self, part: str) -> bool:
+        """Whether the data itself names this part, which is otherwise drawn at random."""
+        return bool((self._store["parts"] == PARTS.index(part)).any())
+
     def own_text(self, row: int) -> str:
         """A document's text, with spaces in place of any boilerplate."""
         return self.codebook.boilerplate.strip(self.texts[row])
@@ -143,12 +148,19 @@ class Corpus:
         Their order is as if random, but set by their content. A labelled copy stands for the
         rest, or else one in the commonest spelling.
         """
-        keys = self._content_keys[indices]
+        keys = self.content_keys[indices]
         written = [zlib.crc32(self.texts[row].encode()) for row in indices.tolist()]
         _, forms, uses = np.unique(written, return_inverse=True, return_counts=True)
         order = np.lexsort((forms, -uses[forms], ~self.labelled[indices], keys))
         _, first, copies = np.unique(keys[order], return_index=True, return_counts=True)
         return indices[order[first]], copies
+
+    def labels_of(self, row: int) -> tuple[str, ...]:
+        """One document's labels as written."""
+        first, stop = self._store["label_offsets"][row : row + 2]
+        return tuple(
+            self.label_names[number] for number in self._store["labels"][first:stop].tolist()
+        )
 
     def words_of(self, row: int) -> np.ndarray:
         """int32 [tokens] one document's words."""
@@ -256,7 +268,7 @@ class Corpus:
         return read
 
     @cached_property
-    def _content_keys(self) -> np.ndarray:
+    def content_keys(self) -> np.ndarray:
         """uint64 [J] a hash of the spellings that are read, the same in any order of the rows."""
         from pandas.util import hash_array
 

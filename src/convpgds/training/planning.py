@@ -21,7 +21,7 @@ from convpgds.errors import UserError
 from convpgds.features.sample import Sample
 from convpgds.inference.settings import InferenceSettings
 from convpgds.labels.seeds import Seeds
-from convpgds.labels.supervision import Supervision
+from convpgds.labels.supervision import Supervision, taught_rows
 from convpgds.model.settings import MAX_FILTERS
 from convpgds.text import Corpus
 from convpgds.text.batches import labelled_part
@@ -49,8 +49,8 @@ class Numbers(NamedTuple):
     noise: bool = False
 
 
-def make_plan(request: Request, supervision: Supervision, seeds: Seeds, why: list[str]) -> Plan:
-    """What the user chose stands. `why` gives the reasons for the choices already made."""
+def make_plan(request: Request, supervision: Supervision, seeds: Seeds) -> Plan:
+    """What the user chose stands."""
     corpus = supervision.sample.corpus
     loss = _loss(request, corpus)
     may_have_head = loss != "unsupervised" and not supervision.tied
@@ -58,9 +58,13 @@ def make_plan(request: Request, supervision: Supervision, seeds: Seeds, why: lis
     n_leaves = numbers.subthemes or numbers.themes
     usual = {} if request.resume else _usual(request, supervision.sample, n_leaves, may_have_head)
     method = usual.get("inference.method", request.inference.method)
-    provenance = supervision.sample.source.provenance
+    provenance, why = supervision.sample.source.provenance, _of_few_labels(supervision)
     if provenance.size or provenance.name:
-        why = [*why, f"The themes learn from {'words and ' * bool(provenance.size)}{provenance}."]
+        learners = "themes" if numbers.themes else "classes"
+        why = [
+            *why,
+            f"The {learners} learn from {'words and ' * bool(provenance.size)}{provenance}.",
+        ]
     decided = {
         "model.themes": numbers.themes,
         "model.subthemes": numbers.subthemes,
@@ -71,6 +75,7 @@ def make_plan(request: Request, supervision: Supervision, seeds: Seeds, why: lis
         "tie_themes": supervision.tied,
         "classifier": _classifier(method, loss, supervision),
         "seed_words": seeds,
+        "also_learned": list(supervision.also_learned),
         "theme_names": supervision.names,
         "sentence_encoder": provenance.name if provenance.source in ("hub", "folder") else None,
         "vector_size": provenance.size,
@@ -93,6 +98,12 @@ def as_read(request: Request, corpus: Corpus, seeds: Seeds) -> Corpus:
     if request.resume or not (request.model.themes or seeds) or _has_labels(corpus):
         return corpus
     return corpus.without_filler(not any(map(is_non_answer, chain(*seeds.values()))))
+
+
+def blends(request: Request, corpus: Corpus) -> bool:
+    """Whether labels train a head with a text classifier beside it, unless they are tied."""
+    has_head = request.inference.method == "hybrid" and _loss(request, corpus) != "unsupervised"
+    return has_head and request.text_classifier
 
 
 def _loss(request: Request, corpus: Corpus) -> str:
@@ -143,6 +154,15 @@ def _numbers(request: Request, supervision: Supervision, seeded: bool) -> Number
     finer = min(count_subthemes(len(sample.voices)), room // FILTERS_A_LEAF)
     one_level = noise or request.start == "random" or _has_labels(sample.corpus)
     return Numbers(n, 0 if one_level or finer < LEAST_SUBTHEMES * n else finer, chosen, noise)
+
+
+def _of_few_labels(supervision: Supervision) -> list[str]:
+    n = len(taught_rows(supervision.sample.corpus, ("train", *supervision.also_learned)))
+    reason = (
+        f"{n:,} labels are scored by cross-validation and then all learned from "
+        "(tie_themes=false trains a head)."
+    )
+    return [reason] * bool(supervision.tied and n)
 
 
 def _reasons(numbers: Numbers, corpus: Corpus) -> list[str]:

@@ -83,7 +83,8 @@ def running(
             resumed = provenance_of(resume.content) if resume else None
             if resume:
                 corpus = corpus.skipping_as(Codebook.from_plain(resume.content["codebook"]))
-            plan, supervision = decide(request, corpus, seeds, encoder, resumed)
+            learned = plan_of(resume.content).also_learned if resume else None
+            plan, supervision = decide(request, corpus, seeds, encoder, resumed, learned)
         corpus = supervision.sample.corpus
         say(plan.describe())
         try:
