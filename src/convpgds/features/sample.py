@@ -120,7 +120,7 @@ class Sample:
 
 
 def _is_outsize(lengths: np.ndarray) -> np.ndarray:
-    """bool [n] a long document among short ones, whose words would fill whichever theme it is in."""
+    """bool [n] a long document among short ones, whose words would fill any theme it is in."""
     usual = np.median(lengths) if len(lengths) else 0
     least = max(LONG_DOCUMENT, OUTSIZE_LENGTHS * usual, OUTSIZE_SHARE * lengths.sum())
     return (lengths > least) & (usual <= LONG_DOCUMENT)

@@ -7,7 +7,8 @@ import regex
 
 SEGMENTED = r"[\p{Han}\p{Hiragana}\p{Katakana}ーｰ\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
-_RUN = rf"(?P<run>(?:(?=[{SEGMENTED}&&[\p{{L}}\p{{Nl}}]])\X\p{{M}}*){{1,1000}})|[๐-๙]+|[໐-໙]+|[០-៩]+|[၀-၉]+"
+_NUMBER = "[๐-๙]+|[໐-໙]+|[០-៩]+|[၀-၉]+"
+_RUN = rf"(?P<run>(?:(?=[{SEGMENTED}&&[\p{{L}}\p{{Nl}}]])\X\p{{M}}*){{1,1000}})|{_NUMBER}"
 _HINT = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u9fff\ua9e0-\ua9ff\uaa60-\uaa7f\uf900-\ufaff"
     "\uff66-\uff9d\U00016fe3-\U0001b16f\U00020000-\U0003ffff]"
