@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from convpgds.analysis.dates import CLOCK, ORDERS, count_rows, read_times
+from convpgds.analysis.columns import as_text, left_out
+from convpgds.analysis.dates import CLOCK, ORDERS, read_times
 from convpgds.analysis.intervals import (
     Interval,
     Sums,
@@ -57,7 +58,7 @@ def trends(
     Groups are compared in pairs, within each bin of time; or, if many, each with the rest.
     """
     usable = shares.means.notna().all(axis=1).to_numpy()
-    notes = _left_out("no theme", ~usable)
+    notes = left_out("no theme", ~usable)
     bins, period_name, more = place_in_bins(len(usable), times, groups, period, date_order)
     rows = np.flatnonzero(usable & bins["placed"].to_numpy())
     if not len(rows):
@@ -111,7 +112,7 @@ def place_in_bins(
                     "00:12:30, and of no dates. Change period, or leave it out."
                 )
             rough, name = precisions > chosen.precision, chosen.name
-            notes += _left_out(f"a date too rough for period={name}", rough)
+            notes += left_out(f"a date too rough for period={name}", rough)
             bins["placed"] = placed = dated & ~rough
             distinct, places = np.unique(chosen.starts(starts[placed]), return_inverse=True)
             if len(distinct) == 1 and placed.sum() > 1:
@@ -121,7 +122,7 @@ def place_in_bins(
                 bins.loc[placed, column] = edges.astype("datetime64[s]")[places]
     if groups is not None:
         bins["group"] = as_text("group", groups, n).fillna("").str.strip().astype(str)
-        notes += _left_out("no group", blank := bins["group"].eq("").to_numpy())
+        notes += left_out("no group", blank := bins["group"].eq("").to_numpy())
         bins["placed"] &= ~blank
     return bins, name, notes
 
@@ -137,16 +138,6 @@ def _on_one_bin(starts: np.ndarray, period: Period, grouped: bool) -> list[str]:
     raise UserError(
         f"data.time holds one instant only. {fact} Check the column, or give data.time=null."
     )
-
-
-def as_text(role: str, values: Any, n: int) -> pd.Series:
-    if not pd.api.types.is_list_like(values) or len(column := pd.Series(values)) != n:
-        raise UserError(f"{role} must hold one value for each of the {n:,} texts.")
-    return column.convert_dtypes().astype("string").reset_index(drop=True)
-
-
-def _left_out(reason: str, rows: np.ndarray) -> list[str]:
-    return [f"Left out for having {reason}: {count_rows(rows.sum())}."] if rows.any() else []
 
 
 def _for_each_theme(

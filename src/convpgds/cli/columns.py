@@ -10,12 +10,12 @@ from convpgds.errors import UserError
 from convpgds.fitted.predictor import Predictor
 from convpgds.io.tables import MissingColumnError
 from convpgds.text import DataSettings, read_documents
-from convpgds.text.settings import FILE_FORMAT
+from convpgds.text.settings import DESIGN, FILE_FORMAT
 
 OF_A_ROW = ("label", "id", "split")
 COMPARED = ("time", "group")
 
-_NONE: Config = dict.fromkeys((*OF_A_ROW, *COMPARED)) | {"keep": ()}
+_NONE: Config = dict.fromkeys((*OF_A_ROW, *COMPARED, *DESIGN)) | {"keep": ()}
 
 
 def new_data(

@@ -121,6 +121,15 @@ class WithData(WithCheckpoint):
     sentence_encoder: Text | None = "auto"  # the checkpoint's own; or the folder that it moved to
     data: DataSettings = field(default_factory=DataSettings)
 
+    @property
+    def design(self) -> tuple[str, ...]:
+        """Which of data.weight and data.cluster the command allows for."""
+        return ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.data.check_design(self.design)
+
 
 @dataclass(frozen=True, kw_only=True)
 class WithEvaluation(WithData):

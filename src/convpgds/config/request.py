@@ -57,6 +57,15 @@ class Request(RunSettings, Command):
             raise UserError("An experiment that gives data.path needs `override /data: file`.")
         return request
 
+    @property
+    def design(self) -> tuple[str, ...]:
+        """Which of data.weight and data.cluster the command allows for."""
+        return ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.data.check_design(self.design)
+
     def chose(self, *keys: str) -> bool:
         """Whether the user named any of these keys, or chose an option that moves it."""
         return not self._chosen.isdisjoint(keys)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from convpgds.analysis.trends import as_text
+from convpgds.analysis.columns import as_text
 from convpgds.errors import UserError
 from convpgds.fitted.predictor import Predictor
 from convpgds.text import Corpus, prepare_documents

@@ -1,6 +1,6 @@
 """The `data` group of the config, checked once."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -45,6 +45,8 @@ FILE_FORMAT = (
 """What a new file is taken to share with training's. To inherit `skip_rows` could lose rows."""
 FILE_LAYOUT = ("format", "separator", "quote", "escape", "sheet", "skip_rows", "paragraphs")
 """The other keys that say how a file is written."""
+DESIGN = {"weight": "`prevalence` and `effects`", "cluster": "`effects`"}
+"""The keys that say how a survey was drawn, and the commands that allow for each."""
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}
 _QUOTES = {"double": '"', "single": "'", "none": None}
@@ -75,6 +77,8 @@ class DataSettings(Checked):
     split: Column | None = "split"  # the column that says train, validation or test
     time: Column | None = None  # the column of dates
     group: Column | None = None  # the column of groups to compare
+    weight: Column | None = None  # the column of survey weights, for prevalence and effects
+    cluster: Column | None = None  # for effects: rows alike in it, as by respondent, are related
     keep: Many[Column] = ()  # columns to copy to the output
     vectors: Column | None = None  # the column of ready vectors, in place of a sentence encoder
     unlabelled: Text | Names | None = None  # a label, or a list, that means none: -1, say
@@ -159,9 +163,15 @@ class DataSettings(Checked):
 
     @property
     def carried(self) -> tuple[Column, ...]:
-        """The columns that documents take along: `keep`, then the time and the group."""
-        columns = (*self.keep, self.time, self.group)
+        """The columns that documents take along: `keep`, then those with a role."""
+        columns = (*self.keep, self.time, self.group, self.weight, self.cluster)
         return tuple(dict.fromkeys(column for column in columns if column is not None))
+
+    def check_design(self, used: Collection[str]) -> None:
+        """Refuse a key of `DESIGN` that is not `used`, lest the numbers seem to allow for it."""
+        for key, commands in DESIGN.items():
+            if getattr(self, key) is not None and key not in used:
+                raise UserError(f"data.{key} would have no effect here. It is for {commands}.")
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
