@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import ArrayLike
 
 from convpgds.analysis.frames import with_id_and_status
 from convpgds.features.reading import Reading
@@ -22,11 +23,18 @@ class Coded(NamedTuple):
     probabilities: np.ndarray  # [n, classes] given that it has one of the classes
     other: np.ndarray  # bool [n] whether it is unlike every class
 
+    def statuses(self, usual: ArrayLike, threshold: float = THRESHOLD) -> np.ndarray:
+        """[n] `other` or `unsure` where that holds, and else the `usual` [n]."""
+        return np.select([self.other, self.confidence < threshold], [OTHER, UNSURE], usual)
 
-def code(predictor: Predictor, corpus: Corpus, keep_labels: bool = False) -> Coded:
-    """Of every document. With `keep_labels`, one that has a label has it for certain."""
+
+def code(
+    predictor: Predictor, corpus: Corpus, keep_labels: bool = False, rows: np.ndarray | None = None
+) -> Coded:
+    """Of `rows`, or of all. With `keep_labels`, one that has a label has it for certain."""
     predictor.require_classifier()
-    rows, scope, codebook = np.arange(len(corpus)), predictor.scope, predictor.codebook
+    rows = np.arange(len(corpus)) if rows is None else rows
+    scope, codebook = predictor.scope, predictor.codebook
 
     def read(reading: Reading) -> torch.Tensor:
         outside = scope.excludes(reading) & reading.readable.cpu() if scope else None
@@ -40,8 +48,8 @@ def code(predictor: Predictor, corpus: Corpus, keep_labels: bool = False) -> Cod
         confidence = np.maximum(probabilities, 1 - probabilities).prod(1)
     for row in np.flatnonzero(other & (predictor.plan.loss.name == "unsupervised")):
         labels[row], confidence[row] = None, np.nan
-    for row in rows[corpus.labelled & keep_labels].tolist():
-        labels[row], confidence[row], other[row] = corpus.labels_of(row), 1.0, False
+    for n in np.flatnonzero(corpus.labelled[rows] & keep_labels).tolist():
+        labels[n], confidence[n], other[n] = corpus.labels_of(rows[n]), 1.0, False
     return Coded(labels, confidence, probabilities, other)
 
 
@@ -55,6 +63,4 @@ def predictions(
     labels = [None if own is None else separator.join(own) for own in coded.labels]
     table.insert(0, "label", pd.Series(labels, dtype="string"))
     table = with_id_and_status(table, corpus).assign(confidence=coded.confidence)
-    table.loc[coded.confidence < threshold, "status"] = UNSURE
-    table.loc[coded.other, "status"] = OTHER
-    return table
+    return table.assign(status=pd.Series(coded.statuses(table["status"], threshold), dtype=str))
