@@ -17,7 +17,7 @@ from tests.text.reading import read
 SIGNS = "'=+-@＝1.e \t\r\n\0,;|\"[]\\é😀\u2028\ufeff"
 VALUE = (st.text(SIGNS, max_size=9) | st.text(max_size=9)).filter(str.strip)
 LABEL = VALUE.map(str.strip)
-SUFFIXES = ["csv", "tsv", "jsonl", "parquet"]
+SUFFIXES = ["csv", "tsv", "jsonl", "parquet", "xlsx"]
 
 
 def written(path, documents, separator=None, **options):
@@ -40,6 +40,7 @@ def would_run(cell):
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(st.tuples(VALUE, VALUE, st.none() | LABEL, VALUE), min_size=1, max_size=4))
 @example([("@ua320", "'=1", "+", "''-"), ("'tis", "'", "'+", "'-1"), ("007", "\tb", "-1", "NA")])
+@example([("1", "1", None, "111111 ")])
 @example([("\0\0\0", "a" * 17 + "=1+1", "-", "'=" * 20 + "😀")])
 def test_any_id_text_or_label_comes_back(tmp_path_factory, rows):
     documents = [Document(i, t, label and (label,), None, {"=by": by}) for i, t, label, by in rows]

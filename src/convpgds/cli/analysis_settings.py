@@ -8,7 +8,7 @@ from convpgds.cli.settings import WithCheckpoint, WithData, WithEvaluation
 from convpgds.errors import UserError
 from convpgds.io.validation import Count, Names, Place, Whole, ending
 
-Table = Annotated[Place, ending(".csv", ".tsv", ".parquet", ".jsonl")]
+Table = Annotated[Place, ending(".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +19,7 @@ class Passages(WithData):
     theme, probability, text and theme_name. The data is read as `convpgds predict` reads it.
     """
 
-    out: Table  # .csv, .tsv, .parquet or .jsonl
+    out: Table  # .csv, .tsv, .parquet, .jsonl or .xlsx
     successions: Table | None = None  # also a table of which theme tends to follow which
     chains: bool = True  # false judges each sentence apart from its neighbours
 
@@ -41,7 +41,7 @@ class Trends(WithEvaluation):
     documents and theme_name. Give data.time, data.group or both; with neither, training's are used.
     """
 
-    out: Table  # .csv, .tsv, .parquet or .jsonl
+    out: Table  # .csv, .tsv, .parquet, .jsonl or .xlsx
     level: Literal["themes", "subthemes"] = "themes"  # subthemes adds subtheme and subtheme_name
     differences: Table | None = None  # also a table of the differences between groups
     figure: Annotated[Place, ending(".svg", ".png")] | None = None  # also a figure: .svg or .png
@@ -93,7 +93,7 @@ class Suggest(WithData):
     Rows that have a label, and those of a test part, are passed over.
     """
 
-    out: Table  # .csv, .tsv, .parquet or .jsonl
+    out: Table  # .csv, .tsv, .parquet, .jsonl or .xlsx
     n: Count = 40  # up to 1,000
     rest: bool = False  # all other rows follow, with their labels, so the file serves to train on
 

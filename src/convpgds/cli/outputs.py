@@ -15,8 +15,9 @@ from convpgds.cli.inputs import refuse_unused
 from convpgds.cli.settings import WithData
 from convpgds.fitted.predictor import Predictor
 from convpgds.io.storage import write_json
-from convpgds.io.tables import write_table
+from convpgds.io.tables import Look, write_table
 from convpgds.text import Corpus, read_documents
+from convpgds.themes.records import subthemes_of
 
 THEME_FILES = "themes.json", "documents.csv"
 
@@ -56,8 +57,16 @@ def write_rows(
             statuses.update(frame["status"])
             yield with_kept(frame, chunk, chunk.test, kept)
 
-    write_table(out, frames())
+    write_table(out, frames(), look=Look(headings=_named_ids(predictor)))
     print(f"Wrote {statuses.total():,} rows to {out}.{remark_on(statuses)}")
+
+
+def _named_ids(predictor: Predictor) -> dict[str, str]:
+    """For a workbook, a column such as `theme_3` with its name, or a topic's best phrase."""
+    names = {f"theme_{each.id}": each.name for each in predictor.themes}
+    names |= {f"subtheme_{each.id}": each.name for each in subthemes_of(predictor.themes)}
+    names |= {f"topic_{k}": own[0]["text"] for k, own in enumerate(predictor.usage.phrases) if own}
+    return {column: f"{column}: {name}" for column, name in names.items()}
 
 
 def remark_on(statuses: Counter[str]) -> str:

@@ -160,7 +160,7 @@ class Predict(WithData):
     training, unless you say otherwise. The checkpoint decides how text becomes tokens.
     """
 
-    out: Place  # .csv, .tsv or .parquet
+    out: Place  # .csv, .tsv, .parquet, .jsonl or .xlsx
     threshold: Share = 0.5  # a row of less confidence is unsure
     keep_labels: bool | None = None  # a row keeps its own label; null does so in training's file
 
@@ -175,7 +175,7 @@ class Embed(WithEvaluation):
     The data is read as `convpgds predict` reads it. evaluation.sample=true bypasses the encoder.
     """
 
-    out: Place  # .parquet, .csv, .tsv or .jsonl
+    out: Place  # .parquet, .csv, .tsv, .jsonl or .xlsx
     level: Literal["topics", "themes", "subthemes"] = "topics"  # or themes, or subthemes
 
 
@@ -236,6 +236,6 @@ class Export(WithEvaluation):
     """
 
     out: Place  # a folder
-    # csv, parquet or jsonl; the large table of sentences is always Parquet
-    format: Literal["csv", "parquet", "jsonl"] = "csv"
+    # csv, parquet, jsonl or xlsx; the large table of sentences is always Parquet
+    format: Literal["csv", "parquet", "jsonl", "xlsx"] = "csv"
     documents: Whole | None = None  # a fixed random sample of at most this many; null is all

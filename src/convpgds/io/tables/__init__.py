@@ -4,12 +4,14 @@ from convpgds.io.tables.files import open_text, suffix_of
 from convpgds.io.tables.notes import Notes
 from convpgds.io.tables.reading import read_grid, read_rows
 from convpgds.io.tables.rows import Cell, Column, Dialect, MissingColumnError, Row
-from convpgds.io.tables.writing import write_table
+from convpgds.io.tables.workbooks import Look
+from convpgds.io.tables.writing import write_table, write_workbook
 
 __all__ = [
     "Cell",
     "Column",
     "Dialect",
+    "Look",
     "MissingColumnError",
     "Notes",
     "Row",
@@ -18,4 +20,5 @@ __all__ = [
     "read_rows",
     "suffix_of",
     "write_table",
+    "write_workbook",
 ]

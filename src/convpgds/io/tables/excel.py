@@ -33,7 +33,7 @@ def _would_run(text: str) -> bool:
 def continuations(header: Sequence[str], place: int) -> list[int]:
     """The places of the columns in which the long cells of one go on."""
     places: list[int] = []
-    while (name := _continued(header[place], len(places) + 2)) in header:
+    while (name := continued(header[place], len(places) + 2)) in header:
         places.append(header.index(name))
     return places
 
@@ -70,19 +70,25 @@ def _widened(rows: Iterator[list[str]], n_pieces: list[int]) -> Iterator[list[st
     """The further columns come last, so that the others keep their places."""
     header = next(rows)
     more = [(place, k) for place, n in enumerate(n_pieces) for k in range(1, n)]
-    yield header + [_continued(header[place], k + 1) for place, k in more]
+    yield header + [continued(header[place], k + 1) for place, k in more]
     for cells in rows:
         cut = list(map(_pieces, cells))
         yield [own[0] for own in cut] + [cut[i][k] if k < len(cut[i]) else "" for i, k in more]
 
 
 def _pieces(cell: str) -> list[str]:
-    units = len(cell.encode("utf-16-le")) // 2
+    pieces = in_pieces(unescaped(cell))
+    return [cell] if len(pieces) == 1 else list(map(escaped, pieces))
+
+
+def in_pieces(text: str) -> list[str]:
+    """Each fits a cell."""
+    units = len(text.encode("utf-16-le", "replace")) // 2
     if units <= LONGEST_CELL:
-        return [cell]
-    text, size = unescaped(cell), LONGEST_CELL if units == len(cell) else LONGEST_CELL // 2
-    return [escaped(text[start : start + size]) for start in range(0, len(text), size)]
+        return [text]
+    size = LONGEST_CELL if units == len(text) else LONGEST_CELL // 2
+    return [text[start : start + size] for start in range(0, len(text), size)]
 
 
-def _continued(name: str, number: int) -> str:
+def continued(name: str, number: int) -> str:
     return f"{name} (continued {number})"

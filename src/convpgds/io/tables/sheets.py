@@ -141,7 +141,7 @@ class _Workbook:
                 if wanted is None or place in wanted:
                     raise self._unsaved(sheet, number, place)
             merged = {place: each for place, each in merged.items() if each[0] >= number}
-            has_own = any(text for place, text in enumerate(cells) if place not in merged)
+            has_own = any(text.strip() for place, text in enumerate(cells) if place not in merged)
             for place, (_, text) in merged.items():
                 cells += [""] * (place + 1 - len(cells))
                 cells[place] = text if has_own else ""
@@ -171,7 +171,10 @@ class _Workbook:
 
         def text_of(cell: Any, place: int) -> str:
             value = cell.value if place in timed else without_midnight(cell.value)
-            text = str(as_cell(unescape(value) if isinstance(value, str) else value) or "")
+            value = unescape(value) if isinstance(value, str) else value
+            if isinstance(value, str) and value.isspace():  # which may be a long text's last piece
+                return value
+            text = str(as_cell(value) or "")
             padded = text.isdigit() and cell.data_type == "n" and set(cell.number_format) == {"0"}
             return text.zfill(len(cell.number_format)) if padded else text
 
@@ -182,7 +185,5 @@ class _Workbook:
                     raise UserError(
                         f"{self._path} has more than {MAX_SHEET_ROWS:,} rows, the limit."
                     )
-                yield (
-                    number,
-                    ["" if c.value is None else text_of(c, i) for i, c in enumerate(cells)],
-                )
+                texts = ["" if c.value is None else text_of(c, i) for i, c in enumerate(cells)]
+                yield number, texts if any(map(str.strip, texts)) else [""] * len(texts)

@@ -3,7 +3,7 @@
 import csv
 import json
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from convpgds.errors import UserError
 from convpgds.io.storage import atomic
 from convpgds.io.tables.excel import escaped, fit_for_excel
+from convpgds.io.tables.workbooks import Look, Sheet, save_sheets
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -21,23 +22,36 @@ _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # to
 
 
 def write_table(
-    path: Path | str, frames: Iterable["DataFrame"], *, for_excel: bool = False
+    path: Path | str,
+    frames: Iterable["DataFrame"],
+    *,
+    for_excel: bool = False,
+    look: Look | None = None,
 ) -> None:
-    """Write frames with the same columns, one after another, to .csv, .tsv, .parquet or .jsonl.
+    """Write frames with the same columns, in turn, to .csv, .tsv, .parquet, .jsonl or .xlsx.
 
     In CSV and TSV, a cell that a spreadsheet would run gets a leading apostrophe. The others are
     verbatim. The index is not written. A bad file name is refused before any frame is made.
     `for_excel` is for a file that a person fills in: accents and long cells survive in Excel.
+    Only a workbook has a `look`.
     """
     path = Path(path).expanduser()
+    if path.suffix.lower() == ".xlsx":
+        write_workbook(path, [(frames, look or Look())])
+        return
     if (write := _WRITERS.get(path.suffix.lower())) is None:
         raise UserError(
-            f"Cannot write {path}: the name must end in .csv, .tsv, .parquet or .jsonl."
+            f"Cannot write {path}: the name must end in .csv, .tsv, .parquet, .jsonl or .xlsx."
         )
     with atomic(path) as unfinished:
         write(unfinished, map(_with_distinct_columns, frames))
         if for_excel and (delimiter := _DELIMITERS.get(path.suffix.lower())):
             fit_for_excel(unfinished, delimiter)
+
+
+def write_workbook(path: Path, sheets: Sequence[Sheet]) -> None:
+    with atomic(path) as unfinished:
+        save_sheets(unfinished, [(map(_with_distinct_columns, own), look) for own, look in sheets])
 
 
 def _with_distinct_columns(frame: "DataFrame") -> "DataFrame":
