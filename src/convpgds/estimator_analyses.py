@@ -12,6 +12,9 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from convpgds.analysis import frames, search, trends
+from convpgds.analysis.effects import Formula, effects, in_one, measure
+from convpgds.analysis.effects.chains import note_on_chains
+from convpgds.analysis.effects.covariates import as_table, column_of
 from convpgds.analysis.passages import note_on_truncation, passages, with_names
 from convpgds.analysis.shares import document_shares, joined
 from convpgds.analysis.successions import successions
@@ -86,6 +89,41 @@ class Analyses:
         """theme, time, group, other, difference, low, high, theme_name: a group less another."""
         table = self._trends(texts, time, group, period, date_order, level).differences
         return frames.labelled_at(level, table, self.predictor_)
+
+    def effects(
+        self,
+        texts: Texts,
+        formula: str,
+        data: pd.DataFrame | Mapping[str, Any],
+        *,
+        weight: Any = None,
+        cluster: Any = None,
+        date_order: str | None = None,
+        level: str = "themes",
+    ) -> pd.DataFrame:
+        """theme, theme_name, term, estimate, low, high, p and more: shares regressed on `data`.
+
+        `data` has a row for each text. `weight` and `cluster` each name one of its columns, or hold
+        a value for each text. A warning counts any rows that are left out.
+        """
+        return self._effects(
+            texts, Formula.parse(formula), data, weight, cluster, date_order, level
+        )[0]
+
+    def effect_curves(
+        self,
+        texts: Texts,
+        formula: str,
+        data: pd.DataFrame | Mapping[str, Any],
+        *,
+        weight: Any = None,
+        cluster: Any = None,
+        date_order: str | None = None,
+        level: str = "themes",
+    ) -> pd.DataFrame:
+        """theme, theme_name, term, group, x, share, low, high: along each `s()` of `effects`."""
+        (parsed := Formula.parse(formula)).require_smooth()
+        return self._effects(texts, parsed, data, weight, cluster, date_order, level)[1]
 
     def similar(self, text: str, texts: Texts, n: int = 10) -> pd.DataFrame:
         """id, similarity, text: the `n` of `texts` that are most like `text`, less its copies."""
@@ -222,6 +260,31 @@ class Analyses:
             warnings.warn(note, stacklevel=3)
         return result
 
+    def _effects(
+        self,
+        texts: Texts,
+        formula: Formula,
+        data: Any,
+        weight: Any,
+        cluster: Any,
+        date_order: str | None,
+        level: str,
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        self._at(level)
+        table = _in_step(as_table(data, formula), texts)
+        given = (
+            column_of(table, each) if isinstance(each, str) else each for each in (weight, cluster)
+        )
+        weights, clusters = (_in_step(each, texts) for each in given)
+        chunks, predictor = self._whole_chunks(texts), self.predictor_
+        chains = in_one(measure(predictor, chunk, chunk.test, level) for chunk in chunks)
+        found = effects(
+            chains, formula, table, weights=weights, clusters=clusters, date_order=date_order
+        )
+        for note in found.notes + note_on_chains(predictor):
+            warnings.warn(note, stacklevel=3)
+        return found.labelled(predictor, level)
+
     def _at(self, level: str) -> Predictor:
         check_is_fitted(self)
         return self.predictor_.at_level(level)
@@ -249,7 +312,7 @@ def _with_own_ids(table: pd.DataFrame, texts: Texts) -> pd.DataFrame:
 
 def _in_step(values: Any, texts: Texts) -> Any:
     """Values go by position, which two Series with the same labels in another order would hide."""
-    if isinstance(values, pd.Series) and isinstance(texts, pd.Series):
+    if isinstance(values, pd.Series | pd.DataFrame) and isinstance(texts, pd.Series):
         own, theirs = values.index, texts.index
         if not own.equals(theirs) and len(own) == len(theirs) and own.isin(theirs).all():
             raise UserError("The texts and their dates or groups are in different orders.")

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import betaincinv
 
 TAIL = 0.025
-_UNSEEN = 0.5  # documents
+UNSEEN = 0.5  # documents
 _HIGH = 1.5  # times a theme's usual share where it occurs; the highest of all may be a freak
 
 
@@ -68,7 +68,7 @@ def ceilings(means: np.ndarray) -> np.ndarray:
 
 
 def mean_interval(sums: Sums, ceiling: np.ndarray) -> Interval:
-    return _reaching(_sampled(sums, ceiling), sums.shifts / sums.documents)
+    return within(reaching(_sampled(sums, ceiling), sums.shifts / sums.documents), 0)
 
 
 def difference(first: Sums, second: Sums, ceiling: np.ndarray) -> Interval:
@@ -78,20 +78,24 @@ def difference(first: Sums, second: Sums, ceiling: np.ndarray) -> Interval:
     below = np.hypot(one.value - one.low, other.high - other.value)
     above = np.hypot(one.high - one.value, other.value - other.low)
     shift = first.shifts / first.documents - second.shifts / second.documents
-    return _reaching(Interval(value, value - below, value + above), shift, least=-1)
+    return within(reaching(Interval(value, value - below, value + above), shift), -1)
 
 
-def _reaching(interval: Interval, shift: np.ndarray, least: float = 0) -> Interval:
+def reaching(interval: Interval, shift: np.ndarray) -> Interval:
+    """Stretched to hold what it would, had its value moved by `shift`."""
     value, low, high = interval
-    low, high = low + shift.clip(max=0), high + shift.clip(0)
-    return Interval(value, low.clip(least), high.clip(max=1))
+    return Interval(value, low + shift.clip(max=0), high + shift.clip(0))
+
+
+def within(interval: Interval, least: float) -> Interval:
+    return Interval(*(part.clip(least, 1) for part in interval))
 
 
 def _sampled(sums: Sums, ceiling: np.ndarray) -> Interval:
     def bound(end: np.ndarray | float, level: float) -> np.ndarray:
-        n = sums.documents + _UNSEEN
-        mean = ((sums.shares + _UNSEEN * end) / n).clip(1e-9, 1 - 1e-9)
-        spread = (sums.squares + _UNSEEN * end**2) / n - mean**2
+        n = sums.documents + UNSEEN
+        mean = ((sums.shares + UNSEEN * end) / n).clip(1e-9, 1 - 1e-9)
+        spread = (sums.squares + UNSEEN * end**2) / n - mean**2
         widest = mean * (1 - mean)
         size = widest / spread.clip(1e-9 * widest, widest) * (n + 1) - 1
         return betaincinv(mean * size, (1 - mean) * size, level)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from convpgds.analysis.columns import as_text, left_out
 from convpgds.analysis.dates import CLOCK, ORDERS, read_times
+from convpgds.analysis.groups import check_groups
 from convpgds.analysis.intervals import (
     Interval,
     Sums,
@@ -59,6 +60,7 @@ def trends(
     """
     usable = shares.means.notna().all(axis=1).to_numpy()
     notes = left_out("no theme", ~usable)
+    notes += [] if groups is None else check_groups(groups, len(usable))
     bins, period_name, more = place_in_bins(len(usable), times, groups, period, date_order)
     rows = np.flatnonzero(usable & bins["placed"].to_numpy())
     if not len(rows):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from convpgds.cli.settings import WithCheckpoint, WithData, WithEvaluation
 from convpgds.errors import UserError
-from convpgds.io.validation import Count, Names, Place, Whole, ending
+from convpgds.io.validation import Count, Names, Place, Text, Whole, ending
 
 Table = Annotated[Place, ending(".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")]
 
@@ -56,6 +56,40 @@ class Trends(WithEvaluation):
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_apart(out=self.out, differences=self.differences)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effects(WithEvaluation):
+    """convpgds effects ckpt=runs/trial/checkpoints/best.ckpt data.path=trial.csv \\
+        'formula=treatment + party' out=effects.csv
+
+    A row for each theme and term: estimate, low and high (a 95% interval) in shares of 1, and p,
+    which allows for all of them. data.weight names survey weights, and data.cluster what makes rows
+    related, such as the respondent. See docs/effects.md.
+    """
+
+    # columns joined by +; a * b adds their interaction; s(date) is a curve; C(code) a category
+    formula: Text
+    out: Table  # any kind of table
+    level: Literal["themes", "subthemes"] = "themes"  # subthemes adds subtheme and subtheme_name
+    figure: Annotated[Place, ending(".svg", ".png")] | None = None  # also a figure: .svg or .png
+    curves: Table | None = None  # also a table of each smooth term's curves
+    date_order: str | None = None  # dmy, mdy or ymd, for dates such as 03/04/2024
+
+    @property
+    def design(self) -> tuple[str, ...]:
+        return ("weight", "cluster")
+
+    @property
+    def outputs(self) -> list[Path]:
+        return list(filter(None, [self.out, self.curves, self.figure]))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_apart(out=self.out, curves=self.curves)
+        for key in ("time", "group", "keep"):
+            if getattr(self.data, key) and f"data.{key}" in self.given:
+                raise UserError(f"data.{key} would have no effect. Put the column in the formula.")
 
 
 @dataclass(frozen=True, kw_only=True)

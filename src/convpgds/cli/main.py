@@ -16,6 +16,7 @@ COMMANDS = {
     "themes": ("cli.settings:Themes", "Show or export the themes"),
     "passages": ("cli.analysis_settings:Passages", "Split documents into stretches of one theme"),
     "trends": ("cli.analysis_settings:Trends", "Write each theme's share by time or by group"),
+    "effects": ("cli.analysis_settings:Effects", "Regress each theme's share on your columns"),
     "edit": ("cli.analysis_settings:Edit", "Name, merge and hide themes"),
     "update": ("cli.analysis_settings:Update", "Go on with new documents, and keep the themes"),
     "train": ("cli.settings:Train", "Learn phrase topics, and a classifier if there are labels"),

@@ -12,6 +12,7 @@ Version 4 is a dictionary of:
 - `vectors`: the `Provenance` of the vectors that the model reads; versions 1 to 3 have none
 - `text_classifier`, `baseline`: the state of any `TextClassifier`; versions 1 to 3 have none
 - `scope`, `cross_validation`: of tied classes, any `Scope` and the scores; likewise
+- `chains`: the `model` and `themes` of each further chain; versions 1 to 3 have none
 - `progress`: the step, the current draw and all else that only resuming needs; or None
 """
 
@@ -28,7 +29,7 @@ from convpgds.features.provenance import Provenance
 from convpgds.features.source import Source, encoding_device
 from convpgds.fitted.migrations import migrate
 from convpgds.fitted.phrases import Usage
-from convpgds.fitted.predictor import Predictor
+from convpgds.fitted.predictor import Chain, Predictor
 from convpgds.fitted.seen import Seen
 from convpgds.io.staging import complete_around
 from convpgds.io.storage import load_versioned, save_versioned
@@ -49,7 +50,7 @@ Content = dict[str, Any]
 _FIELDS = {"config", "codebook", "word_counts", "fingerprint", "model", "usage", "temperature"}
 _FIELDS |= {"probe", "progress"}
 _LATER_FIELDS = {"themes", "probe_reads_words", "seen", "vectors", "text_classifier", "baseline"}
-_LATER_FIELDS |= {"scope", "cross_validation"}
+_LATER_FIELDS |= {"chains", "scope", "cross_validation"}
 _FIELDS |= _LATER_FIELDS
 # With its own mark, Lightning opens the file too.
 _MARKS = {"format": KIND, "format_version": VERSION, "pytorch-lightning_version": "2.6.0"}
@@ -79,6 +80,10 @@ def to_content(predictor: Predictor, progress: dict[str, Any] | None) -> Content
         "baseline": predictor.baseline and predictor.baseline.state(),
         "scope": predictor.scope and predictor.scope.state(),
         "cross_validation": predictor.cross_validation,
+        "chains": [
+            {"model": dict(model.state_dict()), "themes": [*map(asdict, themes)]}
+            for model, themes in predictor.chains
+        ],
         "progress": progress,
     }
 
@@ -149,18 +154,22 @@ def to_predictor(
     """`plan` and `source` replace the stored ones."""
     plan = plan or plan_of(content)
     codebook = Codebook.from_plain(content["codebook"])
-    model = Model.from_plan(plan, len(codebook.words), len(codebook.classes))
-    try:
-        model.load_state_dict(content["model"])
-    except RuntimeError as error:  # such as after a change to the user's own encoder
-        cause = " ".join(str(error).splitlines()[1].split())
-        raise UserError(f"The checkpoint's tensors do not fit its model. {cause}") from error
+
+    def model_of(chain: Content) -> Model:
+        model = Model.from_plan(plan, len(codebook.words), len(codebook.classes))
+        try:
+            model.load_state_dict(chain["model"])
+        except RuntimeError as error:  # such as after a change to the user's own encoder
+            cause = " ".join(str(error).splitlines()[1].split())
+            raise UserError(f"The checkpoint's tensors do not fit its model. {cause}") from error
+        return model.requires_grad_(False).eval().to(device)
+
     return Predictor(
         plan,
         codebook,
         content["word_counts"].numpy(),
         content["fingerprint"],
-        model.requires_grad_(False).eval().to(device),
+        model_of(content),
         load_kernels(backend_on(backend, device), device),
         Usage(**content["usage"]),
         content["temperature"],
@@ -171,6 +180,10 @@ def to_predictor(
         scope=content["scope"]
         and Scope.from_state(content["scope"], len(codebook.classes), plan.vector_size),
         cross_validation=content["cross_validation"],
+        chains=[
+            Chain(model_of(chain), [*map(Theme.from_plain, chain["themes"])])
+            for chain in content["chains"]
+        ],
         **{
             name: TextClassifier.from_state(content[name], len(codebook.classes), plan.vector_size)
             for name in ("text_classifier", "baseline")

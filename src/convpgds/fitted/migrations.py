@@ -28,6 +28,7 @@ def _to_version_4(content: dict[str, Any]) -> None:
     content.setdefault("baseline", None)
     content["config"].setdefault("text_classifier", False)
     content.setdefault("scope", None)
+    content.setdefault("chains", [])
     content.setdefault("cross_validation", {})
     content["themes"] = [{"count": None, "subthemes": []} | each for each in content["themes"]]
     config, classes = content["config"], content["codebook"]["classes"]

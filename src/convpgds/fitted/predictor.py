@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -32,6 +32,13 @@ from convpgds.themes.shares import document_themes, theme_rates, to_shares, toke
 _BLOCK_CELLS = 5_000_000  # documents times the model's own themes
 
 
+class Chain(NamedTuple):
+    """Another fit of the same plan to the same text, from another start."""
+
+    model: Model
+    themes: list[Theme]
+
+
 @dataclass
 class Predictor:
     """The model's running mean, with all that is needed to use it."""
@@ -53,6 +60,7 @@ class Predictor:
     baseline: TextClassifier | None = None  # learned from the same labels, to score beside it
     scope: Scope | None = None  # of classes that are tied to themes
     cross_validation: dict[str, float] = field(default_factory=dict)  # the scores of those
+    chains: list[Chain] = field(default_factory=list)  # the further ones, of a model with themes
 
     def __post_init__(self) -> None:
         if self.model.encoder is not None:
@@ -131,6 +139,13 @@ class Predictor:
                 "This model has no subthemes. Use level=themes, or fit one with model.subthemes=N."
             )
         return replace(self, all_themes=subthemes)
+
+    def other_chains(self) -> list[Self]:
+        """Each further chain in this one's place. They give themes, and are not for saving."""
+        return [
+            replace(self, model=model, all_themes=themes, memory=None, chains=[])
+            for model, themes in self.chains
+        ]
 
     def theme_rates(self) -> tuple[np.ndarray, np.ndarray]:
         return theme_rates(self.themes, self.model.globals)

@@ -47,6 +47,10 @@ FILE_LAYOUT = ("format", "separator", "quote", "escape", "sheet", "skip_rows", "
 """The other keys that say how a file is written."""
 DESIGN = {"weight": "`prevalence` and `effects`", "cluster": "`effects`"}
 """The keys that say how a survey was drawn, and the commands that allow for each."""
+SEVERAL_GROUPS = (
+    "Groups come from one column. For several, each with the others held fixed, use `effects` with "
+    "a formula such as 'party + region'; or join them in one column."
+)
 
 _SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "space": " "}
 _QUOTES = {"double": '"', "single": "'", "none": None}

@@ -27,7 +27,7 @@ from convpgds.text.document import PART_NAMES, TRAIN, Document
 from convpgds.text.labels import LabelReader
 from convpgds.text.lists import joined
 from convpgds.text.patterns import SENTENCE_END
-from convpgds.text.settings import DataSettings
+from convpgds.text.settings import SEVERAL_GROUPS, DataSettings
 
 if TYPE_CHECKING:
     from convpgds.text.vector_column import VectorReader
@@ -76,6 +76,8 @@ def _read_table(
     try:
         yield from _documents(path, settings, dialect, notes, numbers, vectors)
     except MissingColumnError as error:
+        if settings.group in error.missing and re.search("[,+]", str(settings.group)):
+            raise UserError(f"{error} {SEVERAL_GROUPS}") from error
         named = settings.named_columns or settings.carried or vectors
         if named or not (columns := _headerless_columns(error.first_rows)):
             by_number = " With no header, give their numbers: data.text=1 data.label=2."

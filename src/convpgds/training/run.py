@@ -18,11 +18,11 @@ from convpgds.config.request import Request
 from convpgds.errors import Interrupted
 from convpgds.evaluation.diagnostics import effective_sample_size, r_hat
 from convpgds.features.vectoriser import Choice
-from convpgds.fitted.checkpoint import plan_of, provenance_of
-from convpgds.fitted.predictor import Predictor
+from convpgds.fitted.checkpoint import plan_of, provenance_of, read_checkpoint, save_checkpoint
+from convpgds.fitted.predictor import Chain, Predictor
 from convpgds.io import progress
 from convpgds.io.runs import Places, claim_folder, newest
-from convpgds.io.staging import LAST, METRICS, PROGRESS
+from convpgds.io.staging import BEST, LAST, METRICS, PROGRESS
 from convpgds.kernels.devices import choose_device
 from convpgds.labels.seeds import Seeds
 from convpgds.labels.supervision import Supervision
@@ -138,8 +138,18 @@ def _fit_and_score(
         if not plan.tolerance:  # chains that stop once settled are too short for these
             metrics |= _diagnostics([chain.traces for chain in chains], say)
         metrics |= stability([chain.predictor for chain in chains], corpus)
+        if first.predictor.themes:
+            first = first._replace(predictor=_keeping(first.predictor, chains[1:], out / BEST))
     show_result(out, first.predictor, metrics)
     return first.predictor, metrics
+
+
+def _keeping(predictor: Predictor, others: list[Fit], best: Path) -> Predictor:
+    """With the further chains, in its checkpoint too, so that `effects` can ask each of them."""
+    chains = [Chain(other.predictor.model, other.predictor.all_themes) for other in others]
+    predictor = replace(predictor, chains=chains)
+    save_checkpoint(best, predictor, read_checkpoint(best)["progress"])
+    return predictor
 
 
 def _resume_command(request: Request, last: Path) -> str:

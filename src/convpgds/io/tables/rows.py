@@ -1,6 +1,7 @@
 """What every table format is read into, and how its columns are found."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -47,9 +48,11 @@ class Row(NamedTuple):
 class MissingColumnError(UserError):
     """`first_rows` holds the top of a delimited file or sheet, for a caller that can use it."""
 
-    def __init__(self, message: str, first_rows: Sequence[Sequence[str]] = ()) -> None:
+    def __init__(
+        self, message: str, first_rows: Sequence[Sequence[str]] = (), missing: Sequence[Column] = ()
+    ) -> None:
         super().__init__(message)
-        self.first_rows = first_rows
+        self.first_rows, self.missing = first_rows, missing
 
 
 @dataclass(frozen=True)
@@ -145,6 +148,7 @@ class Request:
                 f"{self.path} has no column {' or '.join(map(repr, missing))}. "
                 + (f"Its columns are {names}." if names else "It is empty."),
                 first_rows,
+                missing,
             )
 
 
@@ -175,4 +179,5 @@ def without_midnight(value: object) -> object:
 
 
 def fold_name(name: Column) -> str:
-    return " ".join(str(name).replace("\ufeff", "").replace("_", " ").casefold().split())
+    composed = unicodedata.normalize("NFC", str(name))  # a Mac may write é as e and an accent
+    return " ".join(composed.replace("\ufeff", "").replace("_", " ").casefold().split())

@@ -58,6 +58,7 @@ def grown(predictor: Predictor, codebook: Codebook, leaves: Sequence[int]) -> Pr
         model=model,
         usage=Usage([*weights, *[0.0] * added], [*phrases, *[[]] * added]),
         probe=probe,
+        chains=[],  # they know nothing of the new text
     )
 
 
