@@ -16,6 +16,7 @@ SECTIONS = {
     "passages": "Passages, in documents glued from articles of known classes",
     "trends": "How often the intervals of `trends` hold the truth",
     "effects": "How often the intervals of `effects` hold the truth, and its false alarms",
+    "prevalence": "How often the intervals of `prevalence` hold the coders' shares",
     "updates": "An update beside a fresh fit",
     "recovery": "Finding planted phrases, and their order",
     "simplex": "Each simplex step beside the exact posterior",

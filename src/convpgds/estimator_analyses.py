@@ -16,6 +16,7 @@ from convpgds.analysis.effects import Formula, effects, in_one, measure
 from convpgds.analysis.effects.chains import note_on_chains
 from convpgds.analysis.effects.covariates import as_table, column_of
 from convpgds.analysis.passages import note_on_truncation, passages, with_names
+from convpgds.analysis.prevalence import marked_by, prevalence
 from convpgds.analysis.shares import document_shares, joined
 from convpgds.analysis.successions import successions
 from convpgds.analysis.trends import Trends
@@ -144,24 +145,76 @@ class Analyses:
         return _with_own_ids(search.best_documents(predictor, themes, chunks, n), texts)
 
     def suggest(
-        self, texts: Texts, n: int = 40, labels: Iterable[Any] | None = None
+        self,
+        texts: Texts,
+        n: int | None = None,
+        labels: Iterable[Any] | None = None,
+        *,
+        random: bool = False,
+        margin: float | None = None,
+        seed: int = 0,
     ) -> pd.DataFrame:
         """id, text, a blank label, guess: the `n` texts most worth labelling, best first.
 
-        Those that already have `labels`, as `fit` takes them, are passed over.
+        Those that already have `labels`, as `fit` takes them, are passed over. `n` is 40, unless
+        the texts are to be a `random` sample for `prevalence`: then 300, or enough for a `margin`.
         """
+        from convpgds.analysis.prevalence.drawing import draw
         from convpgds.analysis.suggestions import suggest, worksheet
 
         check_is_fitted(self)
         documents = as_documents(texts, None if labels is None else name_labels(labels).rows)
-        places, chosen, guesses, notes = suggest(self.predictor_, documents, n)
+        if random:
+            file = marked_by(None, documents)
+            places, _, _, guesses, _ = draw(self.predictor_, file, n, margin, seed)
+            chosen, notes = [documents[place] for place in places], list[str]()
+        elif margin is not None or seed:
+            raise UserError("margin and seed are for a random sample; give random=True.")
+        else:
+            wanted = 40 if n is None else n
+            places, chosen, guesses, notes = suggest(self.predictor_, documents, wanted)
         for note in notes:
             warnings.warn(note, stacklevel=2)
         table = worksheet(self.predictor_, chosen, guesses).assign(label=None)
         if self.predictor_.can_classify and not self.predictor_.codebook.multilabel:
             values = dict(zip(self.predictor_.codebook.classes, self._values, strict=True))
-            table["guess"] = [values[name] for name in guesses]
+            table["guess"] = [values.get(name) for name in guesses]
         return _with_own_ids(table.set_axis(places), texts)
+
+    def prevalence(
+        self,
+        texts: Texts,
+        labels: Iterable[Any] | None = None,
+        time: Any = None,
+        group: Any = None,
+        weight: Any = None,
+        *,
+        sample: Any = None,
+        random: bool | None = None,
+        census: bool = False,
+        period: str | int = "auto",
+        date_order: str | None = None,
+        level: str | None = None,
+    ) -> pd.DataFrame:
+        """class, time, group, share, low, high, counted, checked, documents: as the command.
+
+        `labels`, as `fit` takes them, are the checked random sample. If only some of them are,
+        `sample` says which: true or false for each text, or the column that `suggest` wrote.
+        """
+        check_is_fitted(self)
+        given = labels, time, group, weight, sample
+        labels, time, group, weight, sample = (_in_step(values, texts) for values in given)
+        named = name_labels(() if labels is None else labels)
+        documents = as_documents(texts, None if labels is None else named.rows)
+        options: dict[str, Any] = {"period": period, "date_order": date_order, "level": level}
+        options |= {"times": time, "groups": group, "weights": weight, "census": census}
+        result = prevalence(self.predictor_, marked_by(sample, documents), random=random, **options)
+        for note in result.notes:
+            warnings.warn(note, stacklevel=2)
+        values = named.values | dict(
+            zip(self.predictor_.codebook.classes, self._values, strict=True)
+        )
+        return result.table.assign(**{"class": [values.get(c, c) for c in result.table["class"]]})
 
     def edit(self, edits: Mapping[str, Any] | Path | str | None = None, **more: Any) -> Self:
         """Name, merge, hide and show themes: `edit("edits.yaml")` or `edit(names={3: "Tax"})`.

@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 
 from convpgds.cli.settings import WithCheckpoint, WithData, WithEvaluation
 from convpgds.errors import UserError
-from convpgds.io.validation import Count, Names, Place, Text, Whole, ending
+from convpgds.io.validation import Count, Names, Place, Share, Text, Whole, ending
 
 Table = Annotated[Place, ending(".csv", ".tsv", ".parquet", ".jsonl", ".xlsx")]
+Level = Literal["themes", "subthemes"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,12 +125,56 @@ class Suggest(WithData):
     """convpgds suggest ckpt=runs/news/checkpoints/best.ckpt data.path=news.csv n=40 out=next.csv
 
     A row for each document to label, best first: id, text, a blank label and the model's guess.
-    Rows that have a label, and those of a test part, are passed over.
+    Rows that have a label, and those of a test part, are passed over. With random=true
+    the rows are instead a random sample for `convpgds prevalence`, marked in the column `sample`.
     """
 
     out: Table  # .csv, .tsv, .parquet, .jsonl or .xlsx
-    n: Count = 40  # up to 1,000
+    n: Count = 40  # up to 1,000; with random=true any number, and by default 300
     rest: bool = False  # all other rows follow, with their labels, so the file serves to train on
+    random: bool = False  # draw a sample to check; with rest=true the file keeps all its columns
+    margin: float | None = None  # says how many rows 0.03, say, needs; without n, draws as many
+    seed: Whole = 0  # of the draw
+    level: Level | None = None  # the classes are the themes or subthemes, though there are others
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for key in ("margin", "seed", "level"):
+            if not self.random and getattr(self, key) != getattr(Suggest, key):
+                raise UserError(f"{key} is for a random sample; give random=true.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prevalence(WithData):
+    """convpgds prevalence ckpt=runs/rail/checkpoints/best.ckpt data.path=check.xlsx out=a.xlsx
+
+    A row for each class, overall and by any data.time and data.group: class, time, group, share,
+    low and high (a 95% interval), counted (the share of plain guesses), checked and documents.
+    The file's labels are the checked sample, which `suggest random=true rest=true` draws.
+    data.weight names the column of a survey's weights.
+    """
+
+    out: Table | None = None  # .csv, .tsv, .parquet, .jsonl or .xlsx; null only prints
+    # also the percentages, the code frame and every answer with its code, in one .xlsx
+    workbook: Annotated[Place, ending(".xlsx")] | None = None
+    random: bool | None = None  # whether labels with no mark are a random sample; null tests them
+    census: bool = False  # the interval is of these very rows, and not of those they stand for
+    level: Level | None = None  # the classes are the themes or subthemes, though there are others
+    threshold: Share = 0.5  # in the workbook, an answer of less confidence is unsure
+    period: str | int = "auto"  # hour, day, week, month, quarter, year, decade or a number of years
+    date_order: str | None = None  # dmy, mdy or ymd, for dates such as 03/04/2024
+
+    @property
+    def design(self) -> tuple[str, ...]:
+        return ("weight",)
+
+    @property
+    def outputs(self) -> list[Path]:
+        return list(filter(None, [self.out, self.workbook]))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_apart(out=self.out, workbook=self.workbook)
 
 
 def _check_apart(**paths: Path | None) -> None:

@@ -1,6 +1,7 @@
 """How a file that training did not see is read."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from convpgds.cli.display import warn
@@ -11,9 +12,11 @@ from convpgds.fitted.predictor import Predictor
 from convpgds.io.tables import MissingColumnError
 from convpgds.text import DataSettings, read_documents
 from convpgds.text.settings import DESIGN, FILE_FORMAT
+from convpgds.text.sources import column_names
 
 OF_A_ROW = ("label", "id", "split")
 COMPARED = ("time", "group")
+WORKSHEET = ("id", "text", "label", "guess")  # the first columns of `suggest`
 
 _NONE: Config = dict.fromkeys((*OF_A_ROW, *COMPARED, *DESIGN)) | {"keep": ()}
 
@@ -31,6 +34,7 @@ def new_data(
     inherited: Config = {"test_share": 1}
     if "data" not in settings.given and stored.name == "file":
         inherited |= {key: getattr(stored, key) for key in (*FILE_FORMAT, "paragraphs", *optional)}
+        inherited |= _of_a_worksheet(settings.data, predictor)
     elif predictor.codebook.multilabel and settings.data.name == "file":
         inherited["multilabel"] = True
     data = replace(settings.data, **inherited | named)
@@ -44,6 +48,18 @@ def new_data(
             warn(f"{data.path} has no {names}; going on without data.{role}.")
             data = replace(data, **{role: _NONE[role]})
     return data
+
+
+def _of_a_worksheet(data: DataSettings, predictor: Predictor) -> Config:
+    """The file of `suggest` has our names for its columns, whatever training's were."""
+    ours: Config = {role: role for role in ("text", *OF_A_ROW)}
+    ours["multilabel"] = predictor.codebook.multilabel or predictor.plan.data.multilabel
+    if all(getattr(predictor.plan.data, key) == value for key, value in ours.items()):
+        return {}
+    with suppress(UserError):
+        if data.path and tuple(column_names(DataSettings(path=data.path))[:4]) == WORKSHEET:
+            return ours
+    return {}
 
 
 def _lacks_a_column(data: DataSettings) -> bool:

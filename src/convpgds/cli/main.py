@@ -21,6 +21,7 @@ COMMANDS = {
     "update": ("cli.analysis_settings:Update", "Go on with new documents, and keep the themes"),
     "train": ("cli.settings:Train", "Learn phrase topics, and a classifier if there are labels"),
     "suggest": ("cli.analysis_settings:Suggest", "Write the documents most worth labelling next"),
+    "prevalence": ("cli.analysis_settings:Prevalence", "Correct each class's share by a sample"),
     "evaluate": ("cli.settings:Evaluate", "Score a checkpoint on test data"),
     "predict": ("cli.settings:Predict", "Write each document's class and probabilities"),
     "embed": ("cli.settings:Embed", "Write each document's shares of the topics or themes"),
@@ -67,7 +68,7 @@ def _fail(error: BaseException, status: int) -> int:
 
 
 def _overview() -> str:
-    commands = "\n".join(f"  {name:<10}{purpose}" for name, (_, purpose) in COMMANDS.items())
+    commands = "\n".join(f"  {name:<12}{purpose}" for name, (_, purpose) in COMMANDS.items())
     return (
         f"usage: convpgds COMMAND [key=value ...] [Hydra's flags]\n\n{commands}\n\n"
         "`convpgds COMMAND --help` lists a command's settings, and `--hydra-help` the flags."

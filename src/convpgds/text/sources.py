@@ -60,6 +60,12 @@ def read_documents(settings: DataSettings, notes: Notes | None = None) -> Iterat
             yield document
 
 
+def column_names(settings: DataSettings) -> list[str]:
+    """Of a table with a header, or of the first in a folder. In JSON, the first row's keys."""
+    next(read_documents(settings, notes := Notes()), None)
+    return list(notes.columns)
+
+
 def is_simulated(settings: DataSettings) -> bool:
     return settings.name == "synthetic" and settings.path is None
 

@@ -21,6 +21,7 @@ class Notes:
 
     def __init__(self) -> None:
         self.dropped: Counter[str] = Counter()  # by kind, such as "blank_rows"
+        self.columns: dict[str, None] = {}  # the names in the headers that were met, in order
         self._counts: Counter[str] = Counter()
         self._rows: dict[str, list[int]] = defaultdict(list)
 

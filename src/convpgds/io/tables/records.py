@@ -32,6 +32,7 @@ def json_rows(request: Request) -> Iterator[Row]:
             keys = list(record)
             places = request.match(keys)
             seen.update(dict.fromkeys(keys))
+            request.notes.columns.update(seen)
             absent = [column for column in request.required if column not in places]
             usual.update(() if absent else keys)
         if absent and usual and (others := [key for key in keys if key not in usual]):

@@ -150,6 +150,7 @@ class Request:
                 first_rows,
                 missing,
             )
+        self.notes.columns.update(dict.fromkeys(header))
 
 
 def as_cell(value: object, depth: int = 0) -> Cell:

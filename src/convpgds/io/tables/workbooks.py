@@ -19,6 +19,7 @@ MAX_SHEET_COLUMNS, MAX_CELLS = 16_384, 50_000_000  # the first is Excel's own
 _NARROWEST, _WIDEST, _ROWS_MEASURED = 8, 70, 200
 # What XML cannot hold, or would change, and what would pass for the code of such a character.
 _CODED = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+_PLAIN_NUMBER = re.compile(r"0|-?([1-9][0-9]*|([1-9][0-9]*|0(?!\.0000))\.[0-9]*[1-9])")
 _RUNS_ONCE_EDITED = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
@@ -28,6 +29,7 @@ class Look:
 
     title: str = "table"
     percent: Collection[str] = ()  # shares of 1, shown as percentages
+    numeric: Collection[str] = ()  # text that becomes numbers, if all of it reads back the same
     hidden: Collection[str] = ()
     choices: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of a drop-down list
     headings: Mapping[str, str] = field(default_factory=dict)  # in place of the name
@@ -44,7 +46,8 @@ def save_sheets(path: Path, sheets: Sequence[Sheet]) -> None:
     book.properties.creator = "convpgds"
     places = [book.create_sheet(look.title) for _, look in tables]
     for sheet, (table, look) in zip(places, tables, strict=True):
-        _fill(sheet, _with_continuations(_names_beside_ids(table)), look)
+        numbers = {name: _as_numbers(table[name]) for name in look.numeric if name in table}
+        _fill(sheet, _with_continuations(_names_beside_ids(table.assign(**numbers))), look)
     book.save(path)
 
 
@@ -65,6 +68,11 @@ def _gathered(frames: Iterable["DataFrame"]) -> "DataFrame":
                 f"{MAX_CELLS:,} cells, and this table has more. Write .csv or .parquet."
             )
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+
+
+def _as_numbers(cells: "Series") -> "Series":
+    plain = all(len(cell) < 16 and _PLAIN_NUMBER.fullmatch(cell) for cell in cells.dropna())
+    return cells.astype("Float64") if plain else cells
 
 
 def _names_beside_ids(table: "DataFrame") -> "DataFrame":
