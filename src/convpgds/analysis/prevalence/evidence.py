@@ -24,8 +24,8 @@ from convpgds.text.document import Labels
 
 _TAUGHT = "The model learned from the sample, so a cross-fitted classifier stood in to correct it."
 _LACKING = (
-    "The model lacks the sample's classes, so the guesses are those of a simple classifier that was "
-    "cross-fitted to it. `train` on this file gives better ones, with a confidence to rely on."
+    "The model lacks the sample's classes, so the guesses are those of a simple classifier that "
+    "was cross-fitted to it. `train` on this file gives better ones, with a confidence to rely on."
 )
 _OVERRULE = "If they were drawn at random, give random=true."
 

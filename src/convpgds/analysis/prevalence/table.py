@@ -8,6 +8,7 @@ import pandas as pd
 
 from convpgds.analysis.coding import THRESHOLD
 from convpgds.analysis.columns import left_out, read_weights
+from convpgds.analysis.groups import check_groups
 from convpgds.analysis.prevalence.correction import Evidence, corrected
 from convpgds.analysis.prevalence.evidence import Case, Judged
 from convpgds.analysis.prevalence.guesses import LEFT_OVER, Guesses, code_frame, guess, respelled
@@ -103,12 +104,15 @@ def _ways_to_bin(
 ) -> tuple[list[pd.DataFrame], list[str]]:
     """Each as `place_in_bins` gives it. A row with no date or group still counts overall."""
     whole = place_in_bins(n, None, None, period, date_order)[0]
+    remarks = [] if groups is None else check_groups(groups, n)
     bins, _, notes = place_in_bins(n, times, groups, period, date_order)
     ways = [whole] if times is None and groups is None else [whole, bins]
     if times is not None and groups is not None:
         by_time = bins.assign(group="", placed=bins["time"] != "")
         ways[1:1] = by_time, whole.assign(group=bins["group"], placed=bins["group"] != "")
-    return ways, [note.replace("Left out for", "Counted only overall, for") for note in notes]
+    return ways, remarks + [
+        note.replace("Left out for", "Counted only overall, for") for note in notes
+    ]
 
 
 def _tables(
