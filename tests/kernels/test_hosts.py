@@ -1,14 +1,19 @@
 """Compiled kernels in a forked child and in two threads, and the key of their cache."""
 
+import gc
 import os
 import subprocess
 import sys
+import weakref
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
 
+from convpgds.inference import compiling
+from convpgds.inference.compiling import use_kernels
 from convpgds.kernels import records
-from convpgds.kernels.cpu import jit
+from convpgds.kernels.cpu import backend, jit, layout
 
 STEP = """
 import multiprocessing, concurrent.futures, torch
@@ -51,3 +56,25 @@ def test_the_cache_follows_the_constants_that_are_compiled_in(monkeypatch):
     assert key(folder) == before
     monkeypatch.setattr(records, next(name for name in vars(records) if name.isupper()), -1)
     assert key(folder) != before
+
+
+def test_kernels_keep_no_reference_to_their_arrays(monkeypatch):
+    """Some count references and some do not, and a mismatch leaks a batch or frees it twice."""
+    views, view = [], layout.view
+    for module in (layout, backend):
+        monkeypatch.setattr(module, "view", lambda tensor: views.append(view(tensor)) or views[-1])
+    use_kernels()
+    references = list(map(weakref.ref, views))
+    views.clear()
+    gc.collect()
+    assert references
+    assert all(reference() is None for reference in references)
+
+
+def test_a_first_run_waits_for_the_process_that_compiles(tmp_path, monkeypatch):
+    monkeypatch.setenv("CONVPGDS_CACHE", str(tmp_path))
+    with ThreadPoolExecutor() as threads:
+        with compiling._lock():
+            waiting = threads.submit(compiling.wait_for_compiler)
+            assert not wait([waiting], timeout=0.2).done
+        waiting.result(timeout=60)

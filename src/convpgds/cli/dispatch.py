@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 import tempfile
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import ExitStack, nullcontext
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -14,30 +14,28 @@ from convpgds.errors import UserError
 
 def run(command: str, settings: Any) -> Any:
     if command not in ("explore", "train"):
-        return _load(command).run(settings)
+        return _load(f"cli.{command}").run(settings)
+    from convpgds.cli.early_reading import reading_early
     from convpgds.io import progress
 
     try:
         tempfile.gettempdir()  # Lightning's imports need one
     except FileNotFoundError:
         raise UserError("Cannot write temporary files. Free some space, or set TMPDIR.") from None
-    with progress.showing_stages(settings.shows_stages):
-        with progress.stage("Loading libraries"), _reading_early(command, settings):
-            module = _load(command)
+    spare_core = (os.cpu_count() or 1) > 1 and settings.trainer.strategy != "ddp"
+    early = spare_core and f"convpgds.cli.{command}" not in sys.modules
+    with progress.showing_stages(settings.shows_stages), ExitStack() as whole_run:
+        reading = reading_early(settings.data) if early else nullcontext()
+        with progress.stage("Loading libraries"), reading:
+            if early and settings.backend in ("auto", "cpu"):
+                whole_run.enter_context(_load("inference.compiling").compiling_early())
+            module = _load(f"cli.{command}")
         return module.run(settings)
 
 
-def _reading_early(command: str, settings: Any) -> AbstractContextManager[None]:
-    from convpgds.cli.early_reading import reading_early
-
-    loaded = f"convpgds.cli.{command}" in sys.modules
-    spare_core = (os.cpu_count() or 1) > 1 and settings.trainer.strategy != "ddp"
-    return reading_early(settings.data) if spare_core and not loaded else nullcontext()
-
-
-def _load(command: str) -> ModuleType:
+def _load(module: str) -> ModuleType:
     """What libraries make lasts, so the collector need not search it: not now, nor at exit."""
-    if (name := f"convpgds.cli.{command}") in sys.modules or not gc.isenabled():
+    if (name := f"convpgds.{module}") in sys.modules or not gc.isenabled():
         return import_module(name)
     gc.disable()
     try:

@@ -32,10 +32,21 @@ COMMANDS = {
 }
 
 
+# Idle threads of OpenMP and OpenBLAS otherwise spin for milliseconds, on a core that the next
+# kernel or another program needs. These are read as the libraries load.
+_BRIEF_WAITS = {
+    "OMP_WAIT_POLICY": "PASSIVE",
+    "GOMP_SPINCOUNT": "2000",
+    "OPENBLAS_THREAD_TIMEOUT": "18",  # a power of 2, in cycles
+}
+
+
 @without_working_folder()
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if not _BRIEF_WAITS.keys() & os.environ.keys():
+        os.environ.update(_BRIEF_WAITS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace", line_buffering=True)
     try:

@@ -13,6 +13,7 @@ from pytorch_lightning.callbacks import ModelCheckpoint
 from tqdm.auto import tqdm
 
 from convpgds.fitted.checkpoint import Content, without_tokens, write_checkpoint
+from convpgds.inference.compiling import COMPILING
 from convpgds.inference.themes import theme_movement, word_rates
 from convpgds.io import progress
 from convpgds.io.signals import deferred_signals
@@ -124,7 +125,7 @@ class Reporter(pl.Callback):
         self.started: float | None = None
 
     def on_train_start(self, *_: Any) -> None:
-        title = "Training" if self.compiled else "Compiling kernels, once for this machine"
+        title = "Training" if self.compiled else COMPILING
         self._stage.enter_context(progress.stage(title))
 
     def on_train_batch_start(self, trainer: pl.Trainer, learner: Any, step: Any, _: int) -> None:

@@ -23,6 +23,7 @@ from convpgds.fitted.checkpoint import (
     write_checkpoint,
 )
 from convpgds.fitted.predictor import Predictor
+from convpgds.inference.compiling import wait_for_compiler
 from convpgds.io import progress
 from convpgds.kernels.cpu.jit import is_compiled
 from convpgds.kernels.devices import choose_device
@@ -73,11 +74,13 @@ def fit(
         choose_device(plan.backend, plan.trainer.accelerator),
         resume and resume.content,
     )
-    compiled = device == "cuda" or plan.backend == "reference" or is_compiled()
     if resumed is not None:
         check_resumable(resumed, plan, supervision.sample.corpus)
     with progress.stage("Finding a start"):
         learner, data = build(plan, supervision, chain, model, start=resume is None)
+    compiled = device == "cuda" or plan.backend == "reference" or is_compiled()
+    if not compiled:
+        wait_for_compiler()
     stopper = StopAtEndOrSignal()
     reporter = Reporter(plan.trainer.enable_progress_bar, compiled)
     checkpoints, patience = BestAndLast(out / "checkpoints", stopper), plan.patience or math.inf

@@ -6,7 +6,7 @@ import numpy as np
 from numba import prange
 
 from convpgds.kernels.cpu.gammas import Room, fill_sums, make_room
-from convpgds.kernels.cpu.jit import helper, inner, leaf, serial, threaded
+from convpgds.kernels.cpu.jit import helper, in_lanes, inner, leaf, serial, threaded
 from convpgds.kernels.cpu.layout import (
     Grouping,
     Prior,
@@ -161,8 +161,9 @@ def posterior_rates(
                     carried = carry * math.log1p(excess) * length
 
 
-@threaded
+@in_lanes
 def draw_sums(
+    lane: int,
     lanes: Array,
     key: int,
     text: Text,
@@ -172,18 +173,33 @@ def draw_sums(
     rates: Array,
     sums: Array,
 ) -> None:
-    for lane in prange(len(lanes) - 1):
-        work, room = np.empty((2, sums.shape[2]), np.float32), make_room(sums.shape[2])
-        shapes, counts = work[0], work[1]
-        for j in range(lanes[lane], lanes[lane + 1]):
-            for layer in range(len(sums)):
-                for step in range(text.sentences[j + 1] - text.sentences[j]):
-                    t = in_chain_order(text, j, layer, step)
-                    stream = sentence_stream(fork(key, layer), text, j, t)
-                    fill_shapes(text, prior, sums, j, layer, t, room, shapes)
-                    fill_counts(text, assignments, layer, t, counts)
-                    length, rate, out = length_of(text, t), rates[layer, t], sums[layer, t]
-                    draw_sum(stream, length, shapes, counts, back[layer, t], rate, room, out)
+    work, room = np.empty((2, sums.shape[2]), np.float32), make_room(sums.shape[2])
+    for j in range(lanes[lane], lanes[lane + 1]):
+        _document_sums(key, text, prior, assignments, back, rates, sums, j, work, room)
+
+
+@leaf
+def _document_sums(
+    key: int,
+    text: Text,
+    prior: Prior,
+    assignments: Array,
+    back: Array,
+    rates: Array,
+    sums: Array,
+    j: int,
+    work: Array,
+    room: Room,
+) -> None:
+    shapes, counts = work[0], work[1]
+    for layer in range(len(sums)):
+        for step in range(text.sentences[j + 1] - text.sentences[j]):
+            t = in_chain_order(text, j, layer, step)
+            stream = sentence_stream(fork(key, layer), text, j, t)
+            fill_shapes(text, prior, sums, j, layer, t, room, shapes)
+            fill_counts(text, assignments, layer, t, counts)
+            length, rate, out = length_of(text, t), rates[layer, t], sums[layer, t]
+            draw_sum(stream, length, shapes, counts, back[layer, t], rate, room, out)
 
 
 @threaded

@@ -4,6 +4,7 @@ import inspect
 import os
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from functools import cache, partial, wraps
 from hashlib import blake2b
@@ -46,7 +47,10 @@ def serial(function: Callable[..., Any]) -> Any:
 
 
 def leaf(function: Callable[..., Any]) -> Any:
-    """A hot function that allocates nothing, and so can skip counting references to its views."""
+    """A hot function that allocates nothing, and so can skip counting references to its views.
+
+    A view that it returns is not counted either, so a caller that counts would free it twice.
+    """
     return _njit(_nrt=False, no_cpython_wrapper=True)(function)
 
 
@@ -78,6 +82,30 @@ def threaded(function: Callable[..., Any]) -> Any:
             return pooled(*arguments)
 
     return call
+
+
+def in_lanes(function: Callable[..., None]) -> Any:
+    """`function(lane, lanes, ...)` for each lane between the bounds `lanes`, in Python's threads.
+
+    It is for long kernels, since Numba compiles the body of a `prange` three times more.
+    """
+    compiled = serial(function)
+
+    @wraps(function)
+    def call(lanes: Any, *arguments: Any) -> None:
+        pool, others = _lane_threads(os.getpid()), range(1, len(lanes) - 1)
+        running = [pool.submit(compiled, lane, lanes, *arguments) for lane in others]
+        compiled(0, lanes, *arguments)
+        for each in running:
+            each.result()
+
+    return call
+
+
+@cache
+def _lane_threads(process: int) -> ThreadPoolExecutor:
+    """A forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(os.cpu_count())
 
 
 class _Pool:

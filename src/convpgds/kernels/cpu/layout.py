@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from convpgds.kernels.batch import Batch
-from convpgds.kernels.cpu.jit import helper
+from convpgds.kernels.cpu.jit import helper, leaf
 from convpgds.kernels.cpu.random import Stream, fork
 from convpgds.kernels.cpu.simd import Array, f32
 from convpgds.kernels.cpu.vectors import LANES
@@ -120,9 +120,9 @@ def length_of(text: Text, t: int) -> int:
     return text.positions[t + 1] - text.positions[t]
 
 
-@helper
+@leaf
 def sentence_of(text: Text, assignments: Array, t: int) -> tuple[Array, Array, int]:
-    """Sentence t's assignments, columns and length."""
+    """Sentence t's assignments, columns and length. Only a `leaf` may call it."""
     first, stop = text.entries[t], text.entries[t + 1]
     return assignments[first:stop], text.columns[first:stop], length_of(text, t)
 

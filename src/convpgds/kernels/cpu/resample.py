@@ -201,9 +201,11 @@ def _is_background(filters: Filters, word: int) -> bool:
 @helper
 def _fetch(filters: Filters, word: int) -> None:
     """Start to bring a word's part of D into the cache."""
-    size = filters.values.shape[1] * filters.values.shape[2]
-    for i in range(0, size, LANES):
-        prefetch(filters.values, i64(word) * size + i)
+    _, width, n_filters = filters.values.shape
+    reach = filters.n_shared if _is_background(filters, word) else n_filters
+    for row in range(i64(word) * width, (i64(word) + 1) * width):
+        for k in range(0, reach, LANES):
+            prefetch(filters.values, row * n_filters + k)
 
 
 @helper

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import prange
 
 from convpgds.kernels.cpu.chains import (
     draw_sum,
@@ -13,7 +12,7 @@ from convpgds.kernels.cpu.chains import (
     predecessor,
 )
 from convpgds.kernels.cpu.gammas import Room, make_room
-from convpgds.kernels.cpu.jit import inner, leaf, threaded
+from convpgds.kernels.cpu.jit import in_lanes, leaf
 from convpgds.kernels.cpu.layout import (
     Grouping,
     Prior,
@@ -56,29 +55,10 @@ class Document(NamedTuple):
     room: Room
 
 
-@threaded
+@in_lanes
 def sweep(
-    lanes: Array,
-    key: int,
-    text: Text,
-    values: Array,
-    prior: Prior,
-    themes: Grouping,
-    state: State,
-    record: Record,
-    collected: Collected,
-    burn_in: int,
-    kept: int,
-) -> None:
-    for lane in prange(len(lanes) - 1):
-        model = values, prior, themes
-        _sweep_lane(lanes, i64(lane), key, text, *model, state, record, collected, burn_in, kept)
-
-
-@inner
-def _sweep_lane(
-    lanes: Array,
     lane: int,
+    lanes: Array,
     key: int,
     text: Text,
     values: Array,
@@ -105,16 +85,17 @@ def _sweep_lane(
     room = make_room(n_filters)
     document = Document(floats[2:], whole[1:], whole[0], make_seating(most_entries, room), room)
     filters = Filters(values, themes.background_words, themes.n_shared, themes.background_rate)
-    pairs = collected.pairs[lane]
+    pairs, all_back, all_own = collected.pairs[lane], collected.back, collected.own
+    back, own, chained = document.back, document.own, len(prior.incoming) > 0
     for j in range(lanes[lane], lanes[lane + 1]):
         model = filters, prior, themes
         _sweep_document(key, text, *model, state, record, pairs, burn_in, kept, j, document, work)
-        for layer in range(len(collected.own)):
+        for layer in range(len(all_own)):
             for k in range(n_filters):
-                collected.own[layer, j, k] = document.own[layer, k]
+                all_own[layer, j, k] = own[layer, k]
             for step, t in enumerate(range(text.sentences[j], text.sentences[j + 1])):
-                for k in range(n_filters * (len(prior.incoming) > 0)):
-                    collected.back[layer, t, k] = document.back[step, layer, k]
+                for k in range(n_filters * chained):
+                    all_back[layer, t, k] = back[step, layer, k]
 
 
 @leaf

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import prange
 
 from convpgds.kernels.cpu.chains import fill_counts, fill_shapes, in_chain_order, predecessor
 from convpgds.kernels.cpu.gammas import Room, make_room
-from convpgds.kernels.cpu.jit import helper, inner, leaf, threaded
+from convpgds.kernels.cpu.jit import helper, in_lanes, leaf
 from convpgds.kernels.cpu.layout import (
     Prior,
     Text,
@@ -143,8 +142,9 @@ def hand_back(
                 pairs[k, source] += 1
 
 
-@threaded
+@in_lanes
 def draw_tables(
+    lane: int,
     lanes: Array,
     key: int,
     text: Text,
@@ -157,12 +157,14 @@ def draw_tables(
     own: Array,
 ) -> None:
     """`pairs` has one leading slice for each lane."""
-    for lane in prange(len(lanes) - 1):
-        for j in range(lanes[lane], lanes[lane + 1]):
-            _document_tables(key, text, prior, assignments, sums, width, j, back, pairs[lane], own)
+    work, room = np.empty((2, sums.shape[2]), np.float32), make_room(sums.shape[2])
+    scratch = work, room, make_seating(len(assignments), room)
+    for j in range(lanes[lane], lanes[lane + 1]):
+        outputs = back, pairs[lane], own
+        _document_tables(key, text, prior, assignments, sums, width, j, *outputs, *scratch)
 
 
-@inner
+@leaf
 def _document_tables(
     key: int,
     text: Text,
@@ -174,13 +176,12 @@ def _document_tables(
     back: Array,
     pairs: Array,
     own: Array,
+    work: Array,
+    room: Room,
+    seating: Seating,
 ) -> None:
-    n_layers, _, n_filters = sums.shape
-    shapes, counts = np.empty(n_filters, np.float32), np.empty(n_filters, np.float32)
-    n_entries = text.entries[text.sentences[j + 1]] - text.entries[text.sentences[j]]
-    room = make_room(n_filters)
-    seating = make_seating(n_entries, room)
-    for layer in range(n_layers):
+    shapes, counts = work[0], work[1]
+    for layer in range(len(sums)):
         for step in range(text.sentences[j + 1] - text.sentences[j] - 1, -1, -1):
             t = in_chain_order(text, j, layer, step)
             stream = sentence_stream(fork(key, layer), text, j, t)
