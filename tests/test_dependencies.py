@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-FEATURES = ["cuda", "pretrained"]  # the extras that the package itself imports, where they are used
+FEATURES = ["cuda"]  # the extras that the package itself imports, where they are used
 MODULES = {  # where a distribution's name is not its module's
     "biom-format": "biom",
     "cuda-bindings": "cuda",
@@ -30,6 +30,8 @@ def imported():
                 names |= {alias.name for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 names.add(node.module)
+            elif isinstance(node, ast.Call) and ast.unparse(node.func) == "distribution":
+                names.add(node.args[0].value)  # one of its files is read, without importing it
     return {name.partition(".")[0] for name in names} - {"convpgds", *sys.stdlib_module_names}
 
 
