@@ -47,6 +47,7 @@ def checks() -> list[Stage]:
     own = {name: f"tests/cuda/test_{name}.py" for name in ("kernels", "graph")}
     tests = {name: [path] for name, path in own.items()} | {
         "samplers": ["tests/inference", "tests/kernels", "tests/model"],
+        "encoder": ["tests/features"],
         "training": ["tests/cuda", "tests/training", *(f"--ignore={x}" for x in own.values())],
     }
     stages = [Stage(name, [*PYTEST, *paths], few_threads) for name, paths in tests.items()]
@@ -75,6 +76,7 @@ def run(stage: Stage, deadline: float, interrupted: Event) -> Result:
         return Result(stage.name, f"{NOT_RUN}: {stage.command[0]} is not on PATH")
     path = os.pathsep.join(filter(None, [str(ROOT / "src"), os.environ.get("PYTHONPATH")]))
     environment = os.environ | stage.environment | {"PYTHONPATH": path, "PYTHONUNBUFFERED": "1"}
+    environment["HF_HUB_OFFLINE"] = "1"
     started = time.monotonic()
     with TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         options = {"stdout": log, "stderr": log, "start_new_session": True}

@@ -1,4 +1,4 @@
-"""What NVRTC makes of the kernels for an H100. `pytest -s` prints the table in docs/gpu.md."""
+"""What NVRTC makes of the kernels for a T4 and an H100. `pytest -s` prints docs/gpu.md's table."""
 
 import re
 from unittest.mock import Mock
@@ -22,7 +22,10 @@ def test_machine_code_is_compiled_once_for_each_card_and_source(tmp_path, monkey
 
 
 @pytest.mark.slow
-def test_every_kernel_fits_the_largest_block_without_spilling(compiled):
+@pytest.mark.usefixtures("compiled")
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
+def test_every_kernel_fits_the_largest_block_without_spilling(architecture):
+    compiled = program.compile_for(architecture)
     reports = dict(re.findall(r"entry function '(\w+)'(.*?)Compile time", compiled.log, re.DOTALL))
     assert set(reports) == set(program.signatures())
     assert "warning" not in compiled.log

@@ -97,6 +97,26 @@ def test_global_workspaces_give_what_shared_memory_does(device, monkeypatch):
     assert_close([call(cuda, moved(case, device)) for call in CALLS], shared, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("turns", [1, 17])
+@pytest.mark.parametrize(
+    "shape", [Shape(2, 3, 9, themes=7, carry=0.5), Shape(1, 2, 5), Shape(0, 2, 5)], ids=str
+)
+def test_sweeps_cut_into_short_launches_change_no_bit(shape, turns, device, monkeypatch):
+    case, calls = make_case(shape), (cases.sweep, cases.sweep_to_tables, cases.infer)
+    assert len(layout.sweep_turns(case.batch, 3)) == 1
+    whole = [call(cuda, moved(case, device)) for call in calls]
+    monkeypatch.setattr(layout, "MOST_TURNS", turns)
+    assert_close([call(cuda, moved(case, device)) for call in calls], whole, rtol=0, atol=0)
+
+
+def test_a_launch_redraws_only_the_sentences_of_its_turns(device, monkeypatch):
+    case = moved(make_case(Shape(2, 3, 5, ((4,) * 30,))), device)
+    case.state.assignments.fill_(-1)
+    n, longest = len(case.batch.words), case.batch.entry_offsets.diff().max()
+    monkeypatch.setattr(cuda, "sweep_turns", lambda *_: [(0, 2 * n + 20)])  # two passes come first
+    assert 20 <= (cases.sweep(cuda, case).assignments[:, 0] >= 0).sum() < 20 + longest
+
+
 @pytest.mark.slow
 def test_long_runs_part_from_the_cpu_only_by_rounding(device):
     """A draw that rounding flips changes the rest of its document, but no distribution."""

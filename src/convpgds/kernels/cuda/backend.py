@@ -20,6 +20,7 @@ from convpgds.kernels.cuda.layout import (
     prior_of,
     simplex_of,
     sweep_threads,
+    sweep_turns,
     text_of,
     threads_for,
     workspace,
@@ -230,7 +231,9 @@ def _sweep(
     chains = *state, _prior_shapes(text, prior, state.sums), back, overflow
     model = filters_of(filters), prior, grouping_of(dynamics)
     arguments = key_of(key), text, *model, chains, rates, record, collected, burn_in, kept
-    launch("sweep", (batch.n_documents,), threads, *arguments, shared_bytes=shared_bytes)
+    for turns in sweep_turns(batch, burn_in + kept):
+        grid = (batch.n_documents,)
+        launch("sweep", grid, threads, *arguments, *turns, shared_bytes=shared_bytes)
 
 
 def tlasgr_step(

@@ -8,7 +8,7 @@ from torch import Tensor
 from convpgds.errors import UserError
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.cuda.driver import Argument
-from convpgds.kernels.cuda.program import MOST_THREADS, WORKSPACE_ROWS
+from convpgds.kernels.cuda.program import MOST_THREADS, PASSES, WORKSPACE_ROWS
 from convpgds.kernels.keys import DeviceKey
 from convpgds.kernels.records import Counts, Dynamics
 
@@ -24,6 +24,9 @@ SHARED_BYTES = 47 * 1024
 
 STREAMING_THREADS = 2**18
 """Enough to fill a large GPU. It is fixed, so that sums are added in one order on any."""
+
+MOST_TURNS = 2**17
+"""Of a document's entries in one launch of the sweep. A display's watchdog ends a long launch."""
 
 _WEIGHTS_PER_THREAD = 3  # in the sweep; fewer need more warps, whose masses must then be added
 
@@ -53,6 +56,12 @@ def sweep_threads(width: int, n_filters: int) -> int:
     """One warp for the neighbours, and threads for each filter column."""
     _check_limit("a filter's width", width, MOST_THREADS - WARP)
     return threads_for(WARP + width * blocks_for(n_filters, _WEIGHTS_PER_THREAD))
+
+
+def sweep_turns(batch: Batch, sweeps: int) -> list[tuple[int, int]]:
+    """Each launch's turns. One document may hold all the entries; to look would mean waiting."""
+    last = PASSES * (sweeps + 1) * len(batch.words)
+    return [(begin, begin + MOST_TURNS) for begin in range(0, last + 1, MOST_TURNS)]
 
 
 def key_of(key: int | DeviceKey) -> Argument:

@@ -21,7 +21,11 @@ MOST_THREADS = 512
 WORKSPACE_ROWS = 11
 """Arrays of K words in the workspace of document.cuh."""
 
+PASSES = 3
+"""Over a document in one sweep of sweep.cu: the backward tables, the forward sums, the tokens."""
+
 _CONSTANTS = {
+    "PASSES": PASSES,
     "MOST_THREADS": MOST_THREADS,
     "WORKSPACE_ROWS": WORKSPACE_ROWS,
     "NEGLIGIBLE": NEGLIGIBLE,
