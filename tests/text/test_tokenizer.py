@@ -141,6 +141,7 @@ PIECES = [
 def test_the_fast_path_equals_the_one_with_spans(text, tokenizer):
     spans = tokenizer.spans(text)
     assert tokenizer.outlines(text) == [[tokens[0], tokens[-1]] for tokens in spans]
+    assert tokenizer.places(text) == [token[1:] for tokens in spans for token in tokens]
     assert tokenizer.split(text) == [[token.word for token in tokens] for tokens in spans]
     longest = tokenizer.max_tokens if text.endswith(SENTENCE_END) else tokenizer.max_sentence_tokens
     assert all(0 < len(tokens) <= longest for tokens in spans)

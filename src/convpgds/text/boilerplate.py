@@ -15,6 +15,7 @@ MOST_PASSAGES = 500
 
 _PASSAGE = re.compile(r"(?:[^\n\r|.!?:。！？：]|[.!?:](?=[^\s.!?:]))+[.!?:。！？：]*")
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\d_]+")  # Chinese goes by characters
+_ASCII_WORD = re.compile("[a-z]+")  # the same, several times as fast
 _ADDRESS = re.compile(r"(?<!\S)(?:https?://|www\.|@)\S+")
 
 Words = tuple[str, ...]
@@ -72,4 +73,6 @@ def _hash(words: Words) -> int:
 
 
 def _words(passage: str) -> Words:
-    return tuple(_WORD.findall(_ADDRESS.sub("", passage).casefold()))
+    if "@" in passage or "://" in passage or "www." in passage:
+        passage = _ADDRESS.sub("", passage)
+    return tuple((_ASCII_WORD if passage.isascii() else _WORD).findall(passage.casefold()))

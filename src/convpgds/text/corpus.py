@@ -6,7 +6,6 @@ import warnings
 import zlib
 from dataclasses import replace
 from functools import cache, cached_property
-from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -47,6 +46,7 @@ class Corpus:
         self.ids, self.texts = store.strings("ids"), store.strings("texts")
         self.warnings: list[str] = []  # besides those of `account`'s own
         self._store, self._split = store, split
+        self._is_plain = np.zeros(len(store), bool)  # searched for boilerplate, and found without
         self._word_of_spelling = codebook.word_numbers(store.spellings)
         self.label_names = store.strings("label_names")  # by the numbers of `written_labels`
         self._class_of_label = codebook.class_numbers(self.label_names)
@@ -131,7 +131,12 @@ class Corpus:
 
     def own_text(self, row: int) -> str:
         """A document's text, with spaces in place of any boilerplate."""
-        return self.codebook.boilerplate.strip(self.texts[row])
+        text = self.texts[row]
+        if self._is_plain[row]:
+            return text
+        own = self.codebook.boilerplate.strip(text)
+        self._is_plain[row] = own == text
+        return own
 
     @cached_property
     def non_answers(self) -> np.ndarray:
@@ -262,8 +267,7 @@ class Corpus:
         read = np.repeat(~self.non_answers, self.token_counts)
         for row, start in enumerate(self._store.token_offsets[:-1].tolist() if passages else ()):
             if (own := self.own_text(row)) != (text := self.texts[row]):
-                tokens = chain.from_iterable(self.codebook.tokenizer.spans(text))
-                kept = [not own[token.start : token.end].isspace() for token in tokens]
+                kept = [not own[a:b].isspace() for a, b in self.codebook.tokenizer.places(text)]
                 read[start : start + len(kept)] &= kept
         return read
 

@@ -27,6 +27,7 @@ Sentences = Literal["punctuation", "lines"]
 DocumentLength = Annotated[Count, Field(le=1_000_000)]
 SentenceLength = Annotated[Count, Field(le=MAX_SENTENCE_TOKENS)]
 
+_Match = tuple[int, re.Match[str]]  # a sentence's offset, and a token in it
 _TURKISH = re.compile("[ğĞşŞıİ]")
 
 
@@ -80,6 +81,25 @@ class Tokenizer(Checked):
         """`spans` with only the first and the last token of each sentence, which is far faster."""
         if self.stop_words or self._is_listed(text):
             return [[tokens[0], tokens[-1]] for tokens in self.spans(text)]
+        found, starts, ends = self._located(text)
+        return [
+            [
+                Token(self._folded(m[0]), starts[offset + m.start()], ends[offset + m.end() - 1])
+                for offset, m in (matches[0], matches[-1])
+            ]
+            for matches in found
+        ]
+
+    def places(self, text: str) -> list[tuple[int, int]]:
+        """The start and end of each token of `spans`, which is far faster without its word."""
+        if self.stop_words or self._is_listed(text):
+            return [token[1:] for token in chain.from_iterable(self.spans(text))]
+        found, starts, ends = self._located(text)
+        matches = chain.from_iterable(found)
+        return [(starts[offset + m.start()], ends[offset + m.end() - 1]) for offset, m in matches]
+
+    def _located(self, text: str) -> tuple[list[list[_Match]], Sequence[int], Sequence[int]]:
+        """Each sentence's tokens in the plain text, and the offsets of `_without_markup`."""
         head = text[: self.max_tokens * CHARACTERS_PER_TOKEN]
         plain, starts, ends = _without_markup(head, self._patterns.markup)
         _, _, ascii_word, word = self._patterns
@@ -87,13 +107,7 @@ class Tokenizer(Checked):
         for offset, part in self._parts(self._without_links(plain)):
             pattern = ascii_word if ascii_word and part.isascii() else word
             found.append(list(zip(repeat(offset), pattern.finditer(part))))
-        return [
-            [
-                Token(self._folded(m[0]), starts[offset + m.start()], ends[offset + m.end() - 1])
-                for offset, m in (matches[0], matches[-1])
-            ]
-            for matches in self._limited(found)
-        ]
+        return self._limited(found), starts, ends
 
     @cached_property
     def _stop_words(self) -> frozenset[str]:

@@ -1,7 +1,6 @@
 """The runs of words that recur in a sample, from which phrases and names are chosen."""
 
 from collections import Counter
-from itertools import chain
 
 import numpy as np
 import regex
@@ -85,8 +84,7 @@ class Runs:
         corpus = self.sample.corpus
         text = corpus.texts[self.sample.rows[document]]
         if document not in self._places:
-            tokens = chain.from_iterable(corpus.codebook.tokenizer.spans(text))
-            self._places[document] = np.array([token[1:] for token in tokens], np.int32)
+            self._places[document] = np.array(corpus.codebook.tokenizer.places(text), np.int32)
         places = self._places[document][start - self._firsts[document] :]
         return " ".join(text[places[0, 0] : places[length - 1, 1]].split())
 
