@@ -1,7 +1,10 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from convpgds.features import vector_cache
-from convpgds.features.vector_cache import keep, recall
+from convpgds.features.vector_cache import keep, recall, recall_or_make
 from convpgds.io.storage import cache_folder
 
 
@@ -32,6 +35,34 @@ def test_writers_with_connections_of_their_own_lose_nothing():
     with ThreadPoolExecutor(4) as writers:
         assert all(writers.map(write, range(0, 400, 20)))
     assert recall([*entries(0, 420)]) == entries(0, 420)
+
+
+def test_the_processes_of_a_launch_each_make_a_part(monkeypatch):
+    wanted, own, made, all_busy = entries(0, 30), threading.local(), {}, threading.Barrier(3)
+    monkeypatch.setattr(vector_cache, "local_processes", lambda: (own.rank, 3))
+
+    def make(keys):
+        all_busy.wait(timeout=60)
+        made.setdefault(own.rank, []).extend(keys)
+        return map(wanted.get, keys)
+
+    def process(rank):
+        own.rank = rank
+        return recall_or_make([*wanted, *wanted], make)
+
+    with ThreadPoolExecutor(3) as processes:
+        assert list(processes.map(process, range(3))) == [wanted] * 3
+    assert made == {rank: [*wanted][rank::3] for rank in range(3)}
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_a_process_makes_the_parts_that_no_other_does(writable, monkeypatch):
+    monkeypatch.setenv("LOCAL_RANK", "1")
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "4")
+    if not writable:
+        cache_folder().write_text("a file")
+    wanted = entries(0, 9)
+    assert recall_or_make([*wanted], lambda keys: map(wanted.get, keys)) == wanted
 
 
 def test_a_damaged_cache_starts_afresh():

@@ -114,6 +114,12 @@ def test_one_process_prepares_the_corpus(folder):
     assert len(list(folder.glob("prepared-by-*"))) == 2  # the two files, once each
 
 
+def test_the_processes_divide_the_encoding(folder):
+    logs = [(folder / f"encoded-by-{rank}").read_text().splitlines() for rank in (0, 1)]
+    assert not set(logs[0]) & set(logs[1])
+    assert set(complaints(60)) <= {*logs[0], *logs[1]}
+
+
 def test_without_torchrun_a_signal_to_one_process_saves_and_stops_both(data, tmp_path):
     endless = "trainer.max_steps=1000000", "trainer.val_check_interval=10"
     arguments = train_arguments(data, tmp_path, *DDP, *endless)

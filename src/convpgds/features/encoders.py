@@ -81,12 +81,13 @@ class Pretrained:
         openings = [text.lstrip()[:_CHARACTERS].encode(errors="replace") for text in texts]
         salt = f"{self.revision} {self.is_quantised} ".encode()
         keys = [hashlib.sha256(salt + opening).digest()[:16] for opening in openings]
-        known = vector_cache.recall(keys)
-        if new := {key: text for key, text in zip(keys, openings, strict=True) if key not in known}:
-            vectors = encode_with(_load(self), [text.decode() for text in new.values()])
-            made = dict(zip(new, map(np.ndarray.tobytes, vectors.astype("<f2")), strict=True))
-            vector_cache.keep(made)
-            known |= made
+        opening_of = dict(zip(keys, openings, strict=True))
+
+        def make(new: list[bytes]) -> list[bytes]:
+            vectors = encode_with(_load(self), [opening_of[key].decode() for key in new])
+            return [vector.tobytes() for vector in vectors.astype("<f2")]
+
+        known = vector_cache.recall_or_make(keys, make)
         return np.stack([np.frombuffer(known[key], "<f2") for key in keys])
 
 

@@ -1,10 +1,14 @@
 """Vectors kept on disk, so that a second run encodes nothing again."""
 
 import logging
+import os
 import sqlite3
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from functools import cache
+from typing import Any
+
+from filelock import FileLock
 
 from convpgds.io.storage import cache_folder
 
@@ -18,6 +22,40 @@ _SIZE = """
 _DROP_OLDEST = """
     DELETE FROM vectors WHERE rowid <= (SELECT (7 * min(rowid) + max(rowid)) / 8 FROM vectors)
 """
+
+
+def recall_or_make(
+    keys: Sequence[bytes], make: Callable[[list[bytes]], Iterable[bytes]]
+) -> dict[bytes, bytes]:
+    """The vectors of all `keys`. The processes of one launch on a machine divide the making.
+
+    Each goes round all the parts from its own, and finds that the others have made most. No
+    process depends on another, so one that starts late, or is killed, costs only time.
+    """
+    known, (rank, n_parts) = recall(keys), local_processes()
+    lacking = [key for key in dict.fromkeys(keys) if key not in known]
+    for part in (number % n_parts for number in range(rank, rank + n_parts)):
+        if not (own := [key for key in lacking if int.from_bytes(key) % n_parts == part]):
+            continue
+        with _turn_at(part) if n_parts > 1 else nullcontext():
+            known |= recall(own) if n_parts > 1 else {}
+            if own := [key for key in own if key not in known]:
+                keep(made := dict(zip(own, make(own), strict=True)))
+                known |= made
+    return known
+
+
+def local_processes() -> tuple[int, int]:
+    """This process's place among those that torchrun or srun started here, and their number."""
+    rank = os.environ.get("LOCAL_RANK") or os.environ.get("SLURM_LOCALID") or 0
+    size = os.environ.get("LOCAL_WORLD_SIZE") or os.environ.get("SLURM_NTASKS_PER_NODE") or 1
+    return int(rank), int(size)
+
+
+def _turn_at(part: int) -> AbstractContextManager[Any]:
+    with suppress(OSError):  # `recall` has said what is wrong with the cache
+        return FileLock(cache_folder() / "vectors" / f"{part}.lock").acquire()
+    return nullcontext()
 
 
 def recall(keys: Sequence[bytes]) -> dict[bytes, bytes]:

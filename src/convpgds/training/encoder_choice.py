@@ -2,7 +2,6 @@
 
 import logging
 import os
-from contextlib import nullcontext
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from convpgds.features.source import WORDS_ALONE, Source, encoding_device
 from convpgds.features.vectoriser import Choice
 from convpgds.text import Corpus
 from convpgds.text.batches import labelled_part
-from convpgds.training.distributed import in_turn
 from convpgds.training.planning import blends
 
 AUTO = "CONVPGDS_SENTENCE_ENCODER"  # what `auto` stands for here: a name, a folder or null
@@ -68,8 +66,7 @@ def _words_suffice(corpus: Corpus) -> bool:
 def _from_encoder(choice: Choice, request: Request, corpus: Corpus, device: str) -> Source:
     several = request.trainer.strategy == "ddp"  # which must not end up with different models
     try:
-        with in_turn() if several else nullcontext():
-            return Source.of_encoder(choice, corpus, mostly_long(corpus, corpus.train), device)
+        return Source.of_encoder(choice, corpus, mostly_long(corpus, corpus.train), device)
     except Unavailable as error:
         if several or choice != "auto":
             raise
