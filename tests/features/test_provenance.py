@@ -8,6 +8,7 @@ from convpgds.errors import UserError
 from convpgds.features.encoders import ENGLISH
 from convpgds.features.model_files import Unavailable
 from convpgds.features.provenance import Provenance
+from convpgds.features.source import WORDS_ALONE, Source
 from convpgds.features.vectoriser import make_vectoriser
 from convpgds.io.storage import load_versioned, save_versioned
 from tests.features.encoders import WordSums, complaints, write_bert
@@ -121,3 +122,13 @@ def test_a_damaged_student_is_refused(vectoriser, part):
     state["student"][part] = state["student"][part][1:]
     with pytest.raises(UserError, match="student"):
         Provenance.from_state(state)
+
+
+def test_the_student_can_take_over_every_text():
+    taught, encoder = make_vectoriser(WordSums(), TEXTS, budget=1_000), WordSums()
+    vectors = Source(Provenance.of(taught), encoder).by_student().vectoriser.encode(TEXTS)
+    np.testing.assert_array_equal(vectors, taught.student.encode(TEXTS))
+    assert taught.is_read(TEXTS).any()
+    assert not set(encoder.read) & set(TEXTS)
+    with pytest.raises(UserError, match="has no student"):
+        WORDS_ALONE.by_student()

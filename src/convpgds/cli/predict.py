@@ -1,6 +1,7 @@
 """`convpgds predict`"""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,8 @@ from convpgds.text import Corpus
 @with_predictor
 def run(settings: Predict, predictor: Predictor) -> None:
     predictor.require_classifier()
+    if settings.student:
+        predictor = replace(predictor, source=predictor.source.by_student())
     keeps_labels = _is_the_labelled_file(settings, predictor)
 
     def tabulate(predictor: Predictor, corpus: Corpus) -> pd.DataFrame:

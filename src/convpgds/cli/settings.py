@@ -163,6 +163,7 @@ class Predict(WithData):
     out: Place  # .csv, .tsv, .parquet, .jsonl or .xlsx
     threshold: Share = 0.5  # a row of less confidence is unsure
     keep_labels: bool | None = None  # a row keeps its own label; null does so in training's file
+    student: bool = False  # the encoder's student reads every text: far faster, a little less right
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,6 +14,7 @@ from convpgds.errors import UserError, printable
 from convpgds.features.encoders import unit
 from convpgds.features.pieces import piece_numbers
 from convpgds.features.provenance import Provenance
+from convpgds.features.vector_cache import local_processes
 from convpgds.features.vectoriser import Choice, Vectoriser, make_vectoriser
 from convpgds.kernels.batch import Batch
 from convpgds.networks.meaning import Meaning
@@ -58,6 +59,15 @@ class Source:
         if given is not None:
             source.vectoriser  # noqa: B018 (it refuses another encoder)
         return source
+
+    def by_student(self) -> Self:
+        """The same, but the student reads the encoder's share of the texts too."""
+        if self.provenance.student is None:
+            raise UserError(
+                "student=true needs a model that was trained on more text than its sentence "
+                "encoder reads, and this one has no student. Leave it out."
+            )
+        return replace(self, provenance=replace(self.provenance, cutoff=0))
 
     @cached_property
     def vectoriser(self) -> Vectoriser:
@@ -182,7 +192,10 @@ def _divide(whole: np.ndarray, own: np.ndarray, lengths: np.ndarray) -> np.ndarr
 
 def encoding_device(*asked: str) -> str:
     """A GPU serves an encoder even without PyCUDA, unless a setting in `asked` says `cpu`."""
-    return "cuda" if "cpu" not in asked and torch.cuda.is_available() else "cpu"
+    if "cpu" in asked or not torch.cuda.is_available():
+        return "cpu"
+    rank = local_processes()[0] % torch.cuda.device_count()  # before Lightning has given it a GPU
+    return f"cuda:{rank}" if rank else "cuda"
 
 
 def _owners(corpus: Corpus, rows: np.ndarray, cut: bool) -> np.ndarray:

@@ -1,9 +1,11 @@
 """A fast stand-in for an encoder: a text's vector as a weighted sum of its words' vectors."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ import torch
 from scipy import sparse
 
 from convpgds.features.encoders import unit
+from convpgds.text.ragged import offsets_of
 
 MOST_WORDS = 20_000
 
@@ -22,6 +25,7 @@ _UNSPACED = regex.compile(
     r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{2}"
 )
 
+_ASCII_WORD = re.compile("[a-z0-9_]+")  # `_WORD`, several times as fast
 _PENALTY = 1.0
 
 
@@ -100,18 +104,21 @@ def teach(
 def _words(text: str) -> list[str]:
     """Words, and in scripts that have no spaces, pairs of characters too."""
     text = text.lstrip()[:_CHARACTERS].casefold()
-    return _WORD.findall(text) + (
-        [] if text.isascii() else _UNSPACED.findall(text, overlapped=True)
-    )
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
+    return _WORD.findall(text) + _UNSPACED.findall(text, overlapped=True)
 
 
 def _bags(texts: Sequence[str], numbers: dict[str, int], rarity: np.ndarray) -> sparse.csr_array:
     """float32 [n, V] TF-IDF, in rows of length 1."""
-    columns, ends = [], [0]
+    found: list[int] = []
+    ends = [0]
     for text in texts:
-        columns += [numbers[word] for word in _words(text) if word in numbers]
-        ends.append(len(columns))
-    cells = np.ones(len(columns), np.float32), np.array(columns, np.int32), np.array(ends, np.int32)
+        found += map(numbers.get, _words(text), repeat(-1))
+        ends.append(len(found))
+    columns = np.array(found, np.int32)
+    columns, bounds = columns[columns >= 0], offsets_of(columns >= 0)[ends].astype(np.int32)
+    cells = np.ones(len(columns), np.float32), columns, bounds
     bags = sparse.csr_array(cells, (len(texts), len(rarity)))
     bags.sum_duplicates()
     bags.data = (1 + np.log(bags.data)) * rarity[bags.indices]

@@ -43,7 +43,7 @@ def word_shares(model: Globals) -> Tensor:
 def theme_movement(before: Tensor, after: Tensor) -> Tensor:
     """The share of the themes' tokens that differs between two `word_rates` [V, 1 + M]."""
     first, second = (rates[:, 1:] / rates[:, 1:].sum() for rates in (before, after))
-    return (first - second).abs().sum() / 2
+    return first.sub_(second).abs_().sum() / 2
 
 
 @torch.no_grad()

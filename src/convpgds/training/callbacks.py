@@ -54,15 +54,21 @@ class StopAtEndOrSignal(pl.Callback):
 class StopWhenSettled(pl.Callback):
     """Stops when a step hardly moves the themes. `EarlyStopping` would wait for the next check."""
 
+    def on_train_start(self, *_: Any) -> None:
+        self.rates: torch.Tensor | None = None  # the running mean's, after the last watched step
+
     def on_train_batch_start(self, trainer: pl.Trainer, learner: Any, *_: Any) -> None:
         inference, step = learner.inference, learner.steps_done
         averaging = step > inference.burn_in and inference.mean_weight_at(step)
-        watching = learner.plan.tolerance and averaging
-        self.before = word_rates(learner.average.globals) if watching else None
+        self.watching = learner.plan.tolerance and averaging
+        if self.watching and self.rates is None:  # from here on, only watched steps move the mean
+            self.rates = word_rates(learner.average.globals)
 
     def on_train_batch_end(self, trainer: pl.Trainer, learner: Any, *_: Any) -> None:
-        if self.before is not None:
-            movement = theme_movement(self.before, word_rates(learner.average.globals))
+        if self.watching:
+            assert self.rates is not None
+            before, self.rates = self.rates, word_rates(learner.average.globals)
+            movement = theme_movement(before, self.rates)
             learner.history.movement = float(trainer.strategy.reduce(movement))
             learner.log("train/theme_movement", movement)
             trainer.should_stop |= learner.history.has_settled(learner.plan.tolerance)
