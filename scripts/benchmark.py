@@ -13,6 +13,11 @@ SECTIONS = {
     "peers": ("peers", "run_prediction"),
     "growth": ("steps", "run_growth"),
     "themes": ("themes", "run"),
+    "bertopic": ("meaning", "run_bertopic"),
+    "encoding": ("encoding", "run_encoders"),
+    "student": ("encoding", "run_student"),
+    "again": ("meaning", "run_again"),
+    "hindered": ("meaning", "run_hindered"),
     "scale": ("scale", "run_training"),
     "explore-scale": ("scale", "run_exploring"),
 }
@@ -21,13 +26,16 @@ SECTIONS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--imdb", metavar="PATH", help="otherwise, generated text of IMDB's shape")
-    parser.add_argument("--newsgroups", metavar="PATH", help="or any Parquet of text and label")
+    for name in ("--newsgroups", "--banking77", "--ag-news", "--multilingual"):
+        parser.add_argument(name, metavar="PATH", help="a Parquet file of text and label")
+    parser.add_argument("--documents", type=int, help="at most so many of each, for a trial")
+    parser.add_argument("--seeds", type=int, default=1, help="runs of each tool beside a peer")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--quick", action="store_true", help="only steps and kernels, briefly")
     parser.add_argument("--sections", nargs="+", choices=list(SECTIONS))
     options = parser.parse_args()
 
-    setting = Setting(options.imdb, options.device, options.quick, options.newsgroups)
+    setting = Setting(**{key: value for key, value in vars(options).items() if key != "sections"})
     gpu = f", {torch.cuda.get_device_name()}" if options.device == "cuda" else ""
     print(f"torch {torch.__version__}, {torch.get_num_threads()} threads{gpu}")
     for name in options.sections or list(SECTIONS)[: 2 if options.quick else None]:

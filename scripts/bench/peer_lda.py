@@ -1,6 +1,6 @@
 """tomotopy's LDA from a Parquet file to topics, with nothing of ours imported.
 
-python lda.py FILE TOPICS SEED WORKERS reads stop_words.txt, and writes lda.json.
+python peer_lda.py FILE TOPICS SEED WORKERS reads stop_words.txt, and writes lda.json.
 """
 
 import json

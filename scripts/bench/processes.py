@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -34,13 +34,20 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(name)
 
 
-def run_python(folder: Path, *arguments: object) -> Cost:
-    """Run Python in `folder`, with this machine's compiled kernels and no prepared corpus."""
-    command = [sys.executable, *map(str, arguments)]
+@contextmanager
+def fresh_cache(compiled: bool = True) -> Iterator[Path]:
+    """With no prepared corpus and no vector; if `compiled`, with this machine's kernels."""
     with scratch_folder() as cache:
-        for kernels in (cache_folder().resolve() / name for name in ("numba", "cuda")):
-            kernels.mkdir(parents=True, exist_ok=True)
-            (cache / kernels.name).symlink_to(kernels)
+        for name in ("numba", "cuda") if compiled else ():
+            (kernels := cache_folder().resolve() / name).mkdir(parents=True, exist_ok=True)
+            (cache / name).symlink_to(kernels)
+        yield cache
+
+
+def run_python(folder: Path, *arguments: object, cache: Path | None = None) -> Cost:
+    """Run Python in `folder`, with a `fresh_cache` unless one is given."""
+    command = [sys.executable, *map(str, arguments)]
+    with nullcontext(cache) if cache else fresh_cache() as cache:
         environment = os.environ | {"CONVPGDS_CACHE": str(cache)}
         started, used = time.perf_counter(), _cpu_seconds()
         process = psutil.Popen(command, cwd=folder, env=environment, stdout=subprocess.DEVNULL)
@@ -63,5 +70,5 @@ def _peak_memory(process: psutil.Popen) -> int:
         with suppress(psutil.NoSuchProcess):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(each.memory_info().rss for each in family))
-        time.sleep(0.1)
+        time.sleep(0.2)
     return peak

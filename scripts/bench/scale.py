@@ -1,14 +1,15 @@
-"""Whole commands on ever more generated documents, from a raw CSV file."""
+"""Whole commands on ever more documents, from a raw file."""
 
-import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from common import print_table
 
-from bench.generated import N_SUBJECTS, generated_documents, short_documents
-from bench.processes import COST_HEADER, Cost, run_python, scratch_folder
+from bench.commands import SCORES, WORDS_ALONE, explore, fit, read_json, warm_up
+from bench.generated import N_SUBJECTS, generated_documents
+from bench.processes import COST_HEADER, scratch_folder
 from bench.setting import Setting
+from bench.tables import read_table, recombined, written
 from convpgds.text import Document
 
 YELP_SENTENCES = 9
@@ -18,7 +19,10 @@ def run_training(setting: Setting) -> None:
     def row(n_documents: int) -> list[str]:
         command = ["train", "data=file", "data.batch_size=25", "trainer.max_steps=100"]
         command += ["evaluation.baseline=false", "data.test_documents=500"]
-        cost, metrics = _run(setting, generated_documents(n_documents, YELP_SENTENCES), *command)
+        with scratch_folder() as folder:
+            write_csv(folder / "documents.csv", generated_documents(n_documents, YELP_SENTENCES))
+            cost = fit(setting, folder, None, *command, "data.path=documents.csv", WORDS_ALONE)
+            metrics = read_json(folder / "run/metrics.json")
         return [f"{n_documents:,}", f"{metrics['train/tokens_per_second']:,.0f}", *cost.cells()]
 
     header = "Documents", "Tokens a second in training", *COST_HEADER
@@ -26,33 +30,29 @@ def run_training(setting: Setting) -> None:
 
 
 def run_exploring(setting: Setting) -> None:
-    def explore(n_documents: int) -> tuple[Cost, dict[str, float]]:
-        return _run(setting, short_documents(n_documents), "explore", f"model.themes={N_SUBJECTS}")
+    """With meaning on recombined AG news; or else by words alone, with no network."""
+    overrides = [] if setting.ag_news else [WORDS_ALONE, f"model.themes={N_SUBJECTS}"]
+    most = setting.documents or (10_000 if setting.quick else 1_000_000)
 
-    def rows() -> Iterator[list[str]]:
-        explore(300)  # compiles the kernels
+    def rows(path: Path) -> Iterator[list[str]]:
+        warm_up(setting, *overrides[:1])
         before = None
-        for size in (1_000, 10_000) if setting.quick else (10_000, 100_000, 1_000_000):
-            cost, metrics = explore(size)
-            growth = f"{cost.seconds / before.seconds:.1f}" if before else ""
-            yield [f"{size:,}", *cost.cells(), growth, f"{metrics['themes/nmi']:.3f}"]
-            before = cost
+        for size in (most // 10, most):
+            real = setting.ag_news
+            table = recombined(read_table(real), size) if real else read_table(None, size)
+            found = explore(setting, written(table, path), *overrides)
+            growth, before = (
+                f"{found.cost.seconds / before:.1f}" if before else "",
+                found.cost.seconds,
+            )
+            yield [f"{size:,}", *found.cost.cells(), growth, *found.scores(table["label"])]
 
-    print_table(("Documents", *COST_HEADER, "Times the row above", "NMI"), rows())
+    with scratch_folder() as folder:
+        header = "Documents", *COST_HEADER, "Times the row above", *SCORES
+        print_table(header, rows(folder / "documents.parquet"))
 
 
 def write_csv(path: Path, documents: Iterable[Document]) -> None:
     with path.open("w") as file:
         file.write("text,label\n")
         file.writelines(f"{document.text},{document.labels[0]}\n" for document in documents)
-
-
-def _run(
-    setting: Setting, documents: Iterable[Document], *command: str
-) -> tuple[Cost, dict[str, float]]:
-    with scratch_folder() as folder:
-        write_csv(folder / "documents.csv", documents)
-        places = "data.path=documents.csv", "out=run", f"trainer.accelerator={setting.device}"
-        quiet = "trainer.enable_progress_bar=false"
-        cost = run_python(folder, "-m", "convpgds", *command, *places, quiet)
-        return cost, json.loads((folder / "run/metrics.json").read_text())

@@ -5,7 +5,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -67,7 +67,14 @@ class Setting:
     imdb: str | None
     device: str
     quick: bool
-    newsgroups: str | None = None  # for finding themes; generated text stands in
+    # Parquet files of text and label, for whole commands. Generated text stands in for each.
+    newsgroups: str | None = None
+    banking77: str | None = None
+    ag_news: str | None = None
+    multilingual: str | None = None
+    documents: int | None = None  # at most, of each
+    seeds: int = 1
+    warmed: set[tuple[str, ...]] = field(default_factory=set)  # see `commands.warm_up`
 
     def settings(self, *overrides: str) -> Request:
         fixed = "loss=unsupervised", "data.batch_size=25", f"trainer.accelerator={self.device}"
