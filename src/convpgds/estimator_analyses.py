@@ -256,8 +256,6 @@ class Analyses:
         check_page(documents, include_text, period, date_order)
         if isinstance(texts, Path | str):
             raise UserError("report takes a list of texts first. To name its file, give out=.")
-        if time is not None or group is not None:
-            self.predictor_.require_themes()
         columns = {str(name): values for name, values in pd.DataFrame(keep).items()}
         options: dict[str, Any] = {"period": period, "date_order": date_order, "kept": [*columns]}
         for role, values in (("time", time), ("group", group)):

@@ -9,6 +9,7 @@ from convpgds.cli.main import main
 from convpgds.fitted.checkpoint import read_checkpoint, to_predictor
 from convpgds.model.planted import planted_documents
 from tests.reporting.pages import MARKUP, Html, awkward_articles
+from tests.reporting.tweets import tweets
 
 FILTERS = 9
 SMALL = [
@@ -89,3 +90,14 @@ def report(tmp_path):
         return Html((tmp_path / "report.html").read_text("utf-8"))
 
     return report
+
+
+@pytest.fixture(scope="session")
+def complaints(tmp_path_factory):
+    """The folder of `explore` on `tweets`. Its page holds 400 of the 904."""
+    folder = tmp_path_factory.mktemp("complaints")
+    tweets().to_csv(folder / "tweets.csv", index=False)
+    data = f"data.path={folder / 'tweets.csv'}", "data.time=date", "data.group=airline"
+    sizes = "model.themes=5", "model.subthemes=10", "documents=400"
+    run("explore", *data, *sizes, "+trainer.logger=false", f"out={folder / 'run'}")
+    return folder / "run"

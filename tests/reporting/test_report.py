@@ -205,7 +205,6 @@ def test_confusion_counts_given_against_predicted():
         ("ids=[nobody]", "'nobody'"),
         ("documents=3001", "from 0 to 3,000"),
         ("include_text=false ids=[000]", "leaves out the documents"),
-        ("data.group=label", "no themes"),
         ("period=fortnight", "choose from"),
         ("data.path=absent.csv", "absent.csv"),
     ],

@@ -216,7 +216,7 @@ def test_the_estimator_writes_the_same_page_and_shows_it_inline(model, report, e
     columns = {"time": rows["year"], "group": rows["desk"], "keep": rows[["author"]]}
     page = model.report(rows["text"], **columns, out=tmp_path / "mine.html", title="Mine")
     own = Html((tmp_path / "mine.html").read_text("utf-8")).data
-    assert own["comparisons"] == data["comparisons"]
+    assert (own["comparisons"], own["census"]) == (data["comparisons"], data["census"])
     assert sorted(own["documents"], key=str) == sorted(data["documents"], key=str)
     frame = re.fullmatch(
         '<iframe [^>]*sandbox="([^"]*)"[^>]* srcdoc="([^"<]*)"></iframe>', page._repr_html_()

@@ -23,8 +23,6 @@ def run(settings: Report, predictor: Predictor) -> None:
     paths, topic = settings.figure_paths, settings.topic
     if topic is not None and (type(topic) is not int or not 0 <= topic < predictor.n_filters):
         raise UserError(f"topic is {topic!r}; the ids run from 0 to {predictor.n_filters - 1}.")
-    if {"time", "group"} & settings.named("data").keys():
-        predictor.require_themes()
     corpus = corpus_if_any(settings, predictor, (*OF_A_ROW, *COMPARED))
 
     named = {

@@ -8,14 +8,26 @@ import numpy as np
 import pandas as pd
 
 from convpgds.analysis.held_out import count_seen, scorable, with_seen
+from convpgds.analysis.passages import passages
 from convpgds.analysis.scorecard import Metrics
 from convpgds.analysis.trends import check_options
 from convpgds.errors import UserError, check_count
 from convpgds.fitted.predictor import Predictor
 from convpgds.report import theme_summaries as themes
-from convpgds.report.documents import Record, bytes_a_token, describe_documents
+from convpgds.report.census import Census, Facets
+from convpgds.report.columns import Column, compared_columns
+from convpgds.report.documents import bytes_a_token, describe_documents
+from convpgds.report.layout import colour_themes
+from convpgds.report.reasons import Record
 from convpgds.report.scores import Outcomes, outcomes_of, sample_metrics
-from convpgds.report.selection import MOST_DOCUMENTS, fill_room, in_turn, right_and_wrong
+from convpgds.report.selection import (
+    MOST_DOCUMENTS,
+    drawn,
+    fill_room,
+    in_turn,
+    of_every_cell,
+    right_and_wrong,
+)
 from convpgds.report.survey import Survey, survey, survey_without_data
 from convpgds.report.topics import Topic, describe_topics
 from convpgds.text import Corpus
@@ -23,7 +35,7 @@ from convpgds.text.batches import readable_part, sample_by_tokens, sample_docume
 
 _MOST_SAMPLED = 10_000  # documents
 _MOST_TOKENS, _MOST_CELLS = 600_000, 150_000_000  # in a sample; a cell is a token and a filter
-_MOST_EXPLAINED, _SCORED_SHOWN = 500, 60  # documents
+_MOST_EXPLAINED, _SCORED_SHOWN = 1_000, 60  # documents
 _FIRST_SCREEN = 12  # saved figures show one of these topics
 
 
@@ -50,6 +62,7 @@ class Contents:
     comparisons: list[dict[str, Any]] = field(default_factory=list)
     documents: list[Record] = field(default_factory=list)  # in order of their claim to a place
     columns: list[str] = field(default_factory=list)  # shown with each document
+    census: dict[str, Any] | None = None  # as `Census.encoded` gives it, with the facets' titles
     n_measured: int = 0  # documents behind `comparisons`
     n_counted: int | None = None  # documents behind the themes' sizes; None if training's hold
     n_read: int = 0  # documents behind what follows what
@@ -60,7 +73,7 @@ class Contents:
     def notes(self) -> list[str]:
         """What the user's comparisons left out or could not do, unless it has been said."""
         said, notes = list(self.corpus.warnings) if self.corpus else [], list[str]()
-        for each in (each for each in self.comparisons if each["asked"]):
+        for each in (each for each in self.comparisons if each["facet"] != "label"):
             new = [note for note in each["notes"] if not any(old.endswith(note) for old in said)]
             said, notes = said + new, notes + [f"{each['column']}: {note}" for note in new]
         return notes
@@ -121,37 +134,72 @@ def gather(
         return contents
 
     contents.n_seen = count_seen(predictor, corpus, np.arange(len(corpus)))
-    data, measures, close = predictor.plan.data, None, None
-    names = [
-        None if name is None else str(name) for name in (time or data.time, group or data.group)
-    ]
-    if predictor.themes:
-        times, groups = map(corpus.columns.get, names)
-        date_order = date_order or predictor.plan.date_order_of(names[0])
-        measures = themes.measure(
-            predictor, corpus, times, groups, period=period, date_order=date_order
-        )
-    pool = _pool(contents, corpus, measures, n_documents)
-    contents.picked, held = rows is not None, pool[:n_documents] if rows is None else rows
-    if measures is not None:
-        read = pd.unique(np.r_[pool, held])
-        close = themes.read_closely(predictor, corpus, read, measures)
-        themes.add_findings(records, corpus, measures, close, include_text)
-        contents.comparisons = measures.comparisons
-        contents.n_measured, contents.n_read = len(measures.shares.means), len(read)
-        contents.n_counted = contents.n_measured if measures.sizes else None
-    if include_text:
-        contents.columns = [name for name in corpus.columns if name in (*kept, *names)]
-        contents.documents = describe_documents(
-            predictor, corpus, held, contents.columns, *(close or (None, None))
-        )
+    data = predictor.plan.data
+    time, group = (None if c is None else str(c) for c in (time or data.time, group or data.group))
+    columns = compared_columns(predictor, corpus, time, group, period, date_order)
+    contents.columns = [c for c in corpus.columns if include_text and c in (*kept, time, group)]
+    _read(contents, corpus, columns, n_documents, rows)
     return contents
 
 
+def _read(
+    contents: Contents,
+    corpus: Corpus,
+    columns: list[Column],
+    n_documents: int | None,
+    rows: np.ndarray | None,
+) -> None:
+    """Measure the themes, count the cells, and choose and describe the documents to hold."""
+    predictor, scores, stretches = contents.predictor, contents.scores, None
+    predictor = predictor if predictor.memory else predictor.remembering(corpus)
+    measures = themes.measure(predictor, corpus, columns) if predictor.themes else None
+    scored = scores.rows if scores.outcomes and scores.rows is not None else np.zeros(0, np.int64)
+    facets = Facets(predictor, corpus, columns, scored)
+    census = Census(facets.of(_counted(facets, measures)), len(corpus))
+    pool = _pool(contents, corpus, measures, census, n_documents)
+    contents.picked, held = rows is not None, pool[:n_documents] if rows is None else rows
+    if measures is not None:
+        read = pd.unique(np.r_[pool, held])
+        stretches = passages(predictor, corpus, read)
+        themes.add_findings(contents.themes, corpus, measures, stretches, contents.include_text)
+        contents.comparisons = measures.comparisons
+        contents.n_measured, contents.n_read = len(measures.shares.means), len(read)
+        contents.n_counted = contents.n_measured if measures.sizes else None
+    if not contents.include_text:  # a cell of one document would tell of that document
+        return
+
+    own = pd.concat([census.table, facets.of(np.setdiff1d(held, census.table.index))]).loc[held]
+    records = describe_documents(predictor, corpus, own, contents.columns, stretches)
+    counts, cells = census.encoded(own)
+    turns = {row: turn for turn, row in enumerate(drawn(corpus)[: len(held)].tolist())}
+    for record, cell in zip(records, cells, strict=True):
+        record |= {"cell": cell, "drawn": None if contents.picked else turns.get(record["row"])}
+    contents.documents = records
+    contents.census = counts | {"titles": {c.facet: str(c.values.name) for c in columns}}
+    _colour(contents.themes, [record for record in records if "place" in record])
+
+
+def _counted(facets: Facets, measures: themes.Measures | None) -> np.ndarray:
+    """The scored rows, and as many others as the model has read or can soon read."""
+    predictor, corpus = facets.predictor, facets.corpus
+    rows = np.arange(len(corpus))
+    if predictor.can_classify:
+        most = min(themes.MOST_TOKENS, _MOST_CELLS // predictor.n_filters)
+        rows = sample_by_tokens(corpus, rows, most)
+    elif measures and predictor.memory and not predictor.memory.holds_all(corpus):
+        rows = measures.shares.means.index.to_numpy()
+    shuffled = np.random.default_rng(0).permutation(len(corpus))  # as `drawn`, so they overlap
+    return shuffled[np.isin(shuffled, np.r_[rows, facets.scored])]
+
+
 def _pool(
-    contents: Contents, corpus: Corpus, measures: themes.Measures | None, n_documents: int | None
+    contents: Contents,
+    corpus: Corpus,
+    measures: themes.Measures | None,
+    census: Census,
+    n_documents: int | None,
 ) -> np.ndarray:
-    """Classes that were right and wrong, each theme's or topic's best, then a random sample."""
+    """Right and wrong classes, each theme's or topic's best, some of each cell, and a sample."""
     predictor, scores, telling = contents.predictor, contents.scores, []
     if scores.outcomes and scores.rows is not None:
         n = min(n_documents or _SCORED_SHOWN, _SCORED_SHOWN)
@@ -160,8 +208,20 @@ def _pool(
         telling += in_turn(measures.best[t["id"]] for t in contents.themes if not t["hidden"])
     else:
         telling += in_turn(topic.documents for topic in contents.topics if not topic.background)
+    telling += of_every_cell(census.table)
     most = max(_MOST_EXPLAINED if predictor.can_classify else MOST_DOCUMENTS, n_documents or 0)
     return fill_room(corpus, telling, bytes_a_token(predictor), most)
+
+
+def _colour(records: list[Record], mapped: list[Record]) -> None:
+    """On a map of documents, neighbours must differ. Without one, a colour is a family."""
+    if mapped:
+        shown = [theme for theme in records if not theme["hidden"]]
+        places = np.array([each["place"] for each in mapped])
+        main = np.array([each["themes"][0][0] if each["themes"] else -1 for each in mapped])
+        colours = colour_themes(places, main, [theme["id"] for theme in shown])
+        for theme in shown:
+            theme["family"] = colours[theme["id"]]
 
 
 def _scores(predictor: Predictor, corpus: Corpus | None, stored: Metrics | None) -> Scores:

@@ -7,6 +7,7 @@ from itertools import islice
 import pandas as pd
 
 from convpgds.analysis.wording import locate_sentences
+from convpgds.report.shown_text import unescaped
 from convpgds.report.survey import CONTEXT, Example
 from convpgds.text import Corpus
 
@@ -44,4 +45,4 @@ def _occurrences(
                 before, after = window[own[0].start : start], window[end : own[-1].end]
                 before = "…" * (first > 0 and own[0] is sentences[0]) + before
                 after += "…" * (stop < len(text) and own[-1] is sentences[-1])
-                yield Example(row, before, match[0], after)
+                yield Example(row, *map(unescaped, (before, match[0], after)))

@@ -12,9 +12,9 @@ from convpgds.analysis import frames
 from convpgds.analysis.explanation import explain
 from convpgds.report.contents import Contents
 from convpgds.report.document_figure import document_figure
-from convpgds.report.documents import attends
 from convpgds.report.drawing import PALETTE, clip, drawing
 from convpgds.report.payload import MOST_NAMED
+from convpgds.report.reasons import attends
 from convpgds.report.scores import Outcomes
 from convpgds.report.topics import NEIGHBOURS
 

@@ -18,7 +18,6 @@ MOST_BYTES = 4_700_000
 MOST_NAMED = 24
 """Topics or classes on one labelled axis, or on the map."""
 
-_MOST_CLASSES = 200
 _MODELS = "CPFA", "conv-PGDS", "bi-conv-PGDS"
 
 
@@ -64,6 +63,7 @@ def _without_documents(contents: Contents) -> dict[str, Any]:
         "corpus": corpus is not None
         and {
             "documents": len(corpus),
+            "worded": int(np.count_nonzero(corpus.token_counts)),
             "asTrained": corpus.fingerprint == predictor.fingerprint,
             "seen": contents.n_seen,
             "columns": contents.columns,
@@ -82,6 +82,7 @@ def _without_documents(contents: Contents) -> dict[str, Any]:
         "themes": themes,
         "words": index_words(predictor) if themes and quote else [],
         "comparisons": contents.comparisons,
+        "census": contents.census,
         "topics": _topics(contents),
         "transitions": _transitions(contents),
         "scores": _scores(contents),
@@ -120,10 +121,11 @@ def _scores(contents: Contents) -> dict[str, Any]:
     }
     if outcomes:
         table = outcomes.by_class()
-        scores |= {"counted": len(outcomes.given), "nClasses": len(table)}
-        scores["byClass"] = table[:_MOST_CLASSES].reset_index().to_numpy().tolist()
+        scores |= {"counted": len(outcomes.given)}
+        scores["byClass"] = table.reset_index().to_numpy().tolist()
         if not contents.predictor.codebook.multilabel:
             shown = np.sort(table.index[:MOST_NAMED])
-            counts = outcomes.confusion()[np.ix_(shown, shown)]
-            scores["confusion"] = {"classes": shown.tolist(), "counts": counts.tolist()}
+            counts = outcomes.confusion()
+            cells = np.c_[np.argwhere(counts), counts[counts > 0]]  # given, predicted, count
+            scores["confusion"] = {"classes": shown.tolist(), "cells": cells.tolist()}
     return scores

@@ -13,26 +13,50 @@ MOST_DOCUMENTS = 3_000
 MOST_CHARACTERS = 300_000  # of one document
 ROOM = 2_800_000  # bytes, for all the documents
 _TELLING_PART = 0.7  # of the room
-_RECORD_BYTES = 220
+_RECORD_BYTES = 300
 _READABLE_TOKENS = 40, 220
+_OF_A_CELL = 3  # documents
+_CELLS = [  # those that one click can choose; and then two
+    [
+        ["given", "class", "scored"],
+        ["status"],
+        ["subtheme"],
+        *([subject, by] for subject in ("theme", "class") for by in ("time", "group", "label")),
+    ],
+    [["theme", "time", "group"], ["subtheme", "time"], ["subtheme", "group"], ["theme", "class"]],
+]
+
+
+def drawn(corpus: Corpus) -> np.ndarray:
+    """Every row, in the random order that all of a page's samples share. Empty ones are last."""
+    shuffled = np.random.default_rng(0).permutation(len(corpus))
+    return shuffled[np.argsort(corpus.token_counts[shuffled] == 0, kind="stable")]
 
 
 def fill_room(corpus: Corpus, telling: Iterable[int], bytes_a_token: int, most: int) -> np.ndarray:
     """Rows in order of their claim to a place. `bytes_a_token` is what is said of each word."""
-    shuffled = np.random.default_rng(0).permutation(len(corpus))
-    shuffled = shuffled[np.argsort(corpus.token_counts[shuffled] == 0, kind="stable")]  # empty last
     taken: dict[int, None] = {}
     used = 0
-    for rows, room in ((telling, _TELLING_PART * ROOM), (shuffled[: 2 * most].tolist(), ROOM)):
+    for rows, part in ((telling, _TELLING_PART), (drawn(corpus)[:most].tolist(), 1)):
         for row in rows:
-            if row in taken or len(taken) == most:
-                continue
-            size = len(corpus.texts[row][:MOST_CHARACTERS].encode()) + _RECORD_BYTES
-            used += size + bytes_a_token * corpus.token_counts[row]
-            taken[int(row)] = None
-            if used > room:
+            if used > part * ROOM or len(taken) >= part * most:
                 break
+            if row not in taken:
+                size = len(corpus.texts[row][:MOST_CHARACTERS].encode()) + _RECORD_BYTES
+                used += size + bytes_a_token * corpus.token_counts[row]
+                taken[int(row)] = None
     return np.array(list(taken), np.int64)
+
+
+def of_every_cell(facets: pd.DataFrame) -> list[int]:
+    """The first row of `facets` in each cell, then the second of each, and so on."""
+    rows = []
+    for kinds in _CELLS:
+        present = (facets[keys].dropna() for keys in kinds if set(keys) <= set(facets))
+        turns = [own.groupby(list(own), observed=True, sort=False).cumcount() for own in present]
+        for turn in range(_OF_A_CELL):
+            rows += in_turn(each.index[each == turn].tolist() for each in turns)
+    return rows
 
 
 def in_turn(lists: Iterable[list[int]]) -> list[int]:

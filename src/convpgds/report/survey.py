@@ -12,6 +12,7 @@ from convpgds.analysis.frames import class_marks, predicted_marks
 from convpgds.analysis.wording import Sentence, locate_sentences
 from convpgds.fitted.phrases import runs_of
 from convpgds.fitted.predictor import Predictor
+from convpgds.report.shown_text import unescaped
 from convpgds.text import Corpus
 from convpgds.text.batches import in_blocks
 
@@ -146,7 +147,7 @@ def _examples(corpus: Corpus, found: _Found) -> dict[int, list[Example]]:
         before, after = text[sentence.start : start], text[end : sentence.end]
         before = before if len(before) <= CONTEXT else "…" + before[-CONTEXT:]
         after = after if len(after) <= CONTEXT else after[:CONTEXT] + "…"
-        return Example(place.row, before, text[start:end][:CONTEXT], after)
+        return Example(place.row, *map(unescaped, (before, text[start:end][:CONTEXT], after)))
 
     return {k: [example(*each) for each in _choose(phrases)] for k, phrases in found.items()}
 

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from convpgds.analysis.passages import passages
-from convpgds.analysis.shares import document_shares, shares_from_tokens
+from convpgds.analysis.shares import shares_from_tokens
 from convpgds.analysis.successions import successions
 from convpgds.analysis.trends import Shares
 from convpgds.fitted.predictor import Predictor
+from convpgds.report.columns import Column
 from convpgds.report.comparisons import compare
 from convpgds.report.contexts import in_context
 from convpgds.report.likeness import describe_likeness
+from convpgds.report.phrase_counts import count_phrases
 from convpgds.report.selection import rows_named
 from convpgds.report.topics import LONGEST, shown_phrases
 from convpgds.text import Corpus
@@ -22,9 +23,9 @@ from convpgds.themes.records import Theme
 from convpgds.themes.sizes import with_sizes
 
 MOST_TOKENS = 2_000_000  # that are read for shares, unless the predictor remembers them all
-_LEAST_TOKENS, _MOST_REMEMBERED = 200_000, 200_000  # the second is of documents
-_BEST, _NEIGHBOURS, _MOST_LABELS = 8, 5, 1_000
-_SUBTHEME_WORDS, _SUBTHEME_PHRASES = 6, 3
+_MOST_REMEMBERED = 200_000  # documents
+_BEST, _NEIGHBOURS = 8, 5
+_SUBTHEME_WORDS, _SUBTHEME_PHRASES = 8, 4
 _INDEXED_WORDS, _LEAST_USES, _LEAST_CLAIM = 8_000, 5, 0.15
 
 
@@ -37,42 +38,17 @@ class Measures(NamedTuple):
     sizes: list[Theme]  # of these documents; empty where training saw most, and its own hold
 
 
-class Close(NamedTuple):
-    """Themes in the documents that are read closely. Both tables are indexed by row."""
-
-    shares: pd.DataFrame
-    passages: pd.DataFrame
-
-
-def measure(
-    predictor: Predictor,
-    corpus: Corpus,
-    times: pd.Series | None,
-    groups: pd.Series | None,
-    **dating: Any,
-) -> Measures:
-    """`dating` are the `period` and `date_order` of `trends`."""
+def measure(predictor: Predictor, corpus: Corpus, columns: list[Column]) -> Measures:
     rows = np.arange(len(corpus))
     as_trained = corpus.fingerprint == predictor.fingerprint and 2 * len(corpus.train) >= len(rows)
-    labels = (
-        None if groups is not None and groups.name == predictor.plan.data.label else _labels(corpus)
-    )
-    columns = [(times, "time"), (groups, "group"), (labels, "group")]
-    given = [(values, kind) for values, kind in columns if values is not None]
     remembered = predictor.memory and predictor.memory.holds_all(corpus)
     if not remembered or len(rows) > _MOST_REMEMBERED:
-        rows = sample_by_tokens(
-            corpus, rows, MOST_TOKENS if given or not as_trained else _LEAST_TOKENS
-        )
-    if not predictor.memory:
-        predictor = predictor.remembering(corpus)  # for the sizes
+        rows = sample_by_tokens(corpus, rows, MOST_TOKENS)
     tokens = predictor.theme_tokens(corpus, rows)
-    shares = shares_from_tokens(predictor, corpus, rows, tokens)
-    comparisons = [
-        compare(shares, values.iloc[rows], kind, **dating) | {"asked": values is not labels}
-        for values, kind in given
-    ]
-    shares = Shares(*(part.set_axis(rows) for part in shares))
+    shares = Shares(
+        *(part.set_axis(rows) for part in shares_from_tokens(predictor, corpus, rows, tokens))
+    )
+    comparisons = [compare(shares, column) for column in columns]
 
     typical = shares.means**2 * np.log1p(tokens.clip(max=50))
     best = {m: typical[m].dropna().nlargest(_BEST).index.tolist() for m in typical}
@@ -86,22 +62,6 @@ def measure(
     blocks = predictor.themes_in_blocks(corpus, rows)
     sizes = with_sizes(predictor.all_themes, predictor.model.globals, blocks)
     return Measures(shares, best, comparisons, sizes)
-
-
-def _labels(corpus: Corpus) -> pd.Series | None:
-    """Each document's label, learned from or not, where that can serve as its group."""
-    if corpus.codebook.multilabel or not 2 <= len(corpus.label_names) <= _MOST_LABELS:
-        return None
-    return pd.Series(corpus.written_labels, name="label").map(dict(enumerate(corpus.label_names)))
-
-
-def read_closely(
-    predictor: Predictor, corpus: Corpus, rows: np.ndarray, measures: Measures
-) -> Close:
-    known = measures.shares.means
-    others = np.setdiff1d(rows, known.index)
-    shares = pd.concat([known, document_shares(predictor, corpus, others).means.set_axis(others)])
-    return Close(shares, passages(predictor, corpus, rows))
 
 
 def describe_themes(predictor: Predictor, quote: bool) -> list[dict[str, Any]]:
@@ -140,13 +100,19 @@ def _subthemes(theme: Theme, quote: bool) -> list[dict[str, Any]]:
 
 
 def add_findings(
-    themes: list[dict[str, Any]], corpus: Corpus, measures: Measures, close: Close, quote: bool
+    themes: list[dict[str, Any]],
+    corpus: Corpus,
+    measures: Measures,
+    passages: pd.DataFrame,
+    quote: bool,
 ) -> None:
     """Give each record its documents, its neighbours in a text and, to `quote`, its examples."""
-    pairs, sizes = successions(close.passages), {theme.id: theme for theme in measures.sizes}
+    _recount([phrase for theme in themes for phrase in theme["phrases"]], corpus)
+    pairs, sizes = successions(passages), {theme.id: theme for theme in measures.sizes}
     pairs = pairs[pairs["clear"]].round(2)
     for theme in (theme for theme in themes if not theme["hidden"]):
         number = theme["id"]
+        theme["phrases"].sort(key=lambda phrase: -phrase["count"])
         theme["documents"] = measures.best[number]
         if own := sizes.get(number):
             theme.update(share=own.share, count=own.count, subthemes=_subthemes(own, quote))
@@ -154,11 +120,18 @@ def add_findings(
             found = pairs[pairs[this] == number][[other, "lift", "low", "high", "count"]]
             theme[side] = [list(each) for each in found[:_NEIGHBOURS].itertuples(index=False)]
         if quote:
-            stretches = close.passages[close.passages["theme"] == number]
+            stretches = passages[passages["theme"] == number]
             examples = in_context(corpus, stretches, [each["text"] for each in theme["phrases"]])
             for phrase, example in zip(theme["phrases"], examples, strict=True):
                 phrase["example"] = example
     themes.sort(key=lambda theme: (theme["hidden"], -theme["share"]))
+
+
+def _recount(phrases: list[dict[str, Any]], corpus: Corpus) -> None:
+    """Training counted them in a sample, and only where they stood in their theme."""
+    counts = count_phrases(corpus, [phrase["text"] for phrase in phrases])
+    for phrase, count in zip(phrases, counts.tolist(), strict=True):
+        phrase["count"] = count
 
 
 def index_words(predictor: Predictor) -> list[list[Any]]:

@@ -57,7 +57,9 @@ def describe_topics(
             p["text"]: p["count"] * len(set(p["text"].split()) - empty) ** 2 for p in phrases
         }
         telling[""] = 0.5  # above a phrase of common words alone
-        best = np.argsort(-rates[1:, k] * (background[k] | ~common[1:]))[:_WORDS] + 1
+        own = rates[1:, k] * (background[k] | ~common[1:])
+        best = np.argpartition(-own, min(_WORDS, len(own)) - 1)[:_WORDS]
+        best = best[np.argsort(-own[best], kind="stable")] + 1
         words = [vocabulary[word][:LONGEST] for word in best]
         first = phrases[0]["text"] if phrases else words[0]
         columns = (column["words"][:_IN_A_PLACE] for column in records[k]["columns"])

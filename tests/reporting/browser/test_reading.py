@@ -1,6 +1,7 @@
 """A reader finds themes and documents, searches, goes back, and edits."""
 
 import json
+from urllib.parse import quote, unquote
 
 import pandas as pd
 import pytest
@@ -39,7 +40,7 @@ def test_it_opens_on_the_themes_and_their_map(visit, themes_page, stored):
     expect(page.locator(".bubble")).to_have_count(len(stored))
     page.locator(".bubble").last.click()
     expect(page.locator("h2")).to_contain_text(stored[-1]["name"])
-    titles = ["Phrases in context", "Over time", "By desk", "before and after", "best documents"]
+    titles = ["Over time", "By desk", "Phrases in context", "Related themes", "best documents"]
     expect(page.locator("h3")).to_contain_text(titles)
 
 
@@ -48,7 +49,7 @@ def test_by_keyboard_alone_and_back_again(visit, themes_page, stored):
     tab_to(page, f".entry a[href='#theme/{theme['id']}']")
     page.keyboard.press("Enter")
     expect(page.locator("h2:focus")).to_contain_text(theme["name"])
-    tab_to(page, ".documents a")
+    tab_to(page, ".documents a", most=250)
     place = page.evaluate("scrollY")
     page.keyboard.press("Enter")
     expect(page.locator("h2")).to_have_text(f"Document {theme['documents'][0]}")
@@ -75,7 +76,7 @@ def test_by_keyboard_alone_and_back_again(visit, themes_page, stored):
 def test_a_document_is_shown_as_written(visit, themes_page):
     page = visit(themes_page)
     for row in (MARKED, RIGHT_TO_LEFT, MIXED):
-        go(page, f"#document/{row}")
+        go(page, f"#document/{quote(TABLE['id'][row])}")
         shown = " ".join(page.locator(".prose").all_text_contents())
         assert shown.split() == TABLE["text"][row].split()
         assert page.locator("h2 bdi").text_content() == TABLE["id"][row]
@@ -125,17 +126,19 @@ def test_search(visit, themes_page, stored):
     page.keyboard.type(f" {word.upper()}", delay=60)
     expect(page.locator("h2")).to_have_text(f"Search: {word.upper()}")
     expect(page.locator(".hits").first).to_contain_text(stored[0]["name"])
+    page.get_by_text("of the themes").dispatch_event("click")
     expect(page.locator("td").first).to_have_text(word)
     holders = TABLE["text"].str.contains(word, case=False).sum()
-    expect(page.get_by_role("status")).to_contain_text(f" {holders} documents.")
+    expect(page.get_by_role("status")).to_contain_text(f"{holders} documents of 160 match.")
     expect(page.locator("#search")).to_be_focused()
     for query, row in (MARKUP, MARKED), ("cafe", MARKED), ("电池", MARKED), (ARABIC, RIGHT_TO_LEFT):
         page.fill("#search", query)
         expect(page.locator("h2")).to_contain_text(query)
-        assert page.locator(".about a").first.get_attribute("href").startswith(f"#document/{row}?")
+        link = unquote(page.locator(".about a").first.get_attribute("href"))
+        assert link.startswith(f"#document/{TABLE['id'][row]}?")
         expect(page.locator("mark").first).to_be_visible()
     page.fill("#search", r"(\ .*")
-    expect(page.get_by_role("status")).to_contain_text("0 themes, 0 phrase topics, 0 documents")
+    expect(page.get_by_role("status")).to_contain_text("0 documents of 160 match")
     page.go_back()  # all that typing was one step
     expect(page.locator(".entry")).to_have_count(len(stored))
 
@@ -181,9 +184,13 @@ def test_saved_edits_give_the_checkpoint_what_the_page_showed(
 def test_the_page_says_what_it_holds(visit, report, explored, tmp_path, setting, words):
     report(explored / "checkpoints" / "best.ckpt", setting)
     page = visit(tmp_path / "report.html")
-    for view in "#documents", "#search?q=sea", "#scores", "#document/999", "#nowhere", "#%zz":
+    for view in "#documents", "#scores", "#document/999", "#nowhere", "#%zz":
         go(page, view)
         expect(page.locator("main")).to_contain_text(words)
+    go(page, "#search?q=sea")
+    expect(page.get_by_role("status")).to_contain_text(
+        "only in the 9 of" if "9" in words else words
+    )
     go(page, "#theme/0")
     expect(page.locator(".contexts li").first).to_be_visible()
     for link in page.locator("a[href^='#document/']").evaluate_all(

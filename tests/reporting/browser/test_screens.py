@@ -2,6 +2,7 @@
 
 import csv
 import re
+from urllib.parse import quote
 from xml.etree import ElementTree
 
 import pytest
@@ -14,18 +15,19 @@ from tests.reporting.browser.reader import (
     tab_to,
     unfold,
 )
-from tests.reporting.pages import MARKED, MIXED
+from tests.reporting.pages import MARKUP, MIXED
 
 pytestmark = pytest.mark.slow
 
 VIEWS = {
     "themes_page": [
         "#themes",
+        "#themes?map=documents",
         "#theme/0",
         "#trends",
         "#documents?theme=1",
-        f"#document/{MARKED}",
-        f"#document/{MIXED}",
+        f"#document/{quote(MARKUP)}",
+        f"#document/000{MIXED}",
         "#search?q=seab",
         "#edits",
     ],
@@ -33,7 +35,8 @@ VIEWS = {
         "#topics",
         "#topic/1",
         "#scores",
-        *(f"#document/1?show={way}" for way in ("evidence", "attention", "topics")),
+        "#documents",
+        *(f"#document/002?show={way}" for way in ("evidence", "attention", "topics")),
     ],
     "tensor_page": ["#trust"],
 }
@@ -75,6 +78,8 @@ def test_every_figure_and_table_can_be_saved(visit, request, name):
                 drawing = ElementTree.parse(path).getroot()
                 assert "".join(drawing.itertext()).strip()
                 assert "var(" not in path.read_text("utf-8")
+            elif button.text_content() == "PNG":
+                assert path.read_bytes()[1:4] == b"PNG"
             else:
                 rows = list(csv.reader(path.read_text("utf-8-sig").splitlines(keepends=True)))
                 assert len(rows) > 1

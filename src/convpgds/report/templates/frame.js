@@ -1,4 +1,4 @@
-// What every page has: elements made without parsing any text, and saving as SVG or CSV.
+// What every page has: elements made without parsing any text, and saving as SVG, PNG or CSV.
 
 const SVG = document.getElementById("namespace").namespaceURI;
 const main = document.querySelector("main");
@@ -43,32 +43,47 @@ const rowsOf = (table) => [...table.rows].map((row) => [...row.cells].map(
   (cell) => cell.dataset.value ?? cell.textContent.replace(/\s+/g, " ").trim()));
 
 const PAINT = ["fill", "fill-opacity", "stroke", "stroke-width", "stroke-opacity", "stroke-dasharray",
-  "stroke-linejoin", "paint-order", "opacity", "font-family", "font-size", "font-weight", "text-anchor"];
+  "stroke-linecap", "stroke-linejoin", "paint-order", "opacity", "font-family", "font-size", "font-weight", "text-anchor"];
 
-/** The drawing as it looks now, with no need of the page's style sheet. */
+/** The drawing on a light ground, whatever the reader's, with no need of the page's style sheet. */
 function toSvg(drawing) {
-  const copy = drawing.cloneNode(true), copies = [copy, ...copy.querySelectorAll("*")];
+  const root = document.documentElement, copy = drawing.cloneNode(true), copies = [copy, ...copy.querySelectorAll("*")];
+  root.classList.add("saving");
   [drawing, ...drawing.querySelectorAll("*")].forEach((element, place) => {
-    const style = getComputedStyle(element);
-    for (const name of ["class", "style", "href"]) copies[place].removeAttribute(name);
-    for (const name of PAINT) copies[place].setAttribute(name, style.getPropertyValue(name));
+    const style = getComputedStyle(element), inherited = place && getComputedStyle(element.parentNode);
+    for (const name of ["class", "style", "href", "tabindex"]) copies[place].removeAttribute(name);
+    for (const name of PAINT) {
+      const value = style.getPropertyValue(name);
+      if (!inherited || value !== inherited.getPropertyValue(name)) copies[place].setAttribute(name, value);
+    }
+    if (element.matches(".probe")) copies[place].remove();
   });
+  root.classList.remove("saving");
   const {x, y, width, height} = drawing.viewBox.baseVal;
-  const paper = getComputedStyle(document.documentElement).getPropertyValue("--card");
-  fill(copy, {width, height}, []).prepend(s("rect", {x, y, width, height, fill: paper}));
-  return new XMLSerializer().serializeToString(copy).replace(/[\0-\x08\v\f\x0e-\x1f\ufffe\uffff]/g, " ");
+  fill(copy, {width, height}, []).prepend(s("rect", {x, y, width, height, fill: "#fff"}));
+  return new XMLSerializer().serializeToString(copy).replace(/[\0-\x08\v\f\x0e-\x1f\ufffe\uffff]/g, " ").toWellFormed();
+}
+
+/** At twice the size, for programs that take no SVG. */
+async function toPng(svg) {
+  const image = h("img", {src: `data:image/svg+xml,${encodeURIComponent(svg)}`});
+  await image.decode();
+  const sheet = h("canvas", {width: 2 * image.width, height: 2 * image.height});
+  sheet.getContext("2d").drawImage(image, 0, 0, sheet.width, sheet.height);
+  return new Promise((done) => sheet.toBlob(done));
 }
 
 /** `drawing` and `rows` are functions, called when the reader asks. Either may be missing. */
 function saveButtons(name, {drawing, rows}) {
-  const stem = name.toLowerCase().replace(/[^\p{L}\p{M}\p{N}]+/gu, "-").slice(0, 60).replace(/^-|-$/g, "") || "figure";
+  const words = name.toLowerCase().replace(/[^\p{L}\p{M}\p{N}]+/gu, "-"), room = /^[ -~]*$/.test(words) ? 160 : 60; // a file's name has 255 bytes
+  const stem = [...words].slice(0, room).join("").replace(/^-|-$/g, "") || "figure";
   const button = (kind, type, content) => h("button", {
     type: "button",
     "aria-label": `Save as ${kind}: ${name}`,
-    onclick: () => download(`${stem}.${kind.toLowerCase()}`, type, content()),
+    onclick: async () => download(`${stem}.${kind.toLowerCase()}`, type, await content()),
   }, kind);
   return h("div.save", null,
-    drawing && button("SVG", "image/svg+xml", () => toSvg(drawing())),
+    drawing && [button("SVG", "image/svg+xml", () => toSvg(drawing())), button("PNG", "image/png", () => toPng(toSvg(drawing())))],
     rows && button("CSV", "text/csv", () => toCsv(rows())));
 }
 

@@ -71,7 +71,7 @@ function drawMap(items, links, width) {
 }
 
 /** `find` gives the item of an id. Each is joined to the two that it is most like. */
-function mapCard(all, noun, find) {
+function likenessMap(all, noun, find) {
   const items = all.filter((item) => item.place).slice(0, MOST_MAPPED), links = new Map();
   for (const item of items) {
     for (const [id, overlap] of item.alike.slice(0, 2)) {
@@ -79,9 +79,8 @@ function mapCard(all, noun, find) {
       if (other !== item && items.includes(other)) links.set(`${[item.id, other.id].sort()}`, [item, other, overlap]);
     }
   }
-  const rows = () => [["id", "name", "other id", "other name", "overlap of words"], ...[...links.values()].map(([a, b, overlap]) => [a.id, a.name, b.id, b.name, overlap])];
-  return items.length > 1 && h("section.card.map", null,
-    h("h3", null, items.length < all.length ? `Which of the ${items.length} largest ${noun}s are alike` : `Which ${noun}s are alike`),
-    remark(`Size shows the share. Lines and colours join ${noun}s that use the same words.`),
-    figure(`Map of the ${noun}s`, (width) => drawMap(items, [...links.values()], width), rows));
+  const rows = () => [[noun, `${noun}_name`, "other", "other_name", "overlap"], ...[...links.values()].map(([a, b, overlap]) => [a.id, a.name, b.id, b.name, overlap])];
+  const title = items.length < all.length ? `Which of the ${items.length} largest ${noun}s are alike` : `Which ${noun}s are alike`;
+  return items.length > 1 && figure(title, (width) => drawMap(items, [...links.values()], width), rows,
+    sentences("Area shows the share.", links.size > 0 && `Lines join ${noun}s that use the same words.`));
 }

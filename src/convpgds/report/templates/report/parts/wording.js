@@ -4,7 +4,15 @@ const whole = (number) => Math.round(number).toLocaleString("en");
 const count = (number, noun, plural = `${noun}s`) => `${whole(number)} ${number === 1 ? noun : plural}`;
 const percent = (share, digits = share > 0 && share < 0.0995 ? 1 : 0) => `${(100 * share).toFixed(digits)}%`;
 const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(2)}`;
-const interval = (low, high) => `${percent(low)} to ${percent(high)}`;
+const points = (share) => (100 * share).toFixed(1).replace("-", "−");
+const compact = (number) => number.toLocaleString("en", {notation: number < 10_000 ? "standard" : "compact"});
+const roughly = (number) => Number(Math.round(number).toPrecision(2));
+/** Such as "12% (10% to 15%)", or in `brief` "12% (10–15)". The bounds have the digits of the value. */
+function withInterval([share, low, high], brief = false) {
+  const digits = share < 0.0995 || high - low < 0.03 ? 1 : 0, [value, least, most] = [share, low, high].map((each) => percent(each, digits));
+  return low == null ? value : `${value} (${brief ? `${least}–${most}`.replaceAll("%", "") : `${least} to ${most}`})`;
+}
+const sentences = (...texts) => texts.filter(Boolean).join(" ");
 
 /** Users' text, whose direction must not spread to what stands around it. */
 const own = (text) => h("bdi", null, text);

@@ -1,11 +1,10 @@
 // The themes as the reader's edits leave them. `themes/editing.py` does the same to a checkpoint.
 
-let allThemes, themes, themesById; // `themes` are those shown, the largest first
+let allThemes, themes, themesById, subthemesById; // `themes` are those shown, the largest first
 
 function applyEdits() {
   const edited = data.themes.filter(({id}) => !(id in edits.into)).map((theme) => {
-    const parts = [theme, ...mergedInto(theme.id).map((id) => originals.get(id))];
-    const name = edits.names[theme.id] ?? (parts.find((part) => part.named) ?? theme).name;
+    const parts = partsOf(theme.id).map((id) => originals.get(id)), name = nameOf(theme.id);
     const hidden = edits.hidden[theme.id] ?? theme.hidden;
     return {...theme, ...(parts.length > 1 && joined(parts)), parts, name, hidden};
   });
@@ -14,20 +13,20 @@ function applyEdits() {
   allThemes = scaled(edited.map((theme) => ({...theme, subthemes: scaled(theme.subthemes)})));
   themes = allThemes.filter(({hidden}) => !hidden);
   themesById = byKey(allThemes, "id");
+  subthemesById = byKey(allThemes.flatMap(({subthemes}) => subthemes), "id");
 }
 
 function joined(parts) {
   const all = (key) => parts.flatMap((part) => part[key]);
   const share = sum(all("share")), phrases = byKey(all("phrases"), "text");
   const words = parts.flatMap((part) => part.words.map(([word, weight]) => [word, weight * part.share / (share || 1)]));
-  const counts = pooled(all("phrases").map(({text, count}) => [text, count])).slice(0, 10);
   const inTurn = parts.flatMap((part) => part.documents.map((row, place) => [row, -place]));
   return {
     share,
     count: all("count").includes(null) ? null : sum(all("count")),
     subthemes: all("subthemes"),
     words: pooled(words).slice(0, 20),
-    phrases: counts.map(([text, count]) => ({...phrases.get(text), count})),
+    phrases: ranked(phrases.values(), ({count}) => count).slice(0, 10),
     documents: [...new Set(ranked(inTurn, ([, place]) => place).map(([row]) => row))],
     topics: all("topics"),
     alike: all("alike"),
@@ -44,13 +43,12 @@ function shownTheme(id) {
 /** [theme, share] pairs from [id, share] pairs, with merged themes added up. */
 const asThemes = (pairs) => pooled(pairs.map(([id, share]) => [shownTheme(id), share]).filter(([theme]) => theme));
 
-/** A theme's {shares, varies, differences} in a comparison. Shares add up; intervals do not. */
-function seriesOf(comparison, theme) {
-  const parts = theme.parts.map(({id}) => comparison.themes[id]);
-  if (parts.includes(undefined)) return undefined;
-  if (parts.length === 1) return parts[0];
-  const shares = comparison.bins.map((_, bin) => [sum(parts.map((part) => part.shares[bin][0])), null, null]);
-  return {shares, varies: null, differences: []};
+const ownerOfSubtheme = (subtheme) => allThemes.find(({subthemes}) => subthemes.includes(subtheme));
+
+/** The {theme, subtheme} that a document counts for. A subtheme that is all of its theme is not named. */
+function mainOf({cell}) {
+  const theme = shownTheme(valueIn(cell, "theme"));
+  return {theme, subtheme: theme?.subthemes.length > 1 ? subthemesById.get(valueIn(cell, "subtheme")) : undefined};
 }
 
 applyEdits();

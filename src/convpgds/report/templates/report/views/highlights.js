@@ -7,35 +7,36 @@ function spanOf(bins) {
   return first === last ? first : `${first} to ${last}`;
 }
 
+const toDocuments = (href, text) => (href ? h("a", {href, title: "Read these documents"}, text) : text);
 const highlight = (title, subject, ...detail) => h("div", null, h("span", null, title), " ", h("strong", null, subject), " ", h("span", null, detail));
-const measuredIn = (comparison) => themes.map((theme) => [theme, seriesOf(comparison, theme)]).filter(([, series]) => series);
 
-/** The mean share in the first third of the bins, and in the last. */
-function earlyAndLate({bins, documents}, {shares}) {
-  const third = Math.ceil(bins.length / 3), places = [...bins.keys()];
+/** The mean share in the first third of the solid bins, and in the last. */
+function earlyAndLate(comparison, {shares}) {
+  const {bins, documents} = comparison, places = solidBins(comparison), third = Math.ceil(places.length / 3);
   return [places.slice(0, third), places.slice(-third)].map((part) => ({
     share: sum(part.map((bin) => shares[bin][0] * documents[bin])) / sum(part.map((bin) => documents[bin])),
     span: spanOf(part.map((bin) => bins[bin])),
+    filter: {time: bins[part[0]], until: part.length > 1 ? bins[part.at(-1)] : null},
   }));
 }
 
 function timeHighlights(comparison) {
-  const changes = measuredIn(comparison).filter(([, {varies}]) => varies).map(([theme, series]) => [theme, ...earlyAndLate(comparison, series)]);
+  const changes = measuredIn(comparison).filter(([, {varies, partsVary}]) => varies || partsVary).map(([theme, series]) => [theme, ...earlyAndLate(comparison, series)]);
   return [["Rose most", 1], ["Fell most", -1]].map(([title, sign]) => {
     const change = ([, early, late]) => sign * (late.share - early.share), [best] = ranked(changes, change);
     if (!best || change(best) < 0.01) return null;
     const [theme, early, late] = best;
-    return highlight(title, linkTo(theme), `from ${percent(early.share)} (${early.span}) to ${percent(late.share)} (${late.span})`);
+    const end = ({share, span, filter}) => [toDocuments(filterLink({theme: theme.id, ...filter}), percent(share)), ` (${span})`];
+    return highlight(title, linkTo(theme), "from ", end(early), " to ", end(late));
   });
 }
 
+/** The theme in which one group is most surely ahead of all the others. */
 function groupHighlight(comparison) {
-  const clear = measuredIn(comparison).filter(([, {varies, differences}]) => varies && differences.length);
-  const [best] = ranked(clear, ([, {differences}]) => differences[0][3]);
-  if (!best) return null;
-  const [theme, {shares, differences: [[higher, lower, gap]]}] = best, bin = comparison.bins.indexOf(higher);
-  return bin >= 0 && highlight(["Clearest gap by ", own(comparison.column)], linkTo(theme),
-    percent(shares[bin][0]), " for ", own(higher), `, and ${percent(Math.max(shares[bin][0] - gap, 0))} for `, own(lower.replace(/^\(the rest\)$/, "the rest")));
+  const found = measuredIn(comparison).filter(([, {varies}]) => varies).map(([theme, series]) => ({theme, ...series, ...leadersOf(comparison, series)}));
+  const [best] = ranked(found.filter(({margin}) => margin > 0), ({margin}) => margin);
+  const part = (bin) => [toDocuments(binLink(comparison, bin, best.theme), percent(best.shares[bin][0])), " for ", own(comparison.bins[bin])];
+  return best && highlight(["Clearest lead by ", own(comparison.column)], linkTo(best.theme), part(best.first), ", then ", part(best.second));
 }
 
 function scoreHighlight() {
@@ -48,5 +49,5 @@ function scoreHighlight() {
 function highlights() {
   const groups = data.comparisons.filter(({kind}) => kind === "group");
   const found = [...(overTime ? timeHighlights(overTime) : []), ...groups.map(groupHighlight), scoreHighlight()].filter(Boolean);
-  return found.length > 0 && h("div.card.highlights", null, found);
+  return found.length > 0 && h("div.card.highlights", {role: "group", "aria-label": "Findings"}, found);
 }

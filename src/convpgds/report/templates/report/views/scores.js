@@ -45,34 +45,43 @@ function scorePrefixes({metrics, part}) {
 }
 
 function classifierCard({metrics, part}) {
-  const prefixes = scorePrefixes({metrics, part});
+  const KEYS = ["accuracy", "accuracy_low", "accuracy_high", "macro_f1", "micro_f1"], prefixes = scorePrefixes({metrics, part});
   const rows = [[prefixes.own, "This model"], [prefixes.baseline, "Baseline: TF-IDF and a linear SVM"]]
     .filter(([prefix]) => `${prefix}accuracy` in metrics).map(([prefix, name]) => {
-      const [accuracy, low, high, macro, micro] = ["accuracy", "accuracy_low", "accuracy_high", "macro_f1", "micro_f1"].map((key) => metrics[prefix + key]);
-      return [name, shareCell(accuracy), {text: `${share1(low)} to ${share1(high)}`}, shareCell(macro), shareCell(micro)];
+      return [name, ...KEYS.map((key) => metrics[prefix + key])];
     });
+  const cells = ([name, accuracy, low, high, ...f1]) => [name, shareCell(accuracy), {text: `${share1(low)} to ${share1(high)}`}, ...f1.map((each) => shareCell(each))];
   return rows.length > 0 && card("How often the class is right",
-    table("Accuracy", ["Classifier", data.multilabel ? "All labels right" : "Accuracy", "95% interval", "Macro-F1", "Micro-F1"], rows),
+    table("Accuracy", ["Classifier", data.multilabel ? "All labels right" : "Accuracy", "95% interval", "Macro-F1", "Micro-F1"], rows.map(cells), () => [["classifier", ...KEYS], ...rows]),
     remark(prefixes.crossed ? "By cross-validation: each label was hidden in turn, and then all were learned from." : scoredOn(data.scores),
       " F1 balances what is missed against what is wrongly chosen: macro counts each class alike, and micro each label. ",
       rows.length > 1 ? `The baseline counts words, and learned from ${scoredElsewhere() && !data.scores.keptBaseline ? "the train part of this page's data" : "the same labels"}.` : "There is no baseline: it needs training with labels and evaluation.baseline=true."));
 }
 
-function classCards({byClass, confusion, counted, nClasses}) {
+function confusionCard({byClass, confusion: {classes, cells}, counted}) {
+  const names = classes.map((number) => data.classes[number]), totals = new Map(byClass), counts = new Map(cells.map(([given, chosen, n]) => [`${given} ${chosen}`, n]));
+  const cell = (i, j) => {
+    const n = counts.get(`${classes[i]} ${classes[j]}`) ?? 0, href = n > 0 && filterLink({given: names[i], class: names[j], scored: 1});
+    return {level: n / (totals.get(classes[i]) || 1), text: n ? whole(n) : "", tip: `Given ${names[i]}, predicted ${names[j]}: ${whole(n)}`, href};
+  };
+  const rows = () => [["given", "predicted", "documents"], ...cells.map(([given, chosen, n]) => [data.classes[given], data.classes[chosen], n])];
+  return card("Which classes are confused", canFilter && remark("Click a number for its documents."),
+    figure("Confusion matrix", (width) => heatMap(names.map((name) => ({name})), names, cell, width, ["Given class", "Predicted class"]), rows,
+      sentences(`Counts of ${count(counted, "labelled document")}; the diagonal is right. Darker is a larger part of its row.`,
+        byClass.length > names.length && `These are the ${names.length} most frequent of ${byClass.length} classes, and the CSV has all.`)));
+}
+
+function classCards(scores) {
+  const MOST = 200, {byClass, confusion, counted} = scores;
   if (!byClass) return null;
-  const rows = byClass.map(([number, given, predicted, hits, f1]) => (
-    [data.classes[number], ...[given, hits, given - hits, predicted - hits].map(wholeCell), shareCell(f1, f1)]));
-  const byName = card("By class", table("Scores by class", ["Class", "Documents", "Found", "Missed", "Wrongly chosen", "F1"], rows),
-    remark(`Counted on ${count(counted, "labelled document")}.`, nClasses > rows.length && ` These are the ${rows.length} most frequent of ${nClasses} classes.`),
-    data.documents.some(isWrong) && h("a", {href: "#documents?class=wrong"}, "Read documents that the model got wrong"));
+  const plain = byClass.map(([number, given, predicted, hits, f1]) => [data.classes[number], given, hits, given - hits, predicted - hits, f1]);
+  const row = ([name, ...numbers]) => [toDocuments(filterLink({given: name, scored: 1}), own(name)), ...numbers.slice(0, -1).map(wholeCell), shareCell(numbers.at(-1), numbers.at(-1))];
+  const byName = card("By class", table("Scores by class", ["Class", "Documents", "Found", "Missed", "Wrongly chosen", "F1"], plain.slice(0, MOST).map(row),
+    () => [["class", "documents", "found", "missed", "wrongly_chosen", "f1"], ...plain]),
+  remark(`Counted on ${count(counted, "labelled document")}.`, plain.length > MOST && ` These are the ${MOST} most frequent of ${plain.length} classes.`),
+  data.documents.some(isWrong) && h("a", {href: filterLink({status: "wrong"})}, "Read documents that the model got wrong"));
   if (!confusion) return byName;
-  const {counts, classes} = confusion, names = classes.map((number) => data.classes[number]), totals = new Map(byClass);
-  const cell = (i, j) => ({level: counts[i][j] / (totals.get(classes[i]) || 1), text: counts[i][j] ? whole(counts[i][j]) : "", tip: `Given ${names[i]}, predicted ${names[j]}`});
-  const mistaken = card("Which classes are confused",
-    remark("A row is the given class, and a column the predicted one. The diagonal is right.", nClasses > names.length && ` These are the ${names.length} most frequent.`),
-    figure("Confusion matrix", (width) => heatMap(names.map((name) => ({name})), names, cell, width),
-      () => [["given class", ...names], ...counts.map((row, i) => [names[i], ...row])]));
-  return names.length > 8 ? [mistaken, byName] : columns(mistaken, byName);
+  return confusion.classes.length > 8 ? [confusionCard(scores), byName] : columns(confusionCard(scores), byName);
 }
 
 function aboutCard() {

@@ -1,74 +1,55 @@
-// Search over words, themes, topics and the documents that the page holds.
+// The themes, words and topics that fit the words of the filter.
 
-const ACCENTS = /[\u0300-\u036f]/g;
-const UNSPACED = /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Hangul}\p{sc=Arabic}\p{sc=Hebrew}]/u;
-const plainLetter = (letter) => letter.normalize("NFD").replace(ACCENTS, "").toLowerCase();
-
-/** For each plain letter, those with accents: "e" finds "é". */
-function accentedLetters() {
-  const found = new Map();
-  for (const [first, last] of [[0xc0, 0x4ff], [0x1e00, 0x1fff]]) { // Latin, Greek and Cyrillic
-    for (let code = first; code <= last; code++) {
-      const letter = String.fromCharCode(code), plain = plainLetter(letter);
-      if (/^\p{L}$/u.test(plain) && plain !== letter.toLowerCase()) found.set(plain, (found.get(plain) ?? plain) + letter);
-    }
-  }
-  return found;
-}
-let accented;
-
-/** Finds `query` at the start of a word, whatever the case and the spaces. */
-function searchPattern(query) {
-  const letters = [...query.normalize("NFC").trim().replace(/\s+/g, " ")].slice(0, 200);
-  const piece = (letter) => {
-    if (letter === " ") return "\\s+";
-    if (letter === "'" || letter === "’") return "['’]";
-    const others = (accented ??= accentedLetters()).get(letter.toLowerCase());
-    return others ? `[${others}]` : letter.replace(/[\\^$.*+?()[\]{}|/]/, "\\$&");
-  };
-  const start = /^[\p{L}\p{N}]/u.test(letters[0]) && !UNSPACED.test(letters[0]) ? "(?<![a-z0-9\\u00c0-\\u052f])" : "";
-  return letters.length ? new RegExp(start + letters.map(piece).join(""), "gi") : undefined;
+/** How well a theme or a topic fits: each term counts by the weightiest of `sources`, which are [texts, weight]. */
+function fitOf(sources, terms) {
+  const best = (term) => largest(sources.filter(([texts]) => texts.some((text) => holds(text, term))).map(([, weight]) => weight));
+  const any = anyOf(terms), hits = [...new Set(sources.flatMap(([texts]) => texts))].filter((text) => holds(text, any));
+  return {score: sum(terms.map(best)) / terms.length, hits};
 }
 
-/** Documents that hold the words together come before those that hold them apart. */
-function findDocuments(query, pattern) {
-  const apart = query.split(/\s+/).slice(0, 12).map(searchPattern), found = [];
-  for (const record of data.documents) {
-    const together = record.text.match(pattern)?.length ?? 0, about = [record.id, ...record.columns].join("\n");
-    const named = record.id === query ? 1e6 : about.search(pattern) >= 0;
-    if (together || named || (apart.length > 1 && apart.every((each) => record.text.search(each) >= 0))) {
-      found.push([record, named + together / Math.log(50 + record.text.length)]);
-    }
-  }
-  return ranked(found, ([, score]) => score).map(([record]) => record);
+const phrasesOf = (item) => item.phrases.map(({text}) => text);
+
+/** By their names, words and phrases, by the uses of the `words`, and by where the matching documents lie. */
+function findThemes(query, terms, words, matches) {
+  const uses = sum(words.map(([, n]) => n)), claims = new Map(pooled(words.flatMap(([, n, own]) => own.map(([theme, share]) => [theme, n * share / 100 / uses]))));
+  const homes = new Map(pooled(matches.map((record) => [mainOf(record).theme, 1])));
+  return allThemes.map((theme) => {
+    const {score, hits} = fitOf([[[theme.name], 3], [theme.words.map(([word]) => word), 1.5], [phrasesOf(theme), 1]], terms);
+    const finer = theme.subthemes.filter((each) => fitOf([[[each.name], 1], [each.phrases, 0.6]], terms).score > 0.5), n = homes.get(theme) ?? 0;
+    const excess = Math.max(n / (matches.length + 2) - theme.share, 0), named = `${theme.id}` === query;
+    return {item: theme, hits, finer, n, score: score + Math.min(finer.length, 1) + 3 * (claims.get(theme) ?? 0) + 6 * excess + 20 * named};
+  });
 }
 
-function searchView(_, options) {
-  const query = (options.q ?? "").trim(), pattern = searchPattern(query);
-  if (!pattern) return [heading("Search"), h("p", null, "Type a word, a phrase, or the id of a document in the box above.")];
-  const has = (text) => text.search(pattern) >= 0, texts = (item) => item.phrases.map(({text}) => text);
-  const words = [...wordIndex].filter(([word]) => has(word)).map(([word, [n, claims]]) => [word, n, asThemes(claims)]).filter(([, , claims]) => claims.length);
-  const matches = (items, terms) => items.map((item) => [item, [...new Set(terms(item))].filter(has)]).filter(([{id}, hits]) => hits.length || `${id}` === query);
-  const foundThemes = matches(allThemes, (theme) => [theme.name, ...theme.words.map(([word]) => word), ...texts(theme), ...theme.subthemes.map(({name}) => name)]);
-  const foundTopics = matches(data.topics, (topic) => [...texts(topic), ...topic.words, ...topic.columns.flat().map(([word]) => word), ...topic.leanings.map(([name]) => name)]);
-  const records = findDocuments(query, pattern);
+function findTopics(query, terms) {
+  const sources = (topic) => [[phrasesOf(topic), 2], [[...topic.words, ...topic.columns.flat().map(([word]) => word), ...topic.leanings.map(([name]) => name)], 1]];
+  return data.topics.map((topic) => {
+    const {score, hits} = fitOf(sources(topic), terms);
+    return {item: topic, hits, score: score + hits.length / 100 + 20 * (`${topic.id}` === query)};
+  });
+}
 
-  const hitList = (found) => h("ul.hits", null, ranked(found, ([, hits]) => hits.length).slice(0, 12).map(([item, hits]) => h("li", null, linkTo(item), " ",
-    h("span.muted.small", null, between(hits.filter((hit) => hit !== item.name).slice(0, 5).map(own), ", ")))));
-  const wordRows = ranked(words, ([word, n]) => (word === query.toLowerCase() ? Infinity : n)).slice(0, 6).map(([word, n, claims]) => (
-    [word, wholeCell(n), h("div.links", null, claims.map(([theme, share]) => h("span", null, linkTo(theme), ` ${share}% `)))]));
-  const snippet = (record) => {
-    const q = has(record.text) ? query : query.split(/\s+/)[0], its = searchPattern(q);
-    return documentItem(record, {q}, emphasised(excerpt(record.text, Math.max(record.text.search(its) - 90, 0), 260), null, its));
-  };
-  const tally = [hasThemes && count(foundThemes.length, "theme"), count(foundTopics.length, "phrase topic"), data.documents.length && count(records.length, "document")];
-  return [
-    heading("Search: ", own(clipped(query, 80))),
-    h("p", {role: "status"}, `${tally.filter(Boolean).join(", ")}. ${holdingNote()}`),
-    columns(foundThemes.length > 0 && card("Themes", hitList(foundThemes)),
-      words.length > 0 && card("Words", table(`Words like ${query}`, ["Word", "Uses", "Themes that use it"], wordRows)),
-      !foundThemes.length && foundTopics.length > 0 && card("Phrase topics", hitList(foundTopics))),
-    records.length > 0 && card("Documents", documentPages(records, "search", options, snippet)),
-    foundThemes.length > 0 && foundTopics.length > 0 && card("Phrase topics", hitList(foundTopics)),
-  ];
+/** Those of `found` that are not far behind the best. */
+function leading(found, most) {
+  const least = Math.max(0.35 * largest(found.map(({score}) => score)), 0.9);
+  return ranked(found.filter(({score}) => score >= least), ({score}) => score).slice(0, most);
+}
+
+function searchCards(filter, matches) {
+  const query = filter.q, terms = termsOf(query), any = anyOf(terms);
+  if (!terms.length) return null;
+  const words = [...wordIndex].filter(([word]) => holds(word, any)).map(([word, [n, claims]]) => [word, n, asThemes(claims)]).filter(([, , claims]) => claims.length);
+  const foundThemes = leading(findThemes(query, terms, words, matches), 4), foundTopics = leading(findTopics(query, terms), 12);
+  const hit = ({item, hits, n, finer = []}) => h("li", null, linkTo(item), " ",
+    n > 0 && !filter.theme && h("a.small", {href: filterLink({...filter, theme: item.id})}, `${whole(n)} of the ${whole(matches.length)}`), " ",
+    h("span.muted.small", null, between(hits.filter((text) => text !== item.name).slice(0, 5).map(own), ", ")),
+    finer.length > 0 && h("div.small.muted", null, "Subthemes: ", between(finer.slice(0, 4).map(subthemeLink), ", ")));
+  const hitList = (found) => h("ul.hits", null, found.map(hit));
+  const wordTable = () => table(`Words like ${query}`, ["Word", "Uses", "Themes that use it"],
+    words.slice(0, 12).map(([word, n, claims]) => [word, wholeCell(n), h("div.links", null, claims.map(([theme, share]) => h("span", null, linkTo(theme), ` ${share}% `)))]),
+    () => [["word", "uses", "theme", "theme_name", "share_of_uses"], ...words.flatMap(([word, n, claims]) => claims.map(([{id, name}, share]) => [word, n, id, name, share / 100]))]);
+  if (!hasThemes) return card("Phrase topics", foundTopics.length ? hitList(foundTopics) : remark("None has these words."));
+  return card("Themes", foundThemes.length ? hitList(foundThemes) : remark("No theme stands out for these words."),
+    words.length > 0 && folded(`${count(words.length, "word")} of the themes`, wordTable),
+    foundTopics.length > 0 && folded("Phrase topics", () => hitList(foundTopics)));
 }

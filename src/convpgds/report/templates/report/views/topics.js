@@ -17,18 +17,18 @@ function topicsView() {
   const FIRST = 30, list = (topics) => h("ol.entries", null, topics.map(topicEntry));
   const rows = () => [["id", "weight", "background", "phrases"],
     ...data.topics.map(({id, weight, background, phrases}) => [id, weight, background, phrases.map(({text}) => text).join(", ")])];
+  const map = !hasThemes && likenessMap(subjectTopics, "topic", (id) => topicsById.get(id));
   return [
     h("h2.unseen", {tabindex: -1}, "Phrase topics"),
     h("div.overview", null,
       h("div", null, !hasThemes && highlights(), h("section.card", null,
-        h("h3", null, count(subjectTopics.length, "phrase topic"), ", the heaviest first"),
+        cardHead([count(subjectTopics.length, "phrase topic"), ", the heaviest first"], saveButtons("Topics", {rows})),
         remark(`A topic is a pattern for a phrase of up to ${count(data.model.width, "word")}, with a choice of words in each place. The number is its share of the text.`,
           data.topics.length < data.model.filters && ` Only ${whole(data.topics.length)} of the model's ${whole(data.model.filters)} are listed.`),
         list(subjectTopics.slice(0, FIRST)),
         subjectTopics.length > FIRST && folded(count(subjectTopics.length - FIRST, "more topic"), () => list(subjectTopics.slice(FIRST))),
-        backgroundTopics.length > 0 && folded(`The background: ${count(backgroundTopics.length, "topic")} of words that belong to no subject`, () => list(backgroundTopics)),
-        saveButtons("Topics", {rows}))),
-      !hasThemes && mapCard(subjectTopics, "topic", (id) => topicsById.get(id))),
+        backgroundTopics.length > 0 && folded(`The background: ${count(backgroundTopics.length, "topic")} of words that belong to no subject`, () => list(backgroundTopics)))),
+      map && h("section.card.map", null, h("h3", null, "Which topics are alike"), map)),
     transitionsCard(),
     !hasThemes && [closingNote(), remark("This model has no themes. ", h("code", null, "convpgds explore"), " groups phrase topics into subjects.")],
   ];
@@ -43,10 +43,12 @@ function transitionsCard() {
       text: matrix[i][j] < 0.005 ? "" : (100 * matrix[i][j]).toFixed(0),
       tip: `${topics[i].name}, with ${topics[j].name} in the ${direction === "forward" ? "next" : "previous"} sentence: ${percent(matrix[i][j])}`,
     });
-    const names = topics.map(({name}) => name), rows = () => [["id", "topic", ...ids], ...matrix.map((row, i) => [ids[i], names[i], ...row])];
-    return figure(`Transitions, ${direction}`, (width) => heatMap(topics.map((topic) => ({name: topic.name, href: addressOf(topic)})), names, cell, width), rows);
+    const names = topics.map(({name}) => name), side = direction === "forward" ? "next" : "previous";
+    const rows = () => [["topic", "topic_name", side, `${side}_name`, "probability"], ...matrix.flatMap((row, i) => row.map((chance, j) => [ids[i], names[i], ids[j], names[j], chance]))];
+    const draw = (width) => heatMap(topics.map((topic) => ({name: topic.name, href: addressOf(topic)})), names, cell, width, ["Topic of a sentence", `Topic of the ${side} sentence`]);
+    return figure(`Transitions, ${direction}`, draw, rows,
+      `A number is the chance, in percent, that the model carries a row's topic to a column's; darker is more. A row sums to 100 over all ${count(data.model.filters, "topic")}.`);
   };
   return matrices.forward && card("What follows what",
-    remark(`A row is a topic of one sentence. Its numbers are the chance, in percent, that the model carries it to each topic of the next. A row sums to 100 over all ${count(data.model.filters, "topic")}.`),
     grid("forward"), matrices.backward && folded("The same for the sentence before", () => grid("backward")));
 }
