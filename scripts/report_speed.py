@@ -12,6 +12,7 @@ from common import print_table
 from playwright.sync_api import Browser, sync_playwright
 
 REPEATS = 5
+VIEWS = "A theme, s", "A filter, s", "A search, s"
 PAINTED = """() => new Promise((done) => requestAnimationFrame(
     () => setTimeout(() => done(performance.now() / 1000))))"""
 SHOW = """(view) => new Promise((done) => {
@@ -22,7 +23,7 @@ SHOW = """(view) => new Promise((done) => {
 
 
 def visit(browser: Browser, path: Path) -> list[float]:
-    """Seconds until the first screen is painted, the CPU's part of them, a theme, and a search."""
+    """Seconds until the first screen is painted, the CPU's part of them, and three views."""
     page = browser.new_page(viewport={"width": 1280, "height": 800})
     meter = page.context.new_cdp_session(page)
     meter.send("Performance.enable")
@@ -30,7 +31,8 @@ def visit(browser: Browser, path: Path) -> list[float]:
     times = [page.evaluate(PAINTED)]
     metrics = meter.send("Performance.getMetrics")["metrics"]
     times += [each["value"] for each in metrics if each["name"] == "ProcessTime"]
-    for view in page.locator(".entry a").first.get_attribute("href"), "#search?q=the":
+    theme = page.locator(".entry a").first.get_attribute("href")
+    for view in theme, theme.replace("#theme/", "#documents?theme="), "#search?q=the":
         start = page.evaluate(SHOW, view)
         times.append(page.evaluate(PAINTED) - start)
     page.close()
@@ -51,6 +53,6 @@ if __name__ == "__main__":
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         print_table(
-            ["Page", "Documents", "MB", "Opens, s", "Its CPU, s", "A theme, s", "A search, s"],
+            ["Page", "Documents", "MB", "Opens, s", "Its CPU, s", *VIEWS],
             (measure(chromium, Path(name)) for name in sys.argv[1:]),
         )

@@ -24,8 +24,10 @@ from convpgds.errors import UserError
 from convpgds.fitted.predictor import Predictor
 from convpgds.io.yaml_files import read_yaml
 from convpgds.report.contents import check_page, gather
-from convpgds.report.objects import corpus_of
+from convpgds.report.effects import describe_effects
+from convpgds.report.objects import corpus_of, documents_of
 from convpgds.report.page import claim_page, save_page
+from convpgds.report.percentages import describe_percentages
 from convpgds.report.writing import Page, to_page
 from convpgds.text import Corpus, prepare_documents
 from convpgds.text.objects import as_documents, name_labels
@@ -239,6 +241,11 @@ class Analyses:
         time: Any = None,
         group: Any = None,
         keep: pd.DataFrame | None = None,
+        sample: Any = None,
+        formula: str | None = None,
+        data: pd.DataFrame | Mapping[str, Any] | None = None,
+        weight: Any = None,
+        cluster: Any = None,
         out: Path | str | None = None,
         overwrite: bool = False,
         title: str | None = None,
@@ -251,11 +258,17 @@ class Analyses:
 
         `labels`, `time`, `group` and the frame `keep` hold a value or a row for each text. Scores
         are measured on these texts. Without texts, the page shows the model alone.
+        With `sample`, as for `prevalence`, it shows corrected percentages; and with `formula` and
+        `data`, as for `effects`, those. Only they allow for `weight` and `cluster`.
         """
         check_is_fitted(self)
         check_page(documents, include_text, period, date_order)
         if isinstance(texts, Path | str):
             raise UserError("report takes a list of texts first. To name its file, give out=.")
+        if formula is None and not (
+            data is cluster is None and (weight is None or sample is not None)
+        ):
+            raise UserError("data and cluster need formula=, and weight needs that or sample=.")
         columns = {str(name): values for name, values in pd.DataFrame(keep).items()}
         options: dict[str, Any] = {"period": period, "date_order": date_order, "kept": [*columns]}
         for role, values in (("time", time), ("group", group)):
@@ -268,13 +281,25 @@ class Analyses:
             if texts is not None:
                 columns = {name: _in_step(values, texts) for name, values in columns.items()}
                 corpus = corpus_of(self.predictor_, texts, _in_step(labels, texts), columns)
-            elif columns or labels is not None:
-                raise UserError(
-                    "labels, time, group and keep describe texts, so give the texts too."
-                )
+            elif columns or formula or not (labels is sample is None):
+                raise UserError("Labels and columns describe texts, so give the texts too.")
             contents = gather(
                 self.predictor_, corpus, None, documents, include_text=include_text, **options
             )
+            if formula is not None and corpus is not None:
+                self.predictor_.require_themes()
+                table, design = _covariates(texts, Formula.parse(formula), data, weight, cluster)
+                contents.effects = describe_effects(
+                    self.predictor_, corpus, formula, table, **design, date_order=date_order
+                )
+                weight = design["weights"]
+            if sample is not None and corpus is not None:
+                file = marked_by(_in_step(sample, texts), documents_of(corpus))
+                if not file.has_sample:
+                    raise UserError("No text of the sample has a label.")
+                contents.percentages = describe_percentages(
+                    self.predictor_, file, contents.compared, _in_step(weight, texts)
+                )
             page = to_page(contents, title)
             if path is not None:
                 save_page(path, page.html)
@@ -322,16 +347,10 @@ class Analyses:
         level: str,
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         self._at(level)
-        table = _in_step(as_table(data, formula), texts)
-        given = (
-            column_of(table, each) if isinstance(each, str) else each for each in (weight, cluster)
-        )
-        weights, clusters = (_in_step(each, texts) for each in given)
+        table, design = _covariates(texts, formula, data, weight, cluster)
         chunks, predictor = self._whole_chunks(texts), self.predictor_
         chains = in_one(measure(predictor, chunk, chunk.test, level) for chunk in chunks)
-        found = effects(
-            chains, formula, table, weights=weights, clusters=clusters, date_order=date_order
-        )
+        found = effects(chains, formula, table, **design, date_order=date_order)
         for note in found.notes + note_on_chains(predictor):
             warnings.warn(note, stacklevel=3)
         return found.labelled(predictor, level)
@@ -359,6 +378,20 @@ def _with_own_ids(table: pd.DataFrame, texts: Texts) -> pd.DataFrame:
     places = table.index.to_numpy(np.int64)
     ids = texts.index[places].to_flat_index() if isinstance(texts, pd.Series) else places
     return table.reset_index(drop=True).assign(id=ids)
+
+
+def _covariates(
+    texts: Any, formula: Formula, data: Any, weight: Any, cluster: Any
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The formula's table; and the `weights` and `clusters`, which may name its columns."""
+    table, given = (
+        _in_step(as_table(data, formula), texts),
+        {"weights": weight, "clusters": cluster},
+    )
+    return table, {
+        key: _in_step(column_of(table, each) if isinstance(each, str) else each, texts)
+        for key, each in given.items()
+    }
 
 
 def _in_step(values: Any, texts: Texts) -> Any:

@@ -9,9 +9,10 @@ from convpgds.cli.main import main
 from convpgds.fitted.checkpoint import read_checkpoint, to_predictor
 from convpgds.model.planted import planted_documents
 from tests.reporting.pages import MARKUP, Html, awkward_articles
-from tests.reporting.tweets import tweets
+from tests.reporting.tweets import checked_tweets, tweets
 
 FILTERS = 9
+FORMULA_GIVEN = "formula='connecting + s(age)'"
 SMALL = [
     "encoder.embedding_size=16",
     "encoder.hidden_size=16",
@@ -77,7 +78,8 @@ def explored(tmp_path_factory):
     awkward_articles().to_parquet(folder / "data.parquet")
     columns = "data.time=year", "data.group=desk", "data.keep=[author]"
     data = f"data.path={folder / 'data.parquet'}", *columns
-    run("explore", *data, "model.themes=4", "+trainer.logger=false", f"out={folder / 'run'}")
+    sizes = "model.themes=4", "model.subthemes=0"  # each pair of subjects would be a subtheme
+    run("explore", *data, *sizes, "+trainer.logger=false", f"out={folder / 'run'}")
     return folder / "run"
 
 
@@ -101,3 +103,16 @@ def complaints(tmp_path_factory):
     sizes = "model.themes=5", "model.subthemes=10", "documents=400"
     run("explore", *data, *sizes, "+trainer.logger=false", f"out={folder / 'run'}")
     return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def checked(complaints):
+    """The settings for a file of `checked_tweets`. Its page is numbers.html, beside the run."""
+    checked_tweets(complaints).to_csv(path := complaints.parent / "checked.csv", index=False)
+    given = (
+        f"ckpt={complaints / 'checkpoints/best.ckpt'}",
+        f"data.path={path}",
+        "data.weight=weight",
+    )
+    run("report", *given, FORMULA_GIVEN, "documents=300", f"out={path.with_name('numbers.html')}")
+    return given

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from convpgds import ConvPGDS, UserError
 from convpgds.features.reading import Reader
-from convpgds.report import comparisons, payload, selection
+from convpgds.report import payload, selection
 from convpgds.report import theme_summaries as themes
 from convpgds.report.contents import gather
 from convpgds.report.likeness import describe_likeness
@@ -148,7 +148,7 @@ def test_other_columns_can_be_named_and_dates_in_doubt_are_noted(
 
 
 def test_numbered_groups_keep_their_order_and_too_many_periods_are_noted(model, monkeypatch):
-    monkeypatch.setattr(comparisons, "MOST_BINS", 3)
+    monkeypatch.setattr("convpgds.report.columns.MOST_BINS", 3)
     rows = TABLE[4:24].assign(stars=TABLE["subject"].map({"sea": 10, "law": 9, "art": 2}))
     page = model.report(rows["text"], time=rows["year"], group=rows["stars"], period="year")
     time, group = Html(page.html).data["comparisons"]

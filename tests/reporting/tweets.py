@@ -47,3 +47,17 @@ def theme_of(folder):
     ids = coded(folder).groupby("subject")["theme"].agg(lambda own: int(own.mode()[0]))
     assert ids.is_unique
     return ids.to_dict()
+
+
+def checked_tweets(folder):
+    """`tweets` with covariates, and 200 of them at random labelled by their subject's theme."""
+    rng, table, run = np.random.default_rng(1), tweets(), coded(folder)
+    names = {s: run["theme_name"][run["theme"] == m].iloc[0] for s, m in theme_of(folder).items()}
+    drawn = table.index.isin(rng.choice(len(table), 200, replace=False))
+    return table.assign(
+        label=table["subject"].map(names).where(drawn),
+        sample=np.where(drawn, "random", ""),
+        connecting=(rng.random(len(table)) < np.where(table["subject"] == "bags", 0.8, 0.3)) * 1,
+        age=rng.integers(18, 80, len(table)),
+        weight=rng.choice([1, 2], len(table)),
+    )

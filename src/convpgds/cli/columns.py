@@ -22,7 +22,7 @@ _NONE: Config = dict.fromkeys((*OF_A_ROW, *COMPARED, *DESIGN)) | {"keep": ()}
 
 
 def new_data(
-    settings: WithData, predictor: Predictor, optional: Sequence[str] = ()
+    settings: WithData, predictor: Predictor, optional: Sequence[str] = (), quietly: bool = False
 ) -> DataSettings:
     """What the user does not name is as in training, unless they name another kind of `data`.
 
@@ -45,7 +45,8 @@ def new_data(
             continue
         if _lacks_a_column(replace(bare, **{role: column})) and not _lacks_a_column(bare):
             names = ", ".join(map(repr, column if role == "keep" else [column]))
-            warn(f"{data.path} has no {names}; going on without data.{role}.")
+            if not quietly:
+                warn(f"{data.path} has no {names}; going on without data.{role}.")
             data = replace(data, **{role: _NONE[role]})
     return data
 

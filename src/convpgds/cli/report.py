@@ -1,20 +1,25 @@
 """`convpgds report`"""
 
+from dataclasses import replace
+
 import numpy as np
 
-from convpgds.cli.columns import COMPARED, OF_A_ROW
+from convpgds.cli.columns import COMPARED, OF_A_ROW, new_data
 from convpgds.cli.display import format_metrics, warn
 from convpgds.cli.inputs import corpus_if_any, with_predictor
+from convpgds.cli.page_inputs import read_checked, read_covariates
 from convpgds.cli.settings import Report
 from convpgds.errors import UserError, check_count
 from convpgds.fitted.predictor import Predictor
 from convpgds.report.contents import check_page, gather
 from convpgds.report.drawing import save_figures
+from convpgds.report.effects import describe_effects
 from convpgds.report.figures import draw_all
+from convpgds.report.percentages import describe_percentages
 from convpgds.report.scores import stored_metrics
 from convpgds.report.selection import MOST_DOCUMENTS, rows_named
 from convpgds.report.writing import write_report
-from convpgds.text import Corpus
+from convpgds.text import Corpus, DataSettings
 
 
 @with_predictor
@@ -24,6 +29,20 @@ def run(settings: Report, predictor: Predictor) -> None:
     if topic is not None and (type(topic) is not int or not 0 <= topic < predictor.n_filters):
         raise UserError(f"topic is {topic!r}; the ids run from 0 to {predictor.n_filters - 1}.")
     corpus = corpus_if_any(settings, predictor, (*OF_A_ROW, *COMPARED))
+    checked = effects = None
+    if corpus is not None:
+        data, predictor = _data_of(settings, predictor, corpus), predictor.remembering(corpus)
+        checked = read_checked(data)
+    if settings.formula:
+        predictor.require_themes()
+        if corpus is None:
+            raise UserError("formula needs the documents; give data.path=FILE.")
+        order = settings.date_order or predictor.plan.date_order_of(data.time)
+        effects = describe_effects(
+            predictor, corpus, **read_covariates(settings.formula, data, order)
+        )
+    elif checked is None:
+        settings.data.check_design(())
 
     named = {
         role: str(column) for role, column in settings.named("data").items() if column is not None
@@ -39,6 +58,10 @@ def run(settings: Report, predictor: Predictor) -> None:
         group=named.get("group"),
         **settings.page,
     )
+    contents.effects = effects
+    if checked is not None:
+        weights = checked.column(data.weight)
+        contents.percentages = describe_percentages(predictor, checked, contents.compared, weights)
     write_report(settings.out, contents, settings.title)
     for note in contents.notes:
         warn(note)
@@ -54,6 +77,17 @@ def run(settings: Report, predictor: Predictor) -> None:
         for path in set(paths.values()) - figures.keys() if settings.overwrite else ():
             path.unlink(missing_ok=True)  # an earlier model's
         print(f"The figures are in {settings.figures}")
+
+
+def _data_of(settings: Report, predictor: Predictor, corpus: Corpus) -> DataSettings:
+    """How the corpus's file is read. Only weights and clusters that are given here count."""
+    named = settings.named("data")
+    is_named = "data" in settings.given or "path" in named
+    if is_named and corpus.fingerprint != predictor.fingerprint:
+        data = new_data(settings, predictor, (*OF_A_ROW, *COMPARED), quietly=True)
+    else:
+        data = replace(predictor.plan.data, **named)
+    return replace(data, weight=settings.data.weight, cluster=settings.data.cluster)
 
 
 def _rows_of(ids: tuple[str, ...], corpus: Corpus | None) -> np.ndarray:

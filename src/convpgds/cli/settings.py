@@ -60,6 +60,7 @@ class WithPage:
     documents: int | None = None  # how many the page holds, up to 3,000; null is as many as fit
     period: str | int = "auto"  # of the trends: day, week, month, quarter, year or decade
     date_order: str | None = None  # dmy, mdy or ymd, for dates such as 03/04/2024
+    formula: Text | None = None  # shows the effects of columns, such as 'treatment + party'
 
     @property
     def page(self) -> dict[str, Any]:
@@ -80,6 +81,10 @@ class Explore(WithPage, Train):
 
     GROUPS: ClassVar = Train.GROUPS | {"loss": "unsupervised", "inference": None}
     COMMAND: ClassVar = "explore"
+
+    @property
+    def design(self) -> tuple[str, ...]:
+        return ("weight", "cluster") if self.formula else ()
 
     @classmethod
     def presets(cls, given: Sequence[str]) -> list[str]:
@@ -201,6 +206,8 @@ class Report(WithPage, WithData):
 
     The page quotes documents: from the training data, or from data.path=FILE. It compares themes
     by data.time and data.group, and shows the columns of a data.keep that is given here.
+    A file with a checked random sample gets corrected percentages, and formula= gets effects.
+    Only those two allow for data.weight.
     """
 
     out: Annotated[Place, ending(".html", ".htm")]  # an .html file
@@ -209,6 +216,10 @@ class Report(WithPage, WithData):
     figures: Place | None = None  # a folder in which to save the figures too
     # svg or png; the font of a png lacks Chinese, Japanese and Korean
     figure_format: Literal["svg", "png"] = "svg"
+
+    @property
+    def design(self) -> tuple[str, ...]:
+        return ("weight", "cluster") if self.formula else ("weight",)
 
     @property
     def outputs(self) -> list[Path]:

@@ -22,6 +22,11 @@ class Column(NamedTuple):
     bins: pd.Series  # categories in their natural order; missing for a small group, or for none
     period: str | int = "auto"
     date_order: str | None = None
+    middles: pd.Series | None = None  # of each period by its name, in seconds
+
+    def places(self, bins: pd.Index) -> list[float] | None:
+        """Where these periods stand on an axis."""
+        return None if self.middles is None else self.middles[bins].tolist()
 
 
 def compared_columns(
@@ -52,13 +57,15 @@ def in_natural_order(names: pd.Index) -> pd.Index:
 
 
 def _periods(times: pd.Series, period: str | int, date_order: str | None) -> Column:
-    bins = pd.Series(None, times.index, "category")
     with suppress(UserError):  # the comparison says why
         placed, name, _ = place_in_bins(len(times), times, None, period, date_order)
-        labels = placed[placed["placed"]].drop_duplicates("time").sort_values("start")["time"]
-        period = name or period
-        bins = _among(placed["time"], pd.Index(labels)) if len(labels) <= MOST_BINS else bins
-    return Column("time", times, bins, period, date_order)
+        edges = placed[placed["placed"]].drop_duplicates("time").sort_values("start")
+        seconds = edges[["start", "end"]].to_numpy("datetime64[s]").astype(float)
+        middles, period = pd.Series(seconds.mean(1), pd.Index(edges["time"])), name or period
+        if len(middles) <= MOST_BINS:
+            bins = _among(placed["time"], middles.index)
+            return Column("time", times, bins, period, date_order, middles)
+    return Column("time", times, pd.Series(None, times.index, "category"), period, date_order)
 
 
 def _groups(facet: str, values: pd.Series) -> Column:

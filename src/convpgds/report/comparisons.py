@@ -24,26 +24,18 @@ _Gaps = dict[tuple[str, ...], list[float]]  # difference, low and high, by a pai
 def compare(shares: Shares, column: Column) -> dict[str, Any]:
     """`shares` are indexed by row. A refusal becomes a note."""
     kind, rows = "time" if column.facet == "time" else "group", shares.means.index
-    about: dict[str, Any] = {
-        "kind": kind,
-        "facet": column.facet,
-        "column": str(column.values.name),
-        "bins": [],
-        "themes": {},
-    }
+    about = {"kind": kind, "facet": column.facet, "column": str(column.values.name)}
+    refused: dict[str, Any] = about | {"bins": [], "themes": {}}
     given = {f"{kind}s": column.values.iloc[rows]}
     try:
         found = trends(shares, **given, period=column.period, date_order=column.date_order)
     except UserError as error:
-        return about | {"notes": [str(error)]}
+        return refused | {"notes": [str(error)]}
     bins, notes = found.table.drop_duplicates(kind), found.notes
-    if kind == "time":
-        if len(bins) > MOST_BINS:
-            note = f"{len(bins):,} periods are more than the {MOST_BINS} that the page can draw."
-            return about | {"notes": [f"{note} Give a longer period."]}
-        edges = bins[["start", "end"]].to_numpy("datetime64[s]").astype(float)
-        about |= {"period": found.period, "places": edges.mean(1).tolist()}
-    elif len(bins) > MOST_GROUPS:
+    if kind == "time" and column.middles is None:
+        note = f"There are more than the {MOST_BINS} periods that the page can draw."
+        return refused | {"notes": [f"{note} Give a longer period."]}
+    if kind == "group" and len(bins) > MOST_GROUPS:
         notes = [*notes, f"Only the {MOST_GROUPS} largest of {len(bins):,} groups are shown."]
         bins = bins.nlargest(MOST_GROUPS, "documents").sort_index()
     if kind == "group":
@@ -66,6 +58,8 @@ def compare(shares: Shares, column: Column) -> dict[str, Any]:
         }
     return about | {
         "bins": [label[:LONGEST_NAME] for label in labels],
+        "period": found.period,
+        "places": column.places(pd.Index(labels)),
         "documents": bins["documents"].tolist(),
         "thin": thin.tolist(),
         "themes": themes,

@@ -63,6 +63,9 @@ class Contents:
     documents: list[Record] = field(default_factory=list)  # in order of their claim to a place
     columns: list[str] = field(default_factory=list)  # shown with each document
     census: dict[str, Any] | None = None  # as `Census.encoded` gives it, with the facets' titles
+    compared: list[Column] = field(default_factory=list)
+    percentages: dict[str, Any] | None = None  # a caller's, from `describe_percentages`
+    effects: dict[str, Any] | None = None  # and from `describe_effects`
     n_measured: int = 0  # documents behind `comparisons`
     n_counted: int | None = None  # documents behind the themes' sizes; None if training's hold
     n_read: int = 0  # documents behind what follows what
@@ -76,7 +79,8 @@ class Contents:
         for each in (each for each in self.comparisons if each["facet"] != "label"):
             new = [note for note in each["notes"] if not any(old.endswith(note) for old in said)]
             said, notes = said + new, notes + [f"{each['column']}: {note}" for note in new]
-        return notes
+        more = (note for part in (self.percentages, self.effects) if part for note in part["notes"])
+        return notes + [note for note in dict.fromkeys(more) if note not in said]
 
     def name_of(self, topic: int) -> str:
         return next((each.name for each in self.topics if each.id == topic), "topic")
@@ -136,21 +140,20 @@ def gather(
     contents.n_seen = count_seen(predictor, corpus, np.arange(len(corpus)))
     data = predictor.plan.data
     time, group = (None if c is None else str(c) for c in (time or data.time, group or data.group))
-    columns = compared_columns(predictor, corpus, time, group, period, date_order)
+    contents.compared = compared_columns(predictor, corpus, time, group, period, date_order)
     contents.columns = [c for c in corpus.columns if include_text and c in (*kept, time, group)]
-    _read(contents, corpus, columns, n_documents, rows)
+    _read(contents, corpus, n_documents, rows)
     return contents
 
 
 def _read(
     contents: Contents,
     corpus: Corpus,
-    columns: list[Column],
     n_documents: int | None,
     rows: np.ndarray | None,
 ) -> None:
     """Measure the themes, count the cells, and choose and describe the documents to hold."""
-    predictor, scores, stretches = contents.predictor, contents.scores, None
+    predictor, scores, columns = contents.predictor, contents.scores, contents.compared
     predictor = predictor if predictor.memory else predictor.remembering(corpus)
     measures = themes.measure(predictor, corpus, columns) if predictor.themes else None
     scored = scores.rows if scores.outcomes and scores.rows is not None else np.zeros(0, np.int64)
@@ -158,6 +161,7 @@ def _read(
     census = Census(facets.of(_counted(facets, measures)), len(corpus))
     pool = _pool(contents, corpus, measures, census, n_documents)
     contents.picked, held = rows is not None, pool[:n_documents] if rows is None else rows
+    stretches = None
     if measures is not None:
         read = pd.unique(np.r_[pool, held])
         stretches = passages(predictor, corpus, read)

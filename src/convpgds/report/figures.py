@@ -38,12 +38,12 @@ def draw_all(contents: Contents) -> Iterator[tuple[str, Figure]]:
     if contents.themes:
         shown = [theme for theme in contents.themes if not theme["hidden"]][:_MOST_THEMES]
         bars = {f"{clip(t['name'], 60)} [{t['id']}]": t["share"] for t in shown}
-        yield "themes", shares(bars, "Share of the average document")
+        yield "themes", shares(bars, "Themes", "Share of the average document")
     bars = {
         f"{clip(' | '.join(each['text'] for each in t.phrases[:3]), 60)} [{t.id}]": t.weight
         for t in contents.topics[:MOST_NAMED]
     }
-    yield "topics", shares(bars, "Share of the text")
+    yield "topics", shares(bars, "The heaviest phrase topics", "Share of the text")
     if frames.directions_of(predictor):
         yield "transitions", transitions(contents)
         yield "all_transitions", transitions(contents, named=False)
@@ -57,12 +57,12 @@ def draw_all(contents: Contents) -> Iterator[tuple[str, Figure]]:
             yield f"document_{view}", document_figure(why, view)
 
 
-def shares(bars: dict[str, float], label: str) -> Figure:
-    with drawing(9, 0.8 + 0.27 * len(bars)) as figure:
+def shares(bars: dict[str, float], title: str, label: str) -> Figure:
+    with drawing(9, 1.1 + 0.27 * len(bars)) as figure:
         axes = figure.subplots()
         axes.barh(range(len(bars)), list(bars.values()), color=PALETTE[0])
         axes.set_yticks(range(len(bars)), list(bars))
-        axes.set(xlabel=label, ylim=(len(bars) - 0.4, -0.6))
+        axes.set(title=title, xlabel=label, ylim=(len(bars) - 0.4, -0.6))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
@@ -88,6 +88,7 @@ def transitions(contents: Contents, named: bool = True) -> Figure:
                     range(len(ids)), [f"{clip(contents.name_of(k))} [{k}]" for k in ids]
                 )
                 axes.tick_params(length=0, labelsize=8)
+        figure.suptitle("Which topic stands next to which")
         panels[0].set_ylabel("Topic of a sentence")
         figure.colorbar(image, ax=panels, extend="max", aspect=35, pad=0.02, label="Probability")
     return figure
@@ -101,6 +102,7 @@ def neighbours(contents: Contents) -> Figure:
         axes = figure.subplots()
         axes.set(xlim=(-2.4, 2.4), ylim=(NEIGHBOURS / 2, -NEIGHBOURS / 2 - 0.7))
         axes.set_axis_off()
+        axes.set_title(f"The chance of each topic in the sentences around topic {topic.id}")
         phrases = [clip(each["text"], 20) for each in topic.phrases[:3]]
         box = {"boxstyle": "round,pad=0.6", "facecolor": "#e5f1f8", "edgecolor": PALETTE[0]}
         lines = "\n".join([f"Topic {topic.id}", *phrases])
@@ -135,6 +137,7 @@ def confusion(outcomes: Outcomes, classes: list[str]) -> Figure:
             axes.text(j, i, f"{counts[i, j]:,}", ha="center", va="center", size=size, color=ink)
         axes.set_xticks(range(len(shown)), names, rotation=90 * (len("".join(names)) > 24))
         axes.set_yticks(range(len(shown)), names)
+        figure.suptitle("Documents by class; darker is more of a row", size=10)
         axes.set(xlabel="Predicted class", ylabel="Given class")
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)

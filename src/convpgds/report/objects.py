@@ -9,7 +9,7 @@ import pandas as pd
 from convpgds.analysis.columns import as_text
 from convpgds.errors import UserError
 from convpgds.fitted.predictor import Predictor
-from convpgds.text import Corpus, prepare_documents
+from convpgds.text import Corpus, Document, prepare_documents
 from convpgds.text.objects import as_documents, name_labels
 
 
@@ -31,3 +31,12 @@ def corpus_of(
     whole |= dict.fromkeys(["documents", "labelled", "test_documents"])
     data = replace(predictor.plan.data, **whole)
     return prepare_documents(documents, data, predictor.plan.seed, predictor.codebook)
+
+
+def documents_of(corpus: Corpus) -> list[Document]:
+    """Each text with its labels as written, since the program's own may be read only once."""
+    labels = (corpus.labels_of(row) or None for row in range(len(corpus)))
+    return [
+        Document(id=name, text=text, labels=own)
+        for name, text, own in zip(corpus.ids, corpus.texts, labels, strict=True)
+    ]

@@ -83,6 +83,8 @@ def _without_documents(contents: Contents) -> dict[str, Any]:
         "words": index_words(predictor) if themes and quote else [],
         "comparisons": contents.comparisons,
         "census": contents.census,
+        "percentages": contents.percentages,
+        "effects": contents.effects,
         "topics": _topics(contents),
         "transitions": _transitions(contents),
         "scores": _scores(contents),

@@ -45,7 +45,10 @@ FILE_FORMAT = (
 """What a new file is taken to share with training's. To inherit `skip_rows` could lose rows."""
 FILE_LAYOUT = ("format", "separator", "quote", "escape", "sheet", "skip_rows", "paragraphs")
 """The other keys that say how a file is written."""
-DESIGN = {"weight": "`prevalence` and `effects`", "cluster": "`effects`"}
+DESIGN = {
+    "weight": "`prevalence` and `effects`, and for a report that shows either",
+    "cluster": "`effects`, and for a report with a formula",
+}
 """The keys that say how a survey was drawn, and the commands that allow for each."""
 SEVERAL_GROUPS = (
     "Groups come from one column. For several, each with the others held fixed, use `effects` with "

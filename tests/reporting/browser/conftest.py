@@ -58,3 +58,8 @@ def tensor_page(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tensor")
     run("tucker", "warmup=20", "sweeps=20", "chains=2", f"out={folder}")
     return folder / "report.html"
+
+
+@pytest.fixture(scope="session")
+def numbers_page(checked, complaints):
+    return complaints.parent / "numbers.html"

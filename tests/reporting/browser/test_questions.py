@@ -177,7 +177,7 @@ def test_words_narrow_the_filter_and_are_judged_for_the_collection(read, table):
     page = read("#documents?group=Delta")
     page.get_by_label("Search").fill("the")
     expect(page.get_by_role("status")).to_contain_text("at random")
-    rows = table[(table["airline"] == "Delta") & table["text"].str.contains("(?i)the")]
+    rows = table[(table["airline"] == "Delta") & table["text"].str.contains(r"(?i)\bthe")]
     assert set(listed(page)["id"]) == set(rows["id"][rows["held"]])
     words = page.get_by_role("status").inner_text()
     guess, drawn = map(int, re.match(r"About (\d+) .* by the (\d+) ", words).groups())
@@ -262,3 +262,26 @@ def test_why_did_the_model_get_these_wrong(visit, complaints, table, tmp_path):
     )
     expect(first).to_contain_text(re.compile("bags. For: .*food. .*Against: "))
     expect(page.locator(".tabs [aria-current]")).to_have_text("Evidence")
+
+
+def test_what_percentage_can_i_publish_and_what_does_a_connection_do(visit, numbers_page, names):
+    page = visit(numbers_page, viewport=PHONE)
+    expect(page.get_by_label("Findings")).to_contain_text("corrected by a checked sample")
+    page.get_by_role("link", name="Percentages").click()
+    rows = pd.read_csv(saved(page, page.get_by_label("Save as CSV: Corrected percentages").click))
+    low, high = rows.set_index("class").loc[names["bags"], ["low", "high"]]
+    assert low < 169 / 904 < high
+    page.get_by_label("Class", exact=True).select_option(names["bags"])
+    page.get_by_role("group", name=f"{names['bags']}, by airline").get_by_role("link").nth(
+        1
+    ).click()
+    expect(page.get_by_label("airline", exact=True)).to_have_value("Delta")
+
+    page.get_by_role("link", name="Effects").click()
+    first = page.locator("section", has_text="Findings").get_by_role("listitem").first
+    expect(first).to_contain_text(re.compile(rf"{names['bags']} is [\d.]+ points higher"))
+    first.get_by_role("link").click()
+    page.get_by_text("Rename, merge or hide").click()
+    page.get_by_label("Name").fill("Baggage")
+    page.get_by_role("link", name="All the effects").click()
+    expect(first).to_contain_text("Baggage is ")

@@ -106,8 +106,9 @@ def test_a_class_is_explained(visit, classifier_page, table):
 
 
 def test_themes_that_classify_show_both_passages_and_reasons(visit, tmp_path):
-    rows = TABLE[TABLE.index % 3 > 0][3:]
-    model = ConvPGDS(n_themes=4, inference="gibbs").fit(rows["text"], rows["subject"])
+    single = TABLE[TABLE.index % 3 > 0]
+    taught, rows = single[3:80], single[80:]  # only labels that it never saw are scored
+    model = ConvPGDS(n_themes=4, inference="gibbs").fit(taught["text"], taught["subject"])
     model.report(rows["text"], rows["subject"], documents=8, out=tmp_path / "page.html")
     page = visit(tmp_path / "page.html")
     expect(page.locator(".highlights")).to_contain_text("On these documents")

@@ -38,6 +38,7 @@ VIEWS = {
         "#documents",
         *(f"#document/002?show={way}" for way in ("evidence", "attention", "topics")),
     ],
+    "numbers_page": ["#percentages", "#effects", "#themes"],
     "tensor_page": ["#trust"],
 }
 

@@ -5,6 +5,8 @@ const VIEWS = new Map([
   ["themes", [hasThemes ? themesView : topicsView, "themes"]],
   ["theme", [themeView, "themes"]],
   ["trends", [trendsView, "trends"]],
+  ["percentages", [percentagesView, "percentages"]],
+  ["effects", [effectsView, "effects"]],
   ["documents", [documentsView, "documents"]],
   ["document", [documentView, "documents"]],
   ["topics", [topicsView, "topics"]],

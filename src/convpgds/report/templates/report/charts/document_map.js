@@ -27,14 +27,14 @@ function lens({x, y, zoom}, width) {
   return {height, scales, show: (point) => [width / 2 + scales[0] * (point.x - x), height / 2 + scales[1] * (point.y - y)]};
 }
 
-/** As many names as find room, the largest regions' first. */
+/** As many names as find room, the largest regions' first. That of a few points stands clear of them. */
 function regionLabels(regions, show, width, height) {
   const taken = [], most = regions[0]?.points.length;
   return regions.map(({item, points, heart, href}) => {
     const size = Math.round(11 + 4 * Math.sqrt(points.length / most)), [cx, cy] = show(heart);
     const text = fitted(item.name, Math.min(0.4 * width, 190), size), half = textWidth(text, size) / 2 + 3, x = clamp(cx, half, width - half);
     const isFree = (y) => y > 8 && y < height - 8 && taken.every((box) => Math.abs(box.x - x) > box.half + half || Math.abs(box.y - y) > 16);
-    const y = cx > 0 && cx < width && [0, -9, 9, -18, 18].map((shift) => cy + shift).find(isFree);
+    const y = cx > 0 && cx < width && (points.length > 20 ? [0, -9, 9, -18, 18] : [-14, 14, -24, 24]).map((shift) => cy + shift).find(isFree);
     if (!y) return null;
     taken.push({x, y, half});
     const written = (style) => fill(label(x, y, text, "middle", style), {style: `font-size: ${size}px`}, []);

@@ -10,8 +10,8 @@ function markLevels(marks, n) {
   return Array.from({length: last - first + 1}, (_, place) => (first + place) * step || 0);
 }
 
-/** `rows` are {name, href, texts, marks}, and a mark is {share: [value, low, high], colour, tip, href, thin}.
- *  `axis` says what the values are, `titles` head the rows' `texts`, and `hollow` is what a thin mark means.
+/** `rows` are {name, href, texts, marks}, and a mark is {share: [value, low, high], colour, tip, href, thin, hollow}.
+ *  `axis` says what the values are, `titles` head the rows' `texts`, and `hollow` is what such a mark means, as a thin one is.
  *  `legend` names a row's marks, which then differ in shape as well as in colour. */
 function intervalChart(rows, width, {axis, legend = [], titles = [], hollow = "Few documents", format = tickText}) {
   const line = Math.max(24, 11 * legend.length + 10), top = titles.length ? 20 : 2, bottom = top + line * rows.length;
@@ -22,11 +22,11 @@ function intervalChart(rows, width, {axis, legend = [], titles = [], hollow = "F
   const cells = (texts, y, style) => sides.map((_, n) => label(right + 13 + sum(sides.slice(0, n + 1)), y, texts[n], "end", style));
   const shape = (place, style, cx = 0, cy = 0) => s(`path.${style}`, {d: SHAPES[place], transform: `translate(${cx} ${cy})`});
 
-  const mark = (middle) => ({share: [value, low, high], colour, tip: text, href, thin}, place, all) => {
+  const mark = (middle) => ({share: [value, low, high], colour, tip: text, href, thin, hollow: open = thin}, place, all) => {
     const y = middle + 10 * (place - (all.length - 1) / 2), tall = all.length > 1 ? 10 : line;
     return s(`${href ? "a" : "g"}.${colour}`, {href}, tip(text),
       low != null && s(thin ? "line.faint" : "line.whisker", {x1: x(low), x2: x(high), y1: y, y2: y}),
-      value >= least && value <= most && shape(place, thin ? "hollow" : "solid", x(value), y),
+      value >= least && value <= most && shape(place, open ? "hollow" : "solid", x(value), y),
       (high ?? value) > most && cutMark(right, y, 90), (low ?? value) < least && cutMark(left, y, -90),
       s("rect.probe", {x: left, y: y - tall / 2, width: width - left, height: tall}));
   };

@@ -1,5 +1,7 @@
 // A theme's share over time, as a line in the band of its 95% interval, and its documents as columns.
 
+const SHARE_AXIS = "Share of the average document";
+
 /** Each bin's place from 0 to 1, and the runs of solid bins with no gap. A long gap is drawn short. */
 function timeAxis({places, thin}) {
   const gaps = places.slice(1).map((place, bin) => place - places[bin]), least = gaps.reduce((a, b) => Math.min(a, b), Infinity);
@@ -24,8 +26,10 @@ function course(shares, runs, x, y, dots) {
   ]);
 }
 
-const describeBin = (comparison, bin, {shares, counts}) => `${comparison.bins[bin]}: ${withInterval(shares[bin])}, `
-  + (counts ? `the main theme of ${whole(counts[bin])} of ` : "") + count(comparison.documents[bin], "document");
+function describeBin({bins, documents}, bin, {shares, counts}) {
+  const size = documents ? `, ${counts ? `the main theme of ${whole(counts[bin])} of ` : ""}${count(documents[bin], "document")}` : "";
+  return `${bins[bin]}: ${withInterval(shares[bin])}${size}`;
+}
 
 /** Thin bins do not set the scale, and nor does a very wide band. */
 function shareLevels(comparison, {shares}, n) {
@@ -47,7 +51,7 @@ function timePlot(comparison, series, link, box, small) {
   return [
     levels.map((level) => [s(level ? "line.grid" : "line.axis", {x1: left, x2: right, y1: y(level), y2: y(level)}), label(left - 6, y(level), tickText(level), "end")]),
     course(shares, runs, x, y, !small),
-    shares.map((each, bin) => [comparison.thin[bin] && thinMark(each, bin), each[2] > most && cutMark(x(bin), top)]),
+    shares.map((each, bin) => s(comparison.thin[bin] ? "g.c7" : "g", null, comparison.thin[bin] && thinMark(each, bin), each[2] > most && cutMark(x(bin), top))),
     foot > bottom && countColumns(series.counts.map((value) => ({value})), x, 2 * half, {left, right, top: bottom + 36, bottom: foot}),
     binNames(comparison.bins, x, foot, right + 4, small),
     shares.map(probe),
@@ -56,21 +60,21 @@ function timePlot(comparison, series, link, box, small) {
 
 /** `plot` with a key to those marks that it has. */
 function withTimeKey(plot, colour) {
-  const entry = (drawn, mark, meaning) => plot.querySelector(drawn) && [s(`g.${colour}`, null, mark), meaning];
+  const entry = (drawn, mark, meaning, shade = colour) => plot.querySelector(drawn) && [s(`g.${shade}`, null, mark), meaning];
   return withKey(plot, [
     entry(".course", s("path.course", {d: "M-8 0h16"}), "Share"),
     entry(".band", s("rect.band", {x: -8, y: -5, width: 16, height: 10}), "95% interval"),
     entry(".whisker", s("path.whisker", {d: "M0-6v12"}), "95% interval of a lone period"),
-    entry(".faint", [s("path.faint", {d: "M0-8v16"}), s("circle.hollow", {r: 3})], "Few documents"),
-    entry(".cut", cutMark(0, 2), "Goes past the axis"),
+    entry(".faint", [s("path.faint", {d: "M0-8v16"}), s("circle.hollow", {r: 3})], "Few documents", "c7"),
+    entry(".cut", cutMark(0, 2), "Goes past the axis", "c7"),
   ]);
 }
 
 /** `link(bin)` is the address of a bin's documents. */
-function timeChart(comparison, series, colour, link, width, axis = "Share of the average document") {
-  const box = {left: 42, right: width - 4, top: 30, bottom: 190, foot: series.counts ? 272 : 190};
+function timeChart(comparison, series, colour, link, width) {
+  const box = {left: 42, right: width - 4, top: 30, bottom: 190, foot: 272};
   return withTimeKey(canvas(width, box.foot + 42, s(`g.${colour}`, null,
-    label(0, 7, axis), series.counts && label(0, box.bottom + 20, "Documents with it as their main theme"),
+    label(0, 7, SHARE_AXIS), label(0, box.bottom + 20, "Documents with it as their main theme"),
     timePlot(comparison, series, link, box),
     label((box.left + box.right) / 2, box.foot + 31, `${comparison.column}, by ${comparison.period}`, "middle"))), colour);
 }
@@ -83,7 +87,7 @@ function sparkline(comparison, {shares}) {
 }
 
 /** A small plot for each of `panels`, which are {name, href, colour, series, link}. */
-function timePanels(comparison, panels, width, axis = "Share of the average document") {
+function timePanels(comparison, panels, width, axis = SHARE_AXIS) {
   const across = clamp(Math.floor(width / 270), 1, panels.length), side = width / across, HEIGHT = 150, TOP = 22;
   const box = {left: 42, right: side - (across > 1 ? 18 : 4), top: 32, bottom: HEIGHT - 34};
   const panel = ({name, href, colour, series, link}, place) => moved(side * (place % across), TOP + HEIGHT * Math.floor(place / across),

@@ -59,7 +59,7 @@ function withKey(drawing, entries) {
 function forSaving(title, draw, note) {
   const MARGIN = 24, drawing = draw(SAVED_WIDTH), {width, height} = drawing.viewBox.baseVal, room = Math.max(width, 560);
   const heading = wrapped(title, room, 19), top = MARGIN + 26 * heading.length + 10;
-  const source = `${document.querySelector("h1").textContent}: ${document.querySelector(".masthead p").textContent}.`;
+  const source = `From “${document.querySelector("h1").textContent}”: ${document.querySelector(".masthead p").textContent}.`;
   const notes = [note, source].filter(Boolean).flatMap((text) => wrapped(text, room, 12));
   const whole = canvas(room + 2 * MARGIN, top + height + 17 * notes.length + MARGIN + 8,
     heading.map((line, place) => label(MARGIN, MARGIN + 26 * place + 10, line, "start", "heading")),

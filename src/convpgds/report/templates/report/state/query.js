@@ -47,7 +47,7 @@ const searchPattern = (query = "") => (termsOf(query).length ? anyOf(termsOf(que
 const findDocuments = rememberingLast((query) => {
   const terms = termsOf(query), together = anyOf(terms, "\\S*\\s+"), any = anyOf(terms), found = [];
   for (const record of terms.length ? data.documents : []) {
-    const {id, columns, label, text} = record, about = [id, ...columns, label].join("\n");
+    const {id, columns, text} = record, about = [id, ...columns].join("\n");
     if (id !== query && !terms.every((term) => holds(text, term) || holds(about, term))) continue;
     const hits = text.match(any)?.length ?? 0;
     found.push([record, 1e6 * (id === query) + 1e3 * (terms.length > 1 && holds(text, together)) + hits / Math.log(50 + text.length)]);

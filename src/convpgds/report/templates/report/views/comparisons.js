@@ -1,6 +1,5 @@
 // Shares by time and by group: of one theme, and of all.
 
-const SHARE_AXIS = "Share of the average document";
 const titleOf = ({kind, column}) => (kind === "time" ? "Over time" : ["By ", own(column)]);
 const byWhat = ({kind, column, period}) => `by ${kind === "time" ? period : column}`;
 const groupName = (name) => own(name.replace(/^\(the rest\)$/, "the rest"));
@@ -13,6 +12,7 @@ function methodOf({notes}, shown, intervals = true) {
   return sentences(
     intervals && "A 95% interval allows for the sample of documents and for the model's doubt of each, but not for another fit finding other themes.",
     intervals && shown.some(({parts}) => parts.length > 1) && "That of a merged theme is the sum of its parts', and too wide until the report is written again.",
+    (data.percentages?.weighted || data.effects?.weighted) && "These shares are not weighted.",
     hidesAny() && "The share of the hidden themes is spread over the others.",
     measured < documents && `From a random sample of ${whole(measured)} of the ${whole(documents)} documents.`, ...notes);
 }

@@ -46,8 +46,17 @@ function scoreHighlight() {
     baseline != null && `where a simple word-count classifier scores ${percent(baseline, 1)}`);
 }
 
+function percentageHighlight() {
+  return corrected && highlight("Largest class", h("a", {href: "#percentages"}, own(corrected.classes[0])), `${withInterval(corrected.shares[0])}, corrected by a checked sample`);
+}
+
+function effectHighlight() {
+  const [best] = effectFindings(), [before, , after] = best ? findingWords(best) : [];
+  return best && highlight(h("a", {href: "#effects"}, "Surest effect"), linkTo(best.theme), before ? [before, "it"] : "It", after);
+}
+
 function highlights() {
   const groups = data.comparisons.filter(({kind}) => kind === "group");
-  const found = [...(overTime ? timeHighlights(overTime) : []), ...groups.map(groupHighlight), scoreHighlight()].filter(Boolean);
+  const found = [percentageHighlight(), effectHighlight(), ...(overTime ? timeHighlights(overTime) : []), ...groups.map(groupHighlight), scoreHighlight()].filter(Boolean);
   return found.length > 0 && h("div.card.highlights", {role: "group", "aria-label": "Findings"}, found);
 }

@@ -14,6 +14,7 @@ function themeView(id) {
     themeEditor(theme),
     subthemesCard(theme),
     columns(data.comparisons.map((comparison) => comparisonCard(comparison, theme))),
+    effectsCard(theme),
     h("div.columns.narrow-first", null, wordsCard(theme), phrasesCard(theme)),
     relatedCard(theme),
     bestDocuments(theme),
