@@ -47,7 +47,7 @@ def marked_by(sample: Any, documents: list[Document]) -> Marked:
         drawn, outside = cells.isin(["true", "1"]), cells.isin(["false", "0"])
         if len(wrong := cells[~(drawn | outside | cells.isin([DRAWN, EARLIER, ""]))]):
             raise UserError(f"sample has {wrong.iloc[0][:40]!r}; give true or false for each text.")
-        labelled = [each.labels is not None for each in documents]
+        labelled = np.array([each.labels is not None for each in documents], bool)
         marks[:] = cells.mask(outside | drawn, "").mask(drawn & labelled, DRAWN)
         return Marked(documents, marks, chosen=True)
     return Marked(documents, marks)
