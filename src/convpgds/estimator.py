@@ -167,7 +167,7 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
     def predict_proba(self, texts: Texts) -> np.ndarray:
         """[n, classes] calibrated probabilities, in the order of `classes_`.
 
-        A text with no known word has a row of NaN.
+        A text with no known word and no vector has a row of NaN.
         """
         parts = [self.predictor_.probabilities(chunk, chunk.test) for chunk in self._chunks(texts)]
         return np.concatenate(parts)[:, self._order]
@@ -176,8 +176,8 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
     def predict(self, texts: Texts) -> Any:
         """An array of labels; or, with several labels a document, a list of lists.
 
-        A text with no known word gets None, and an array that holds one is of objects. So does one
-        that is unlike every class, where the classes came from seeds or names alone.
+        A text with no known word and no vector gets None, which makes an array one of objects. So
+        does one that is unlike every class, where the classes came from seeds or names alone.
         """
         chunks = self._chunks(texts)
         labels = [own for c in chunks for own in self._as_values(code(self.predictor_, c).labels)]
@@ -211,7 +211,7 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
 
     @_also_x_and_y
     def score(self, texts: Texts, labels: Iterable[Any], sample_weight: Any = None) -> float:
-        """Accuracy on the texts that have a label and a known word, as in `convpgds evaluate`.
+        """Accuracy on the texts that have a label and get a class.
 
         With several labels, all must be right.
         """

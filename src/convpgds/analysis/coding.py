@@ -37,12 +37,11 @@ def code(
     scope, codebook = predictor.scope, predictor.codebook
 
     def read(reading: Reading) -> torch.Tensor:
-        outside = scope.excludes(reading) & reading.readable.cpu() if scope else None
-        last = torch.zeros(reading.batch.n_documents) if outside is None else outside
-        return torch.column_stack([predictor.probabilities_of(reading).cpu(), last])
+        outside = scope.excludes(reading) if scope else torch.zeros(reading.batch.n_documents)
+        return torch.column_stack([predictor.probabilities_of(reading).cpu(), outside])
 
     values = predictor.classifying.gather(corpus, rows, read).numpy()
-    probabilities, other = values[:, :-1], values[:, -1] > 0
+    probabilities, other = values[:, :-1], (values[:, -1] > 0) & ~np.isnan(values[:, 0])
     labels, confidence = predictor.labels(probabilities), probabilities.max(1)
     if codebook.multilabel:  # that every class is rightly given or withheld
         confidence = np.maximum(probabilities, 1 - probabilities).prod(1)

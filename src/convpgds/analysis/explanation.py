@@ -29,7 +29,7 @@ class Explanation:
     classes. `text[start:end]` is a row's wording. Attention is NaN where there is no head.
     `meaning` is the part of a `share` that is due to the document's vector. It is known for each
     sentence, whose words divide it evenly.
-    A document with no known word has the label None, NaN for the numbers, and empty tables.
+    A document that gets no class has the label None, NaN for the numbers, and empty tables.
     """
 
     id: str
@@ -65,7 +65,7 @@ def explain(
     predictor.require_classifier()
     codebook, width = predictor.codebook, predictor.model.globals.settings.width
     for reading in predictor.reader.read_all(corpus, indices):
-        batch = reading.batch
+        batch, classified = reading.batch, predictor.classifies(reading)
         shares, rows = share_logits(predictor, reading, target), batch.keys.tolist()
         sentence_ranges = pairwise(batch.document_offsets.tolist())
         positions = batch.position_offsets.tolist()
@@ -89,7 +89,7 @@ def explain(
                 _phrases(text, words, cells, width),
                 _best_first(pd.DataFrame({"topic": range(cells.shape[1]), "share": cells.sum(0)})),
             )
-            yield found if reading.readable[j] else _blank(found)
+            yield found if classified[j] else _blank(found)
 
 
 def _blank(why: Explanation) -> Explanation:

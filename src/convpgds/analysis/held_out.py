@@ -17,7 +17,7 @@ from convpgds.text.batches import labelled_part, readable_part
 class Scorable(NamedTuple):
     rows: np.ndarray  # the labelled documents that score the classifier
     n_learned: int | None  # others, whose labels it saw; None if the checkpoint cannot tell
-    n_unreadable: int  # others, which get no class
+    n_unreadable: int  # others, which have no known word
 
 
 def scorable(predictor: Predictor, corpus: Corpus, rows: np.ndarray) -> Scorable:

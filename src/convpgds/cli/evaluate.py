@@ -57,7 +57,7 @@ def _describe(
     if n_learned:
         lines.append(f"It saw the labels of {n_learned:,}, which are left out of every score.")
     if n_unreadable:
-        lines.append(f"{n_unreadable:,} with a label have no known word, and so get no class.")
+        lines.append(f"{n_unreadable:,} with a label have no known word, and are not scored.")
     if n_learned or n_unreadable:
         lines.append(f"That leaves {len(rows):,} labelled documents to score classes on.")
     classes = corpus.codebook.classes

@@ -11,7 +11,7 @@ Version 4 is a dictionary of:
 - `seen`: a record for each `seen.Seen`, or None where that is unknown, as in versions 1 to 3
 - `vectors`: the `Provenance` of the vectors that the model reads; versions 1 to 3 have none
 - `text_classifier`, `baseline`: the state of any `TextClassifier`; versions 1 to 3 have none
-- `scope`, `cross_validation`: of tied classes, any `Scope` and the scores; likewise
+- `scope`, `cross_validation`: any `Scope` of the classes, and the scores of tied ones; likewise
 - `chains`: the `model` and `themes` of each further chain; versions 1 to 3 have none
 - `progress`: the step, the current draw and all else that only resuming needs; or None
 """

@@ -58,8 +58,8 @@ class Predictor:
     source: Source = WORDS_ALONE  # of the vectors that `model.meaning` and `text_classifier` read
     text_classifier: TextClassifier | None = None  # is added to any head, and displaces the probe
     baseline: TextClassifier | None = None  # learned from the same labels, to score beside it
-    scope: Scope | None = None  # of classes that are tied to themes
-    cross_validation: dict[str, float] = field(default_factory=dict)  # the scores of those
+    scope: Scope | None = None  # of the classes
+    cross_validation: dict[str, float] = field(default_factory=dict)  # of those tied to themes
     chains: list[Chain] = field(default_factory=list)  # the further ones, of a model with themes
 
     def __post_init__(self) -> None:
@@ -175,12 +175,19 @@ class Predictor:
         return self.classifying.gather(corpus, indices, self.require_classifier().logits)
 
     def probabilities(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
-        """[n, classes], with NaN where no word is known."""
+        """[n, classes], with NaN for a document that gets no class."""
         return self.classifying.gather(corpus, indices, self.probabilities_of).numpy()
 
     def probabilities_of(self, reading: Reading) -> Tensor:
         logits = self.require_classifier().logits(reading).double()
-        return reading.blanked(to_probabilities(logits, self.codebook.multilabel))
+        probabilities = to_probabilities(logits, self.codebook.multilabel)
+        return probabilities.where(self.classifies(reading)[:, None], torch.nan)
+
+    def classifies(self, reading: Reading) -> Tensor:
+        """bool [J] whether a document has a known word, or else a vector that gives it a class."""
+        if not self.classifies_by_meaning:
+            return reading.readable
+        return reading.readable | reading.vectors.any(1).to(self.device)
 
     def document_themes(self, corpus: Corpus, indices: np.ndarray) -> np.ndarray:
         """[n, M] `shares.document_themes`, for the model's own themes before any edit."""

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from sklearn.preprocessing import normalize
 from torch import Tensor
 
 from convpgds.evaluation.classification import calibration_error, classification_scores
@@ -16,9 +15,6 @@ from convpgds.labels.scope import Scope
 from convpgds.labels.supervision import Supervision
 from convpgds.labels.text_classifier import TextClassifier
 from convpgds.text.batches import targets_of
-from convpgds.themes.mixture import cosines_to_centres
-
-REMOTEST = 0.01  # of the collection: a text further from every class than these is off-topic
 
 
 class Taught(NamedTuple):
@@ -36,13 +32,8 @@ def teach_classes(supervision: Supervision) -> Taught:
 
 
 def _scope(supervision: Supervision) -> Scope:
-    guesses, vectors = supervision.lesson.guesses, supervision.documents[1]
-    centres, floor = (guesses.T @ vectors).astype(np.float32), 0.0
-    if vectors.size:
-        nearest = cosines_to_centres(vectors, guesses, np.ones(len(vectors))).max(1)
-        centres, floor = normalize(centres), float(np.quantile(nearest, REMOTEST))
     rivals = supervision.scaling.classifier(_outside_weights(supervision))
-    return Scope(rivals, torch.from_numpy(centres), floor)
+    return Scope.around(supervision.documents[1], supervision.lesson.guesses, rivals)
 
 
 def _outside_weights(supervision: Supervision) -> np.ndarray:

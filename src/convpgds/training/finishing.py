@@ -4,20 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from convpgds.analysis.frames import class_marks
 from convpgds.features.sample import Sample
 from convpgds.fitted.phrases import measure_usage
 from convpgds.fitted.predictor import Predictor
 from convpgds.inference.held import HeldSampler
 from convpgds.io import progress
 from convpgds.labels.baseline import fit_baseline
-from convpgds.labels.blending import blend
+from convpgds.labels.blending import MAX_DOCUMENTS, blend
 from convpgds.labels.calibration import fit_temperature
 from convpgds.labels.classifiers import HeadClassifier
 from convpgds.labels.probe import labelled_probe
+from convpgds.labels.scope import Scope
 from convpgds.labels.supervision import Supervision, taught_rows
 from convpgds.labels.tied import teach_classes
 from convpgds.text import Corpus
-from convpgds.text.batches import labelled_part, sample_by_tokens, targets_of
+from convpgds.text.batches import labelled_part, sample_by_tokens, sample_documents, targets_of
 from convpgds.themes.description import blank_themes, describe_themes
 from convpgds.themes.sizes import with_sizes
 
@@ -31,6 +33,8 @@ def finish(predictor: Predictor, supervision: Supervision) -> Predictor:
     with progress.stage("Describing what was learned"):
         predictor = described(predictor.remembering(corpus), supervision.sample)
     predictor = _with_text_classifiers(predictor, supervision.sample)
+    if plan.has_head and plan.vector_size:
+        predictor = replace(predictor, scope=_scope_of_labels(supervision.sample))
     if not plan.tie_themes:
         return with_labelled_probe(predictor, corpus)
     with progress.stage("Teaching the classifier"):
@@ -59,6 +63,13 @@ def _with_text_classifiers(predictor: Predictor, sample: Sample) -> Predictor:
         temperature = fit_temperature(logits, targets_of(corpus, rows))
         weight, beside, _ = blend(sample, logits / temperature, baseline, plan.loss)
     return replace(predictor, temperature=temperature / weight, text_classifier=beside)
+
+
+def _scope_of_labels(sample: Sample) -> Scope:
+    corpus = sample.corpus
+    rows = sample_documents(labelled_part(corpus, corpus.train), MAX_DOCUMENTS)
+    marks = class_marks(corpus, rows).astype(np.float32)
+    return Scope.around(sample.source.of_documents(corpus, rows), marks)
 
 
 def described(predictor: Predictor, sample: Sample, quick: int | None = None) -> Predictor:
