@@ -22,11 +22,12 @@ from convpgds.labels.logistic import Inputs, fit_weights, losses
 
 FOLDS = 5
 PROBE_PENALTY, STUDENT_PENALTY = 0.05, 0.1
-PROBE_PULL = 0.3  # of the probe's logits, in the mixture
+PROBE_PULL = 0.3  # of the probe's logits, in the mixture, if it has labels to add to the hints
 TIMID_BY_WORDS = 1.5  # without vectors the mixture is less sure than it is right
 HINT_WORTH = 8.0  # labels that a class's seeds or name count as, in the probe
 # The student's weight, the probe's and a shift for several labels, before any label is hidden.
 FOR_SUBJECTS, ACROSS_SUBJECTS = np.array([0.55, 0.4, 0.0]), np.array([0.05, 1.5, 0.0])
+WITHOUT_LABELS = np.array([0.55, 0.0, 0.0])
 BLEND_SPREAD = np.array([0.08, 0.3, 2.0])
 # The student's mean recall beyond chance, at which it earns no trust and full trust.
 NO_SKILL, FULL_SKILL = 0.2, 0.45
@@ -69,7 +70,7 @@ class Lesson:
 
     @cached_property
     def guidance(self) -> Guidance:
-        return Guidance(self.held, self.pull + PROBE_PULL * self._probed)
+        return Guidance(self.held, self.pull + PROBE_PULL * self.labelled.any() * self._probed)
 
     @cached_property
     def memberships(self) -> np.ndarray:
@@ -89,9 +90,8 @@ class Lesson:
     @cached_property
     def student(self) -> np.ndarray:
         """[U + d + 1, C]"""
-        counts = np.maximum(self.voices, LABEL_VOICES * self.labelled) * self.owners.sum(0).clip(
-            0, 1
-        )
+        has_pieces = self.owners.sum(0) > 0
+        counts = np.maximum(self.voices, LABEL_VOICES * self.labelled) * has_pieces
         if self.balanced and not self.several:
             counts = _evened(counts, self.guesses)
         weights = fit_weights(self.inputs, self.guesses, counts, STUDENT_PENALTY, self.several)
@@ -128,6 +128,8 @@ class Lesson:
 
         The classes' sizes count each document's `copies` [J].
         """
+        if not self.labelled.any():
+            return WITHOUT_LABELS, np.zeros_like(self.marks)
         opinions, scored = np.zeros((*self.marks.shape, 3), np.float32), self.folds >= 0
         for hidden in self.hidden_sets():
             opinions[hidden] = self.hiding(hidden).opinions(self.inputs.take(hidden))

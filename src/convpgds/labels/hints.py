@@ -38,11 +38,12 @@ def find_hints(
     examples /= examples.max(0, initial=1e-9)
     hints = Hints(examples, SEED_ODDS * hits, hits / hits.sum(1, keepdims=True).clip(1))
     n_witnesses = max(int(_WITNESSES * len(documents) / max(len(names), 1)), 1)
-    for name, cosines in zip(descriptions, _cosines(sample, descriptions), strict=True):
-        column, order = names.index(name), np.argsort(-cosines, kind="stable")
-        order = order[cosines[order] > 0]
-        hints.examples[order[: min(NEAREST, n_witnesses)], column] = 1
-        hints.witnesses[order[:n_witnesses], column] = 1
+    likeness = _cosines(sample, descriptions)
+    second = np.sort(likeness, axis=0)[-2] if len(likeness) > 1 else 0
+    for name, cosines in zip(descriptions, likeness, strict=True):
+        column, lead = names.index(name), cosines - second  # an example is like no other name
+        hints.examples[_best(cosines + lead, cosines > 0, min(NEAREST, n_witnesses)), column] = 1
+        hints.witnesses[_best(cosines, cosines > 0, n_witnesses), column] = 1
         hints.pull[:, column] += NAME_ODDS / sample.views.variance * cosines
     return hints
 
@@ -54,6 +55,11 @@ def check_described(hints: Hints, names: list[str], taught: np.ndarray) -> None:
             f"Nothing in the text is like {names[bare[0]]!r}. Give it a few seeds or labels, or "
             "let a sentence_encoder read its meaning."
         )
+
+
+def _best(scores: np.ndarray, allowed: np.ndarray, n: int) -> np.ndarray:
+    order = np.argsort(-scores, kind="stable")
+    return order[allowed[order]][:n]
 
 
 def _cosines(sample: Sample, descriptions: dict[str, str]) -> np.ndarray:

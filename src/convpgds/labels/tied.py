@@ -8,9 +8,9 @@ from torch import Tensor
 
 from convpgds.evaluation.classification import calibration_error, classification_scores
 from convpgds.labels.baseline import fit_baseline
-from convpgds.labels.class_mixture import outsiders
 from convpgds.labels.few import STUDENT_PENALTY
 from convpgds.labels.logistic import fit_weights
+from convpgds.labels.outsiders import outsiders
 from convpgds.labels.scope import Scope
 from convpgds.labels.supervision import Supervision
 from convpgds.labels.text_classifier import TextClassifier
@@ -39,8 +39,8 @@ def _scope(supervision: Supervision) -> Scope:
 def _outside_weights(supervision: Supervision) -> np.ndarray:
     """[U + d + 1, 1] for the log odds that a text is of a subject that no class covers."""
     lesson = supervision.lesson
-    witnesses = lesson.held + supervision.hints.witnesses[:, : lesson.held.shape[1]]
-    outside = outsiders(lesson.views, lesson.memberships, witnesses, bool(lesson.labelled.any()))
+    witnesses = supervision.hints.witnesses[:, : lesson.held.shape[1]]
+    outside = outsiders(lesson.views, lesson.held + witnesses, bool(witnesses.any()))
     targets = lesson.by_document(outside[:, None])
     return fit_weights(lesson.inputs, targets, lesson.voices, STUDENT_PENALTY, several=True)
 

@@ -1,0 +1,77 @@
+"""The subjects of the training text that no class covers.
+
+Free groups rival the classes in a mixture. A rival that is only a part of its nearest class would
+hold its share of that class's examples, and one that is another subject holds only strays.
+"""
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.preprocessing import normalize
+
+from convpgds.features.views import Views
+from convpgds.labels.class_mixture import Guidance, with_free_groups
+from convpgds.themes.mixture import log_evidence
+
+LEAST_RIVALS, CLASSES_A_RIVAL = 3, 4
+STRAYS = 0.15  # of the examples that a rival would hold as a part of a class
+MOST_EXAMPLES = 20  # that count for a class, as they are never quite a random sample
+# Prior log odds that a rival is another subject: 0 at this cosine to its class, and their slope.
+EVEN_COSINE, ODDS_A_COSINE = 0.39, 8.0
+COSINE_BY_WORDS = 0.5  # is assumed without vectors
+SURPRISE = 1.0  # nats against there being any other subject
+# A hint reaches its class unevenly. At these cosines, a rival may have this share of its best rate.
+COSINES, STRAY_HINTS = (0.35, 0.6, 0.7), (0.4, 0.2, 0.0)
+
+
+def outsiders(views: Views, examples: np.ndarray, hinted: bool) -> np.ndarray:
+    """[n] each text's membership of such subjects. `examples` [n, C] may be `hinted` by seeds."""
+    n_classes = examples.shape[1]
+    n_rivals = max(LEAST_RIVALS, n_classes // CLASSES_A_RIVAL)
+    unguided = Guidance(np.zeros_like(examples), np.zeros_like(examples))  # or the test is rigged
+    groups = with_free_groups(views, examples, unguided, n_rivals)
+    drawn = examples.T @ softmax(log_evidence(views, groups), axis=1)  # [C, groups]
+    drawn /= (drawn.sum(1, keepdims=True) / MOST_EXAMPLES).clip(1)
+    sizes = views.voices @ groups + 1
+    parents, cosines = _nearest_classes(views, groups, n_classes)
+
+    parts = np.eye(n_classes)[parents].T * sizes[n_classes:]  # [C, rivals]
+    parts /= (sizes[:n_classes] + parts.sum(1))[:, None]
+    odds = ODDS_A_COSINE * (EVEN_COSINE - cosines) + np.log(STRAYS) * drawn[:, n_classes:].sum(0)
+    allowed = np.ones(n_rivals, bool)
+    if hinted:
+        rates = normalize(drawn / sizes, "max").max(0)[n_classes:]
+        allowed = rates < np.interp(cosines, COSINES, STRAY_HINTS)
+    return groups[:, n_classes:] @ _likeliest_set(allowed, odds, parts, drawn.sum(1))
+
+
+def _nearest_classes(
+    views: Views, groups: np.ndarray, n_classes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """[rivals] each one's class, and its cosine to that."""
+    centres = normalize(
+        groups.T @ (views.directions[0] if views.vectors is None else views.vectors)
+    )
+    cosines = centres[n_classes:] @ centres[:n_classes].T
+    nearest = np.full(len(cosines), COSINE_BY_WORDS) if views.vectors is None else cosines.max(1)
+    return cosines.argmax(1), nearest
+
+
+def _likeliest_set(
+    allowed: np.ndarray, odds: np.ndarray, parts: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """bool [R] the rivals that are other subjects, by dropping the least likely one at a time.
+
+    Each brings its own log `odds` [R]. Without their `parts` [C, R] a class is smaller, which makes
+    each of its `counts` [C] of examples likelier.
+    """
+
+    def log_odds(sets: np.ndarray) -> np.ndarray:
+        return sets @ odds - np.log1p((STRAYS - 1) * (sets @ parts.T)) @ counts
+
+    chosen = allowed
+    while chosen.any():
+        fewer = (chosen & ~np.eye(len(chosen), dtype=bool))[chosen]
+        if (scores := log_odds(fewer)).max() <= log_odds(chosen):
+            break
+        chosen = fewer[scores.argmax()]
+    return chosen & (log_odds(chosen) > SURPRISE)
