@@ -135,11 +135,17 @@ def test_an_update_gives_a_new_theme_its_meaning_and_keeps_the_old(model):
     assert evidence[0, 3] > 0.9 * evidence.sum()
 
 
-def test_classes_that_have_themes_are_told_by_words_with_no_encoder_at_hand(tmp_path):
+def test_classes_that_have_themes_are_told_by_meaning_too_and_so_need_their_encoder(tmp_path):
     tied = ConvPGDS(sentence_encoder=LEXICON, overrides=["tie_themes=true"])
     tied.fit(TEXTS, [*SUBJECTS[:6], *[None] * 84]).save(tmp_path / "model.ckpt")
     assert heaviest(tied, list(UNSEEN.values())) == heaviest(tied, TEXTS[:3])
-    assert ConvPGDS.load(tmp_path / "model.ckpt").predict(TEXTS).tolist() == SUBJECTS
+    again = ConvPGDS.load(tmp_path / "model.ckpt", sentence_encoder=LEXICON)
+    assert again.predict([*TEXTS, *UNSEEN.values(), ""]).tolist() == [*SUBJECTS, *UNSEEN, None]
+    (why,) = again.explain([UNSEEN[SUBJECTS[1]]])
+    assert (why.label, why.status) == (SUBJECTS[1], "no_known_words")
+    assert why.bias + why.sentences["meaning"].sum() == pytest.approx(why.logit, abs=1e-4)
+    with pytest.raises(UserError, match="sentence_encoder"):
+        ConvPGDS.load(tmp_path / "model.ckpt").predict(TEXTS)
 
 
 @pytest.fixture

@@ -39,9 +39,10 @@ def apply(checkpoint, tmp_path):
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)
 def test_predict_writes_a_row_for_each_row(apply, predictor, kind):
-    result = apply("predict", kind, {"id": IDS, "text": TEXTS}, out="out.parquet")
+    result = apply("predict", kind, {"id": IDS, "text": TEXTS}, "threshold=0", out="out.parquet")
     classes = predictor(kind).codebook.classes
-    assert list(result) == ["id", "label", *(f"p_{name}" for name in classes), "status"]
+    columns = ["id", "label", *(f"p_{name}" for name in classes), "status", "confidence"]
+    assert list(result) == columns
     assert (result["id"].tolist(), result["status"].tolist()) == (IDS, STATUSES)
     assert result[~READABLE].drop(columns=["id", "status"]).isna().all(axis=None)
     result = result[READABLE]

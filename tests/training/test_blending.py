@@ -50,6 +50,17 @@ def test_vectors_classify_what_words_cannot_and_explanations_say_so():
     assert why.bias + why.sentences["share"].sum() == pytest.approx(why.logit, abs=1e-4)
 
 
+def test_a_head_marks_a_text_far_from_every_class_as_other(tmp_path):
+    model = ConvPGDS(sentence_encoder=LEXICON, overrides=[*QUICK, *SMALL_MODEL])
+    model.fit(TEXTS[:200], LABELS[:200]).save(tmp_path / "model.ckpt")
+    model = ConvPGDS.load(tmp_path / "model.ckpt", sentence_encoder=LEXICON)
+    table = model.classify([*TEXTS[200:], "Where is my pizza?", ""])
+    assert model.predictor_.plan.has_head
+    assert table["status"].tolist()[-2:] == ["other", "empty"]
+    assert table["label"][40] in LABELS
+    assert (table["status"][:40] == "other").sum() <= 2  # 1% are expected
+
+
 def test_the_teacher_reads_the_vectors():
     corpus = corpus_of(zip(TEXTS, [*LABELS[:40], *[None] * 200], strict=True), test_share=0)
     sample = Sample.of_training(corpus, source=Source.of_encoder(LEXICON, corpus, False, "cpu"))

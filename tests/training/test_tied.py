@@ -16,6 +16,7 @@ from convpgds.errors import UserError
 from convpgds.evaluation.classification import calibration_error
 from convpgds.features.sample import Sample
 from convpgds.inference.held import HeldSampler
+from convpgds.labels.outsiders import _likeliest_set
 from convpgds.labels.supervision import Supervision
 from convpgds.training.preparation import build, plan_run
 from tests.training.newsroom import SUBJECTS, keep_labels, newsroom
@@ -116,6 +117,32 @@ def test_a_class_of_several_subjects_is_not_taken_for_other():
     table = ConvPGDS().fit(texts, keep_labels(labels, 6)).classify(texts)
     assert (table["label"] == labels).mean() > 0.95
     assert (table["status"] == "other").mean() < 0.05
+
+
+def test_a_subject_that_no_label_covers_is_other_and_keeps_its_best_guess():
+    labels = [None if name == "science" else name for name in keep_labels(TRUTH, 12)]
+    texts, truth, _ = newsroom(150, seed=1)
+    table = ConvPGDS().fit(TEXTS, labels).classify(texts)
+    assert ((table["status"] == "other") == (np.array(truth) == "science")).mean() > 0.9
+    assert table["label"].notna().all()
+
+
+def test_rivals_that_are_too_small_to_judge_alone_are_judged_together():
+    parts, counts, allowed = np.full((1, 3), 0.2), np.array([8.0]), np.ones(3, bool)
+    shunned, drawing = np.full(3, -0.6), np.array([-0.6, -0.6, -6.0])
+    assert not _likeliest_set(np.arange(3) == 0, shunned, parts, counts).any()
+    assert _likeliest_set(allowed, shunned, parts, counts).all()
+    assert _likeliest_set(allowed, drawing, parts, counts).tolist() == [True, True, False]
+
+
+@pytest.mark.slow
+def test_five_hundred_classes():
+    random, truth = np.random.default_rng(0), [f"c{j % 500}" for j in range(5000)]
+    spelled = [name.translate(str.maketrans("0123456789", "bdfgklmnpr")) for name in truth]
+    texts = [" ".join(own + end for end in random.choice(list("aeiou"), 4)) for own in spelled]
+    model = ConvPGDS(overrides=["trainer.max_steps=2"]).fit(texts, keep_labels(truth, 2))
+    assert model.predictor_.plan.tie_themes
+    assert model.score(texts[1000:2000], truth[1000:2000]) > 0.95
 
 
 def test_several_labels_a_document():
