@@ -18,6 +18,7 @@ MOST_EXAMPLES = 20  # that count for a class, as they are never quite a random s
 # Prior log odds that a rival is another subject: 0 at this cosine to its class, and their slope.
 EVEN_COSINE, ODDS_A_COSINE = 0.39, 8.0
 COSINE_BY_WORDS = 0.5  # is assumed without vectors
+MOST_LINKS = 0.1  # of a rival's links to neighbours, which may lead into one group of a class
 SURPRISE = 1.0  # nats against there being any other subject
 # A hint reaches its class unevenly. At these cosines, a rival may have this share of its best rate.
 COSINES, STRAY_HINTS = (0.35, 0.6, 0.7), (0.4, 0.2, 0.0)
@@ -41,7 +42,18 @@ def outsiders(views: Views, examples: np.ndarray, hinted: bool) -> np.ndarray:
     if hinted:
         rates = normalize(drawn / sizes, "max").max(0)[n_classes:]
         allowed = rates < np.interp(cosines, COSINES, STRAY_HINTS)
-    return groups[:, n_classes:] @ _likeliest_set(allowed, odds, parts, drawn.sum(1))
+    entwined = _entwined(views, groups)[n_classes:]
+    while True:  # a rival that is entwined with the classes' text is a part of it
+        chosen = _likeliest_set(allowed, odds, parts, drawn.sum(1))
+        allowed = chosen & ~entwined[:, np.r_[np.ones(n_classes, bool), ~chosen]].any(1)
+        if (allowed == chosen).all():
+            return groups[:, n_classes:] @ chosen
+
+
+def _entwined(views: Views, groups: np.ndarray) -> np.ndarray:
+    """bool [groups, groups] whether many of a row's links to neighbours lead into a column."""
+    links = groups.T @ (views.graph @ groups)
+    return (links + links.T) / 2 > MOST_LINKS * groups.sum(0)[:, None]
 
 
 def _nearest_classes(
