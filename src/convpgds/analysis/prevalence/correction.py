@@ -15,8 +15,8 @@ TAIL = 0.025
 DOUBTED, GUESSED = (0.02, 0.2), (0.6, 0.9)  # the chances at which strata part, on each side
 # Made-up rows. The first two are shared among the strata of each side, and a limit gets `OUTWARD`
 # on its own side of the share. The last is in each stratum, at the rate expected there.
-OUTWARD, INWARD, EXPECTED = 0.75, 0.25, 0.5
-BORROWED = 1.0  # rows of a group's stratum, at the rate of the other groups
+OUTWARD, INWARD, EXPECTED = 0.6, 0.05, 0.5
+BORROWED = 2.0  # rows of a group's stratum, at the rate of the other groups
 
 _SIDES = np.array([0] * (len(DOUBTED) + 1) + [1] * (len(GUESSED) + 1) + [0])
 _UNPLACED = len(_SIDES) - 1  # the stratum of the rows that the model gave no class
@@ -114,7 +114,10 @@ def corrected(evidence: Evidence, cells: np.ndarray, census: bool = False) -> In
         return _quantile(tallies, *rates, level, census)
 
     low, high = limit(INWARD, OUTWARD, TAIL), limit(OUTWARD, INWARD, 1 - TAIL)
-    return Interval(share, np.minimum(low, share), np.maximum(high, share))
+    # A class that nobody has seen in a cell may be absent from it, whatever the model says.
+    low = np.where(known > 0, np.minimum(low, share), 0)
+    high = np.where(tallies.known_misses.total.any(-1), np.maximum(high, share), 1)
+    return Interval(share.clip(0, 1), low, high)
 
 
 def _strata(chances: np.ndarray, guessed: np.ndarray, unplaced: np.ndarray) -> np.ndarray:
