@@ -73,7 +73,9 @@ class Study:
         self.labels = [each.labels for each in documents]
         self.guesses = self.model.guesses.over(code_frame(self.model.guesses, self.labels))
         self.truth = as_marks(self.labels, self.guesses.classes)[:, :-2]
-        self.common = np.argsort(np.argsort(-self.truth.sum(0))) < COMMON
+        self.common = np.argsort(np.argsort(-self.truth.sum(0))) < min(
+            COMMON, self.truth.shape[1] - 1
+        )
         self.groups = np.argsort(np.argsort(corpus.token_counts, stable=True)) * 3 // len(corpus)
         if options.group:
             self.groups = pd.factorize(np.array([d.columns[options.group] for d in documents]))[0]

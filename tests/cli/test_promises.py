@@ -21,6 +21,7 @@ COMMANDS = {
     "passages": f"passages {MODEL} {NEWS} out=new.csv",
     "trends": f"trends {MODEL} {NEWS} data.time=year out=new.csv",
     "suggest": f"suggest {MODEL} {NEWS} n=3 out=new.csv",
+    "prevalence": f"prevalence {MODEL} {NEWS} out=new.xlsx",
     "embed": f"embed {MODEL} {NEWS} level=themes out=new.csv",
     "edit": f"edit {MODEL} edits=edits.yaml out=new.ckpt",
 }

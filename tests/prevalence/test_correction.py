@@ -29,7 +29,7 @@ def world(seed=0, sizes=(0.55, 0.3, 0.14, 0.01)):
 def evidence(truth, chances, rows, weights=EVEN):
     sampled, guessed = np.isin(np.arange(N), rows), chances == chances.max(1, keepdims=True)
     hidden = truth & sampled[:, None]
-    return Evidence(chances, guessed, np.zeros(N, bool), hidden, sampled, sampled, weights)
+    return Evidence(chances, guessed, np.zeros(N, int), hidden, sampled, sampled, weights)
 
 
 def intervals(truth, chances, n, weights=EVEN, cells=WHOLE, census=True, among=N):

@@ -15,11 +15,11 @@ TAIL = 0.025
 DOUBTED, GUESSED = (0.02, 0.2), (0.6, 0.9)  # the chances at which strata part, on each side
 # Made-up rows. The first two are shared among the strata of each side, and a limit gets `OUTWARD`
 # on its own side of the share. The last is in each stratum, at the rate expected there.
-OUTWARD, INWARD, EXPECTED = 0.6, 0.05, 0.5
+OUTWARD, INWARD, EXPECTED = 0.65, 0.05, 0.3
 BORROWED = 2.0  # rows of a group's stratum, at the rate of the other groups
 
-_SIDES = np.array([0] * (len(DOUBTED) + 1) + [1] * (len(GUESSED) + 1) + [0])
-_UNPLACED = len(_SIDES) - 1  # the stratum of the rows that the model gave no class
+_SIDES = np.array([0] * (len(DOUBTED) + 1) + [1] * (len(GUESSED) + 1) + [0, 0])
+_SAME_SIDE = _SIDES[:, None] == _SIDES
 _TINY = 1e-12
 
 
@@ -28,7 +28,7 @@ class Evidence(NamedTuple):
 
     chances: np.ndarray  # [n, C] by a model that did not learn from the sample
     guessed: np.ndarray  # bool [n, C]
-    unplaced: np.ndarray  # bool [n]
+    unplaced: np.ndarray  # [n] 0; or 1 or 2, for the last two strata, of rows that have no guess
     truth: np.ndarray  # bool [n, C] where it is `known`
     known: np.ndarray  # bool [n]
     sampled: np.ndarray  # bool [n] the known rows that were drawn at random from the unknown
@@ -92,7 +92,7 @@ def corrected(evidence: Evidence, cells: np.ndarray, census: bool = False) -> In
     tallies = Tallies.of(evidence, cells)
     row = tallies.unknown.plus(tallies.hits).plus(tallies.misses).one_row()
     prior = row.times(EXPECTED)
-    expected = tallies.expected
+    expected = _recalibrated(tallies, row)
     if len(expected) > 1:  # the other cells' sample says more of a rate than the model does
         hits, misses = (own.total.sum(0) - own.total for own in (tallies.hits, tallies.misses))
         expected = (hits + prior.total * expected) / (hits + misses + prior.total)
@@ -106,12 +106,14 @@ def corrected(evidence: Evidence, cells: np.ndarray, census: bool = False) -> In
         found *= unknown.sum(-1) / (found.sum(1, keepdims=True) + _TINY)
     share = (known + found) / (known + (tallies.known_misses.total + unknown).sum(-1))
 
-    same_side = _SIDES[:, None] == _SIDES
-    made_up = row.times(unknown / (unknown @ same_side + _TINY))
+    made_up = row.times(unknown / (unknown @ _SAME_SIDE + _TINY))
 
     def limit(more_hits: float, more_misses: float, level: float) -> np.ndarray:
-        rates = _rate(hits.plus(made_up.times(more_hits)), misses.plus(made_up.times(more_misses)))
-        return _quantile(tallies, *rates, level, census)
+        own = hits.plus(made_up.times(more_hits)), misses.plus(made_up.times(more_misses))
+        rates, doubts = _rate(*own)
+        # A sample that lacks the heavy rows would not show them, but their weights are known.
+        least = rates * (1 - rates) * row.total / (own[0].total + own[1].total + row.total)
+        return _quantile(tallies, rates, np.maximum(doubts, least), level, census)
 
     low, high = limit(INWARD, OUTWARD, TAIL), limit(OUTWARD, INWARD, 1 - TAIL)
     # A class that nobody has seen in a cell may be absent from it, whatever the model says.
@@ -120,10 +122,22 @@ def corrected(evidence: Evidence, cells: np.ndarray, census: bool = False) -> In
     return Interval(share.clip(0, 1), low, high)
 
 
+def _recalibrated(tallies: Tallies, row: Mass) -> np.ndarray:
+    """The model's mean chances, moved as far as the whole sample finds each side's to be off."""
+    hits, checked = tallies.hits.total, tallies.hits.total + tallies.misses.total
+    expected, guessed = tallies.expected, _SIDES == 1
+    errors = np.where(guessed, 1 - expected, expected)
+    found = np.where(guessed, checked - hits, hits).sum(0) @ _SAME_SIDE
+    foreseen = (errors * checked).sum(0) @ _SAME_SIDE
+    ratio = (found + row.total) / (foreseen + row.total)
+    errors = errors * ratio / (errors * ratio + 1 - errors)
+    return np.where(guessed, 1 - errors, errors)
+
+
 def _strata(chances: np.ndarray, guessed: np.ndarray, unplaced: np.ndarray) -> np.ndarray:
     above = len(DOUBTED) + 1 + np.searchsorted(GUESSED, chances)
     strata = np.where(guessed, above, np.searchsorted(DOUBTED, chances))
-    return np.where(unplaced, _UNPLACED, strata)
+    return np.where(unplaced, len(_SIDES) - unplaced, strata)
 
 
 def _rate(hits: Mass, misses: Mass) -> tuple[np.ndarray, np.ndarray]:

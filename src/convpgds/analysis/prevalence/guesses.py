@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from convpgds.fitted.seen import find_overlap
 from convpgds.text import Corpus
 from convpgds.text.document import Labels
 from convpgds.text.labels import loosely
+from convpgds.text.non_answers import is_non_answer
 from convpgds.themes.records import Theme
 
 NO_CLASS, NO_ANSWER = LEFT_OVER = "(no class)", "(no answer)"
@@ -45,8 +47,8 @@ class Guesses:
 
     @cached_property
     def unplaced(self) -> np.ndarray:
-        """bool [n] the rows for which the model has no opinion of any class."""
-        return ~self.chances[:, :-2].any(1)
+        """[n] 1 where the model has no opinion of any class, and 2 where the row is `declined`."""
+        return np.where(self.declined, 2, ~self.chances[:, :-2].any(1))
 
     def instead(self, chances: np.ndarray, several: bool, threshold: float) -> Self:
         """By another classifier's `chances` [n, C], for the rows that say anything."""
@@ -166,8 +168,8 @@ def check_size(n_rows: int, n_classes: int) -> None:
 
 
 def _non_answers(predictor: Predictor, corpus: Corpus) -> np.ndarray:
-    """bool [n] those that a model without themes reads, though no label taught it what they are."""
-    if predictor.themes:
+    """bool [n] the non-answers, unless a label or a seed has taught the model a class for some."""
+    if any(map(is_non_answer, chain(*predictor.plan.seed_words.values()))):
         return corpus.non_answers
     found = corpus.skipping_as(replace(corpus.codebook, skips_non_answers=True)).non_answers
     taught = find_overlap(predictor.seen or [], corpus, np.flatnonzero(found)).labelled.any()
