@@ -155,8 +155,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--per-class", type=int, default=5, help="labels that teach")
     parser.add_argument("--group", help="a column")
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 300], help="rows checked")
-    parser.add_argument("--draws", type=int, default=200)
-    parser.add_argument("--teaching-draws", type=int, default=40, help="for `Teaches too`")
+    parser.add_argument("--draws", type=int, default=200, help="and half as many for `Weighted`")
+    parser.add_argument("--teaching-draws", type=int, default=20, help="for `Teaches too`")
     parser.add_argument("--seed", type=int, default=0, help="of the draws")
     add_overrides(parser)
 
@@ -167,7 +167,7 @@ def run(options: Namespace) -> None:
     print(f"The classifier is {right.mean():.1%} right.")
     cases = {
         "Corrected": (study.even, False, options.draws),
-        "Weighted": (study.uneven, False, options.draws),
+        "Weighted": (study.uneven, False, options.draws // 2),
         "Teaches too": (study.even, True, options.teaching_draws),
     }
 

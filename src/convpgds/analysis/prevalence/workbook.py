@@ -43,7 +43,7 @@ def _answers(result: Prevalence, file: Marked) -> tuple[pd.DataFrame, list[Seque
     """id, text, code, confidence, status; and each row's codes. A person's own are kept."""
     guesses, names = result.guesses, np.array(result.guesses.classes, object)
     given = np.array([own is not None for own in result.labels])
-    codes = [
+    codes: list[Sequence[str]] = [
         [] if not each.text.strip() else names[marks] if own is None else own or LEFT_OVER[:1]
         for each, marks, own in zip(file.documents, guesses.marks, result.labels, strict=True)
     ]
