@@ -4,15 +4,16 @@ import numpy as np
 
 from convpgds.features.views import Views
 from convpgds.themes.clusters import even_groups, fine_groups, points_for, settled
-from convpgds.themes.merging import Tree, grow_tree, narrowest_gap
+from convpgds.themes.merging import LEAST_VOICES, Tree, grow_tree, narrowest_gap
 
 MOST_THEMES, MOST_SUBTHEMES = 30, 120  # unless more are asked for
 TEXTS_A_SUBTHEME = 20
 THEME_GAP, WIDEST_JOINED_GAP = 0.3, 0.5  # of a wide gap; closer groups are one theme
-STEP = 0.72  # the gap below it, over that above
+STEP = 0.6  # the gap below it, over that above
 TREES = 3  # whose gaps are averaged, which steadies the number
 # How much further apart a tree's themes must be to replace even ones; and if one is dominant,
 WIDER_GAP, WIDER_IF_DOMINANT = 1.5, 1.1
+LEAST_GAP = 0.04  # of the vectors' variance; a narrower one is chance
 DOMINANT_SHARE, DOMINANT_RATIO = 0.25, 1.6  # with both, beside the largest even one; or over half
 
 
@@ -46,11 +47,13 @@ def find_themes(views: Views, n: int, random: np.random.Generator) -> np.ndarray
     """
     fine, tree = _fine_tree(views, n, random)
     joined, even = settled(views, tree.parents[n - 1][fine]), even_groups(views, n, random)
-    largest, usual = (
-        np.bincount(g, views.voices).max() / views.voices.sum() for g in (joined, even)
-    )
+    sizes, even_sizes = (np.bincount(groups, views.voices) for groups in (joined, even))
+    if sizes.min() < LEAST_VOICES <= even_sizes.min():  # it spent a theme on stray texts
+        return _largest_first(views, even)
+    largest, usual = sizes.max() / sizes.sum(), even_sizes.max() / sizes.sum()
     is_dominant = largest > np.clip(DOMINANT_RATIO * usual, DOMINANT_SHARE, 1 / 2)
-    needed = (WIDER_IF_DOMINANT if is_dominant else WIDER_GAP) * narrowest_gap(views, even)
+    needed = max(narrowest_gap(views, even), LEAST_GAP * views.variance)
+    needed *= WIDER_IF_DOMINANT if is_dominant else WIDER_GAP
     return _largest_first(views, joined if narrowest_gap(views, joined) > needed else even)
 
 

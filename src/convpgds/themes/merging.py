@@ -12,6 +12,7 @@ from convpgds.features.views import Views
 from convpgds.themes.mixture import word_evidence
 
 SIZE_POWER = 0.25  # 1 is Ward's rule, which makes equal sizes; 0 leaves stray texts as groups
+CLOSE, SPREAD = 0.56, 0.75  # see `_costs`
 LEAST_VOICES = 5  # a smaller group is apart from nothing
 HALF_WORDS = 8.0  # as `mixture.WORDS`, where half of the words must decide
 
@@ -32,8 +33,8 @@ def grow_tree(views: Views, groups: np.ndarray) -> Tree:
     parents = np.arange(n_groups)
     for k in range(n_groups - 1, 0, -1):
         distances = _distances(products, own, sizes)
-        costs = distances * (np.outer(sizes, sizes) / np.add.outer(sizes, sizes)) ** SIZE_POWER
-        np.fill_diagonal(costs, np.inf)
+        tightness = None if views.vectors is None else _lengths(products, own, sizes) / sizes
+        costs = _costs(distances, wide, sizes, tightness)
         first, second = sorted(divmod(int(costs.argmin()), k + 1))
         is_stray = min(sizes[first], sizes[second]) < LEAST_VOICES
         tree.parents[k], tree.gaps[k] = parents, 0 if is_stray else distances[first, second] / wide
@@ -43,6 +44,20 @@ def grow_tree(views: Views, groups: np.ndarray) -> Tree:
         kept = np.arange(k + 1) != second
         products, own, sizes = products[kept][:, kept], own[kept][:, kept], sizes[kept]
     return tree
+
+
+def _costs(
+    distances: np.ndarray, wide: float, sizes: np.ndarray, tightness: np.ndarray | None
+) -> np.ndarray:
+    """[M, M] of joining two groups, given the length of each one's mean vector, if there are any.
+
+    Groups within `CLOSE` of a `wide` gap are wordings of one subject, and join first, however
+    large. Tight ones lead, since the centre of a loose group is near every other.
+    """
+    distances = distances + np.diag(np.full(len(sizes), np.inf))
+    if tightness is not None and (close := distances < CLOSE * wide).any():
+        return np.where(close, distances - SPREAD * np.outer(tightness, tightness), np.inf)
+    return distances * (np.outer(sizes, sizes) / np.add.outer(sizes, sizes)) ** SIZE_POWER
 
 
 def narrowest_gap(views: Views, groups: np.ndarray) -> float:
@@ -82,7 +97,12 @@ def _measured(views: Views, marks: np.ndarray) -> Iterator[tuple[np.ndarray | Ma
 
 
 def _distances(products: np.ndarray, own: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """[M, M] one less the centres' cosines, without the noise that sets small groups apart."""
-    squares = (products - own).diagonal() * sizes / (sizes - 1).clip(1)
-    lengths = np.sqrt(squares.clip(products.diagonal() / 20) + 1e-9)
+    """[M, M] one less the centres' cosines."""
+    lengths = _lengths(products, own, sizes)
     return 1 - (products - own) / np.outer(lengths, lengths)
+
+
+def _lengths(products: np.ndarray, own: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """[M] of the groups' sums, without the noise that sets small groups apart."""
+    squares = (products - own).diagonal() * sizes / (sizes - 1).clip(1)
+    return np.sqrt(squares.clip(products.diagonal() / 20) + 1e-9)
