@@ -4,7 +4,7 @@ import numpy as np
 
 from convpgds.features.views import Views
 from convpgds.themes.clusters import even_groups, fine_groups, points_for, settled
-from convpgds.themes.merging import LEAST_VOICES, Tree, grow_tree, narrowest_gap
+from convpgds.themes.merging import LEAST_VOICES, Tree, grow_tree, narrowest_gap, widest_joined
 
 MOST_THEMES, MOST_SUBTHEMES = 30, 120  # unless more are asked for
 TEXTS_A_SUBTHEME = 20
@@ -12,7 +12,8 @@ THEME_GAP, WIDEST_JOINED_GAP = 0.3, 0.5  # of a wide gap; closer groups are one 
 STEP = 0.6  # the gap below it, over that above
 TREES = 3  # whose gaps are averaged, which steadies the number
 # How much further apart a tree's themes must be to replace even ones; and if one is dominant,
-WIDER_GAP, WIDER_IF_DOMINANT = 1.5, 1.1
+WIDER_GAP, WIDER_IF_DOMINANT = 2.5, 1.1
+MEDLEY = 0.75  # of a wide gap, between two parts of one theme
 LEAST_GAP = 0.04  # of the vectors' variance; a narrower one is chance
 DOMINANT_SHARE, DOMINANT_RATIO = 0.25, 1.6  # with both, beside the largest even one; or over half
 
@@ -23,8 +24,7 @@ def count_themes(views: Views, most: int = MOST_THEMES) -> int:
     A large collection supports hundreds, which nobody would read, so the limit is near the cube
     root of its size.
     """
-    n_texts = len(views.voices)
-    n = min(most, max(int(min(1.3 * n_texts ** (1 / 3), n_texts / 2)), 2))
+    n = min(most, max(int(min(1.3 * views.voices.sum() ** (1 / 3), len(views.voices) / 2)), 2))
     trees = (_fine_tree(views, n, np.random.default_rng(seed))[1] for seed in range(TREES))
     gaps = np.mean([np.sort(tree.gaps[:n])[::-1] for tree in trees], 0)
     for k in range(3, n):  # merge a little further, if that ends at a step
@@ -47,14 +47,21 @@ def find_themes(views: Views, n: int, random: np.random.Generator) -> np.ndarray
     """
     fine, tree = _fine_tree(views, n, random)
     joined, even = settled(views, tree.parents[n - 1][fine]), even_groups(views, n, random)
+    return _largest_first(views, joined if _tree_is_better(views, joined, even) else even)
+
+
+def _tree_is_better(views: Views, joined: np.ndarray, even: np.ndarray) -> bool:
+    """Whether the `joined` groups [rows] are further apart than the `even` ones, and no medley.
+
+    In doubt they are not: a user can merge the halves of a subject, but cannot part a medley.
+    """
     sizes, even_sizes = (np.bincount(groups, views.voices) for groups in (joined, even))
-    if sizes.min() < LEAST_VOICES <= even_sizes.min():  # it spent a theme on stray texts
-        return _largest_first(views, even)
     largest, usual = sizes.max() / sizes.sum(), even_sizes.max() / sizes.sum()
     is_dominant = largest > np.clip(DOMINANT_RATIO * usual, DOMINANT_SHARE, 1 / 2)
+    has_strays = sizes.min() < LEAST_VOICES  # which are far from everything
     needed = max(narrowest_gap(views, even), LEAST_GAP * views.variance)
-    needed *= WIDER_IF_DOMINANT if is_dominant else WIDER_GAP
-    return _largest_first(views, joined if narrowest_gap(views, joined) > needed else even)
+    needed *= WIDER_IF_DOMINANT if is_dominant and not has_strays else WIDER_GAP
+    return narrowest_gap(views, joined) > needed and widest_joined(views, even, joined) < MEDLEY
 
 
 def find_subthemes(

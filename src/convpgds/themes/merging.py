@@ -14,6 +14,7 @@ from convpgds.themes.mixture import word_evidence
 SIZE_POWER = 0.25  # 1 is Ward's rule, which makes equal sizes; 0 leaves stray texts as groups
 CLOSE, SPREAD = 0.56, 0.75  # see `_costs`
 LEAST_VOICES = 5  # a smaller group is apart from nothing
+MOST_VOICES = 3  # of one text, in measuring by vectors
 HALF_WORDS = 8.0  # as `mixture.WORDS`, where half of the words must decide
 
 
@@ -29,7 +30,7 @@ def grow_tree(views: Views, groups: np.ndarray) -> Tree:
     products, own, sizes = _sums(views, groups)
     n_groups = len(sizes)
     tree = Tree(np.zeros((n_groups, n_groups), int), np.full(n_groups, np.inf))
-    wide = max(float(np.median(_distances(products, own, sizes).max(1))), 1e-6)
+    wide = _wide_gap(_distances(products, own, sizes))
     parents = np.arange(n_groups)
     for k in range(n_groups - 1, 0, -1):
         distances = _distances(products, own, sizes)
@@ -67,11 +68,28 @@ def narrowest_gap(views: Views, groups: np.ndarray) -> float:
     return float(distances.min())
 
 
+def widest_joined(views: Views, parts: np.ndarray, groups: np.ndarray) -> float:
+    """The widest gap between two `parts` [n] that lie mostly in one of `groups` [n].
+
+    It is a share of a wide gap between parts.
+    """
+    distances = _distances(*_sums(views, parts))
+    held = np.zeros((parts.max() + 1, groups.max() + 1))
+    np.add.at(held, (parts, groups), views.voices)
+    homes = held.argmax(1)
+    return float(np.triu(distances * (homes[:, None] == homes), 1).max()) / _wide_gap(distances)
+
+
+def _wide_gap(distances: np.ndarray) -> float:
+    """How far the usual group is from its furthest."""
+    return max(float(np.median(distances.max(1))), 1e-6)
+
+
 def _sums(views: Views, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Dot products [M, M] of the groups' sums; the part [M, M] of voices with themselves; sizes."""
     marks = np.eye(groups.max() + 1, dtype=np.float32)[groups]
     # Copies would make one word's vector a centre, which is far from any group of whole phrases.
-    voices = views.voices if views.vectors is None else np.ones_like(views.voices)
+    voices = views.voices if views.vectors is None else views.voices.clip(max=MOST_VOICES)
     products, own = np.zeros((2, marks.shape[1], marks.shape[1]))
     for rows, memberships in _measured(views, marks):
         weights = memberships * voices[:, None]
