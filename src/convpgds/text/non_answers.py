@@ -12,6 +12,8 @@ _REFUSALS = """
     no comment, no comments, no opinion, no answer, no response, no preference, no reason,
     not know, not say, not think, not remember, not recall, not have one, not have any,
     not have a clue, not have an opinion, not have an answer, not apply, not answer, not to say,
+    not thought, never thought, not have a second, not have another, no thought,
+    no thoughts, no issue, no issues,
     no se, no lo se, no sabe, no sabria, no contesta, no responde, no aplica, ns nc, ni idea, nada,
     ninguno, ninguna, sin comentarios, sin comentario, sin opinion, no tengo idea,
     non, rien, aucun, aucune, ras, nsp, sais pas, sait pas, aucune idee, sans avis, sans opinion,
@@ -30,6 +32,9 @@ _FILLERS = """
     really, just, honestly, sorry, thanks, thank you, well, um, uh, hmm, else, more, other, further,
     at all, at this time, at the moment, right now, for now, in particular, comes to mind, of any,
     of one, of anything, to add, to say, to answer, to report, what to say,
+    what to put, what to write, how to answer, that, this, one, any, anything, another, of it,
+    of another, about it, about that, guess, so, still, there is, theres, respondent, said, says,
+    off the top of my head,
     yo, mas, gracias, je, ne, merci, ich, danke, eu, ik, я, 我
 """
 
@@ -45,9 +50,10 @@ def is_non_answer(text: str) -> bool:
 
 
 def _folded(text: str) -> str:
-    """Words in lower case and without accents, and `don't`, `dont` or `donot` as `do not`."""
+    """Words in lower case and without accents, and `don't really` or `donot` as `do not`."""
     plain = re.sub(r"['’`\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
-    plain = re.sub(r"\b(do|does|did|can|could|would)(?:nt|not|t)\b", r"\1 not", plain)
+    plain = re.sub(r"\b(do|does|did|has|have|can|could|would)(?:nt|not|t)\b", r"\1 not", plain)
+    plain = re.sub(r"\bnot (?:really|even) (?=know|sure|have|th[io])", "not ", plain)
     return " ".join(re.findall(r"\w+", unicodedata.normalize("NFC", plain)))
 
 

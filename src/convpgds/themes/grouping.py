@@ -4,7 +4,7 @@ import numpy as np
 
 from convpgds.features.views import Views
 from convpgds.themes.clusters import even_groups, fine_groups, points_for, settled
-from convpgds.themes.merging import LEAST_VOICES, Tree, grow_tree, narrowest_gap, widest_joined
+from convpgds.themes.merging import LEAST_VOICES, Tree, grow_tree, has_medley, narrowest_gap
 
 MOST_THEMES, MOST_SUBTHEMES = 30, 120  # unless more are asked for
 TEXTS_A_SUBTHEME = 20
@@ -13,7 +13,6 @@ STEP = 0.6  # the gap below it, over that above
 TREES = 3  # whose gaps are averaged, which steadies the number
 # How much further apart a tree's themes must be to replace even ones; and if one is dominant,
 WIDER_GAP, WIDER_IF_DOMINANT = 2.5, 1.1
-MEDLEY = 0.75  # of a wide gap, between two parts of one theme
 LEAST_GAP = 0.04  # of the vectors' variance; a narrower one is chance
 DOMINANT_SHARE, DOMINANT_RATIO = 0.25, 1.6  # with both, beside the largest even one; or over half
 
@@ -61,7 +60,7 @@ def _tree_is_better(views: Views, joined: np.ndarray, even: np.ndarray) -> bool:
     has_strays = sizes.min() < LEAST_VOICES  # which are far from everything
     needed = max(narrowest_gap(views, even), LEAST_GAP * views.variance)
     needed *= WIDER_IF_DOMINANT if is_dominant and not has_strays else WIDER_GAP
-    return narrowest_gap(views, joined) > needed and widest_joined(views, even, joined) < MEDLEY
+    return narrowest_gap(views, joined) > needed and not has_medley(views, joined, even)
 
 
 def find_subthemes(

@@ -13,6 +13,7 @@ from convpgds.themes.mixture import word_evidence
 
 SIZE_POWER = 0.25  # 1 is Ward's rule, which makes equal sizes; 0 leaves stray texts as groups
 CLOSE, SPREAD = 0.56, 0.75  # see `_costs`
+FAR, FAR_BESIDE_KEPT = 0.75, 1.4  # see `has_medley`
 LEAST_VOICES = 5  # a smaller group is apart from nothing
 MOST_VOICES = 3  # of one text, in measuring by vectors
 HALF_WORDS = 8.0  # as `mixture.WORDS`, where half of the words must decide
@@ -68,16 +69,17 @@ def narrowest_gap(views: Views, groups: np.ndarray) -> float:
     return float(distances.min())
 
 
-def widest_joined(views: Views, parts: np.ndarray, groups: np.ndarray) -> float:
-    """The widest gap between two `parts` [n] that lie mostly in one of `groups` [n].
+def has_medley(views: Views, groups: np.ndarray, parts: np.ndarray) -> bool:
+    """Whether one of `groups` [n] holds most of two `parts` [n] that are far apart.
 
-    It is a share of a wide gap between parts.
+    That is beside a wide gap between parts, or beside the narrowest that the groups keep.
     """
     distances = _distances(*_sums(views, parts))
     held = np.zeros((parts.max() + 1, groups.max() + 1))
     np.add.at(held, (parts, groups), views.voices)
     homes = held.argmax(1)
-    return float(np.triu(distances * (homes[:, None] == homes), 1).max()) / _wide_gap(distances)
+    far = min(FAR * _wide_gap(distances), FAR_BESIDE_KEPT * narrowest_gap(views, groups))
+    return bool((np.triu(distances * (homes[:, None] == homes), 1) > far).any())
 
 
 def _wide_gap(distances: np.ndarray) -> float:
