@@ -1,8 +1,8 @@
 """What each theme is about: its name, words, phrases and documents, and any reason to doubt it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from sklearn.preprocessing import normalize
@@ -11,7 +11,7 @@ from convpgds.features.sample import Sample
 from convpgds.model.state import Globals
 from convpgds.themes.doubts import NOISE, find_doubts
 from convpgds.themes.grammar import language_weights
-from convpgds.themes.naming import name_themes
+from convpgds.themes.naming import Encode, Meaning, name_themes
 from convpgds.themes.phrases import find_phrases
 from convpgds.themes.records import Theme
 from convpgds.themes.runs import Runs, Uses
@@ -23,8 +23,6 @@ FEW_DOCUMENTS = 10  # a word in this many counts half
 FAINT = 1e-3  # of the first word's weight: a word with less is only the prior's
 ENOUGH_TOKENS = 50  # of a theme: more make a document no better an example
 _BLOCK_CELLS = 4_000_000  # sentences times themes
-
-Encode = Callable[[Sequence[str]], np.ndarray]
 
 
 def blank_themes(model: Globals, names: Sequence[str] = ()) -> list[Theme]:
@@ -52,7 +50,7 @@ def describe_themes(
 ) -> list[Theme]:
     """`outlines` that have their sizes, described from a sample's `document_themes` [n, M].
 
-    The user's edits stay. Where the sample has an encoder, meaning helps to choose the names.
+    The user's edits stay. Where the sample has vectors, meaning helps to choose the names.
     """
     runs, source = Runs(sample, model.background_words.cpu().numpy()), sample.source
     filter_weights = model.factor_weights.sum(0).tolist()
@@ -91,9 +89,7 @@ class Level:
         best = [_best(own * (own > FAINT * own.max()), WORDS_KEPT) for own in weights.T]
         uses = Uses(runs, self.theme_of_sentence, len(themes))
         given = [theme.name if theme.named else "" for theme in themes]
-        names = name_themes(
-            uses, weights, self.spoken, given, encode and partial(self._likeness, encode)
-        )
+        names = name_themes(uses, weights, self.spoken, given, self._meaning(encode))
         phrases, typical = find_phrases(uses, self.spoken), self.typicality
         sizes = self.lengths, len(sample.corpus)
         flags = find_doubts(themes, noun, weights, best, sample.pieces.counts, *sizes)
@@ -161,13 +157,14 @@ class Level:
         own = (words[first == m] for m in range(self.shares.shape[1]))
         return np.array([np.median(each) if len(each) else 0 for each in own])
 
-    def _likeness(self, encode: Encode, texts: Sequence[str], themes: np.ndarray) -> np.ndarray:
+    def _meaning(self, encode: Encode | None) -> Meaning | None:
+        """A long document's vector is the sum of its pieces'."""
         sample = self.runs.sample
-        assert sample.meaning is not None
-        centres = normalize(
-            (self.shares[sample.owners] * sample.voices[:, None]).T @ sample.meaning
-        )
-        return (encode(texts) * centres[themes]).sum(1)
+        if sample.meaning is None:
+            return None
+        vectors = np.zeros((len(sample.rows), sample.meaning.shape[1]), np.float32)
+        np.add.at(vectors, sample.owners, sample.meaning)
+        return Meaning(normalize(vectors), self.shares * self.runs.voices[:, None], encode)
 
 
 def relevance(rates: np.ndarray, ownership: np.ndarray, runs: Runs) -> np.ndarray:

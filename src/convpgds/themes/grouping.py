@@ -4,7 +4,14 @@ import numpy as np
 
 from convpgds.features.views import Views
 from convpgds.themes.clusters import even_groups, fine_groups, points_for, settled
-from convpgds.themes.merging import LEAST_VOICES, Tree, grow_tree, has_medley, narrowest_gap
+from convpgds.themes.merging import (
+    LEAST_VOICES,
+    MOST_VOICES,
+    Tree,
+    grow_tree,
+    has_medley,
+    narrowest_gap,
+)
 
 MOST_THEMES, MOST_SUBTHEMES = 30, 120  # unless more are asked for
 TEXTS_A_SUBTHEME = 20
@@ -23,7 +30,8 @@ def count_themes(views: Views, most: int = MOST_THEMES) -> int:
     A large collection supports hundreds, which nobody would read, so the limit is near the cube
     root of its size.
     """
-    n = min(most, max(int(min(1.3 * views.voices.sum() ** (1 / 3), len(views.voices) / 2)), 2))
+    size = views.voices.clip(max=MOST_VOICES).sum()
+    n = min(most, max(int(min(1.3 * size ** (1 / 3), len(views.voices) / 2)), 2))
     trees = (_fine_tree(views, n, np.random.default_rng(seed))[1] for seed in range(TREES))
     gaps = np.mean([np.sort(tree.gaps[:n])[::-1] for tree in trees], 0)
     for k in range(3, n):  # merge a little further, if that ends at a step

@@ -15,7 +15,7 @@ SIZE_POWER = 0.25  # 1 is Ward's rule, which makes equal sizes; 0 leaves stray t
 CLOSE, SPREAD = 0.56, 0.75  # see `_costs`
 FAR, FAR_BESIDE_KEPT = 0.75, 1.4  # see `has_medley`
 LEAST_VOICES = 5  # a smaller group is apart from nothing
-MOST_VOICES = 3  # of one text, in measuring by vectors
+MOST_VOICES = 3  # of one text, in measuring groups by vectors and in counting them
 HALF_WORDS = 8.0  # as `mixture.WORDS`, where half of the words must decide
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from convpgds.text.patterns import lone_character
 from convpgds.themes.runs import Runs, Uses
@@ -15,16 +16,26 @@ SEVERAL_WORDS, COMMON_START = 1.7, 0.7  # for a phrase, and for opening with a b
 CUT_SHORT = 0.25  # for a phrase that always runs on, as `rich are getting` does
 WHOLE_ANSWER = 3  # a document that says nothing but the run counts so many more times
 LEAST_USES = 3  # documents, for several words: fewer would make the name a quotation
-BY_MEANING = 8.0  # the log odds that a cosine of 1 adds
+BY_SENSE, BY_USERS = 8.0, 1.5  # the log odds that a cosine of 1 adds; see `_by_meaning`
+# A second name must be so unlike the first, suit so many documents better, and by so much in all.
+MOST_ALIKE, LEAST_PART, LEAST_GAIN = 0.4, 0.25, 0.075
 
-Likeness = Callable[[Sequence[str], np.ndarray], np.ndarray]
-"""The cosine [n] of each text to the meaning of a theme [n]."""
+Encode = Callable[[Sequence[str]], np.ndarray]
+
+
+class Meaning(NamedTuple):
+    """Of the n documents of a sample."""
+
+    vectors: np.ndarray  # [n, d] unit rows
+    members: np.ndarray  # [n, M] the weight of each in each theme
+    encode: Encode | None  # None where the user brought the vectors
 
 
 class _Candidate(NamedTuple):
     theme: int
     text: str
     score: float  # a log
+    documents: np.ndarray  # the theme's that use it
 
 
 def name_themes(
@@ -32,12 +43,12 @@ def name_themes(
     weights: np.ndarray,
     spoken: np.ndarray,
     given: Sequence[str],
-    likeness: Likeness | None = None,
+    meaning: Meaning | None = None,
 ) -> list[str]:
     """[M] from the words' `weights` and `language_weights` [V, M].
 
     A name that is `given` stays, and "" is none. No two are alike, and the themes with most text
-    choose first.
+    choose first. A theme of two subjects gets both, as in `stolen card & lost my phone`.
     """
     names, fit = list(given), _can_name(uses.runs)
     wanting = [theme for theme, name in enumerate(names) if not name]
@@ -45,16 +56,50 @@ def name_themes(
         each for m in wanting for each in _candidates(uses, m, weights[:, m], spoken[:, m], fit)
     ]
     themes, scores = np.array([c.theme for c in found], int), np.array([c.score for c in found])
-    if likeness is not None and found:
-        scores = scores + BY_MEANING * likeness([each.text for each in found], themes)
+    senses = None
+    if meaning is not None and found:
+        senses = meaning.encode([each.text for each in found]) if meaning.encode else None
+        scores = scores + _by_meaning(found, senses, meaning)
     grammar = {uses.runs.vocabulary[w] for w in np.flatnonzero(uses.runs.function_words)}
-    taken = {_stems(name, grammar) for name in names}
+    stems = [_stems(each.text, grammar) for each in found]
+    taken, firsts = {_stems(name, grammar) for name in names}, []
     for place in np.lexsort((-scores, themes, -uses.sizes[themes])).tolist():
-        theme, text, _ = found[place]
-        if not names[theme] and _stems(text, grammar) not in taken:
-            names[theme] = text
-            taken.add(_stems(text, grammar))
+        if not names[themes[place]] and stems[place] not in taken:
+            names[themes[place]] = found[place].text
+            taken.add(stems[place])
+            firsts.append(place)
+    if meaning is None or senses is None:
+        return names
+    for first in firsts:
+        own = np.flatnonzero(themes == themes[first])
+        free = [c for c in own if stems[c] not in taken and not stems[c] & stems[first]]
+        second = _second(senses[first], senses[free], meaning, themes[first])
+        if second is not None:
+            names[themes[first]] += f" & {found[free[second]].text}"
+            taken.add(stems[free[second]])
     return names
+
+
+def _by_meaning(
+    found: Sequence[_Candidate], senses: np.ndarray | None, meaning: Meaning
+) -> np.ndarray:
+    """[c] how like its whole theme each name is, by its own vector [c, d] and by its users'.
+
+    The documents that use a name lie about the theme's centre, unless it names only a corner.
+    """
+    centres = normalize(meaning.members.T @ meaning.vectors)[[each.theme for each in found]]
+    users = normalize(np.array([meaning.vectors[each.documents].sum(0) for each in found]))
+    return ((BY_USERS * users + (0 if senses is None else BY_SENSE * senses)) * centres).sum(1)
+
+
+def _second(first: np.ndarray, others: np.ndarray, meaning: Meaning, theme: int) -> int | None:
+    """Which of `others` [c, d], if any, names a large part that the `first` name [d] does not."""
+    rows = np.flatnonzero(meaning.members[:, theme])
+    weights = meaning.members[rows, theme] / meaning.members[rows, theme].sum()
+    leads = meaning.vectors[rows] @ (others - first).T
+    gains = weights @ leads.clip(0)
+    gains *= (others @ first < MOST_ALIKE) & (weights @ (leads > 0) >= LEAST_PART)
+    return int(gains.argmax()) if (gains >= LEAST_GAIN).any() else None
 
 
 def _stems(name: str, grammar: set[str]) -> frozenset[str]:
@@ -94,9 +139,9 @@ def _candidates(
     scores *= runs.in_language(own, spoken)
     found = []
     for r in np.argsort(-scores, kind="stable")[: 2 * CANDIDATES].tolist():
-        text = runs.as_written(occurrences[bounds[r] : bounds[r + 1]]) if scores[r] else None
-        if text:
-            found.append(_Candidate(theme, text, float(np.log(scores[r]))))
+        used = occurrences[bounds[r] : bounds[r + 1]]
+        if scores[r] and (text := runs.as_written(used)):
+            found.append(_Candidate(theme, text, float(np.log(scores[r])), runs.document[used]))
         if len(found) == CANDIDATES:
             break
     return found
