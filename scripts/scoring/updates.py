@@ -15,9 +15,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import normalized_mutual_info_score
 
 from convpgds import ConvPGDS
-from scoring.runs import (
-    timed,
-)
+from scoring.runs import timed
 
 HEADER = ["Absent class", "Kept", "Kept by a fresh fit", "New themes", "Recall", "Precision"]
 HEADER += ["NMI before", "NMI after", "NMI of a fresh fit", "Time of a fresh fit's"]
@@ -59,7 +57,7 @@ def measure(table: pd.DataFrame, absent: str | None, themes: int, seed: int) -> 
     return [
         absent or "none",
         *(f"{share:.1%}" for share in kept),
-        str(model.changes_["new"].sum()),
+        str(model.changes_.query("new")["theme"].nunique()),
         *found,
         *(f"{normalized_mutual_info_score(held['label'], each):.2f}" for each in guesses),
         f"{seconds / fresh_seconds:.2f}",

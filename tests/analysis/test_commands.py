@@ -127,7 +127,7 @@ def test_an_update_writes_a_run_that_the_other_commands_open(capsys):
     assert "New themes: 1." in capsys.readouterr().out
     assert Path("model.ckpt").read_bytes() == before
     assert pd.read_csv("june/documents.csv")["desk"].equals(TABLE["desk"])
-    assert pd.read_csv("june/changes.csv").query("new")["theme"].tolist() == [4]
+    assert pd.read_csv("june/changes.csv").query("new and subtheme.isna()").theme.tolist() == [4]
     metrics = json.loads(Path("june/metrics.json").read_text("utf-8"))
     assert (metrics["update/new_themes"], metrics["data/rows"]) == (1, 60)
 

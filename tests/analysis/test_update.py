@@ -30,8 +30,10 @@ def test_a_new_subject_becomes_a_theme_and_the_old_ones_stay():
 
     words = old.predictor_.codebook.words
     assert new.predictor_.codebook.words[: len(words)] == words
-    assert new.changes_["new"].tolist() == [False] * 4 + [True]
-    assert new.changes_["new_share"].tolist() == pytest.approx([0.2] * 5, abs=0.03)
+    changes = new.changes_[new.changes_["subtheme"].isna()]
+    assert changes["new"].tolist() == [False] * 4 + [True]
+    assert new.changes_["new"].equals(new.changes_["theme"] == 4)
+    assert changes["new_share"].tolist() == pytest.approx([0.2] * 5, abs=0.03)
     for name, each in old.predictor_.model.state_dict().items():
         assert torch.equal(each, tensors[name])
 

@@ -12,7 +12,7 @@ from convpgds.features.tfidf import subject_terms
 from convpgds.features.views import build_views
 from convpgds.themes.grouping import count_themes, find_subthemes, find_themes
 from convpgds.themes.layer import fit_layer
-from convpgds.themes.merging import grow_tree
+from convpgds.themes.merging import grow_tree, has_medley
 from convpgds.themes.mixture import cosines_to_centres, word_evidence
 from convpgds.themes.noise import is_noise
 
@@ -90,6 +90,22 @@ def test_no_leaf_is_empty_even_among_equal_or_wordless_texts(seed, n_rows, data,
     leaves, parents = find_subthemes(views, themes, n_themes, n_leaves, rng)
     assert set(leaves) == set(range(n_leaves))
     assert np.array_equal(parents[leaves], themes)
+
+
+def test_the_halves_of_a_subject_are_no_medley_and_two_subjects_are():
+    views, truth = simulated((200, 100, 100, 100), True)
+    parts = np.where((truth == 0) & (np.arange(500) % 2 == 0), 4, truth)
+    assert not has_medley(views, truth, parts)
+    assert has_medley(views, truth.clip(max=2), parts)
+
+
+def test_the_close_wordings_of_a_large_subject_join_before_small_subjects_do():
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(5), [200, 200, 12, 12, 50])
+    cosines = np.eye(5)
+    cosines[[0, 1], [1, 0]], cosines[[2, 3], [3, 2]] = 0.6, 0.4
+    vectors = normalize(np.linalg.cholesky(cosines)[groups] + rng.normal(0, 0.03, (474, 5)))
+    views = build_views(subject_terms(sparse.csr_array(np.eye(5)[groups])), np.ones(474), vectors)
+    assert grow_tree(views, groups).parents[3].tolist() == [0, 0, 1, 2, 3]
 
 
 def test_a_tree_only_ever_joins_groups():

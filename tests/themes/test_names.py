@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.preprocessing import normalize
 
 from convpgds.features.sample import Sample
 from convpgds.text import DataSettings, prepare_documents
@@ -39,7 +40,7 @@ def describe(subjects, encoder=None, order=slice(None), names=(), **reading):
     pairs = [(text, m) for m, texts in enumerate(subjects) for text in texts][order]
     sample = sample_of([text for text, _ in pairs], **reading)
     if encoder:
-        sample.meaning = np.array(encoder.encode([pairs[row][0] for row in sample.rows]))
+        sample.meaning = normalize(encoder.encode([pairs[row][0] for row in sample.rows]))
     members = np.eye(len(subjects), dtype=np.float32)[[pairs[row][1] for row in sample.rows]]
     counts = sample.pieces.counts.T @ (members * sample.voices[:, None]) + 1e-6
     common = find_background(sample.pieces.counts, members)
@@ -52,8 +53,7 @@ def describe(subjects, encoder=None, order=slice(None), names=(), **reading):
     ]
 
     def encode(texts):
-        vectors = np.array(encoder.encode(texts))
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return normalize(encoder.encode(texts))
 
     return level.describe(outlines, "theme", encoder and encode)
 
@@ -177,6 +177,13 @@ def test_meaning_chooses_among_the_names_that_words_allow():
     assert names_of(subjects) == ["game", "tax"]
     encoder = Lexicon({"ice": "hockey puck rink", "money": "tax"})
     assert names_of(subjects, encoder) == ["hockey", "tax"]
+
+
+def test_a_theme_of_two_subjects_gets_both_names_and_one_of_two_wordings_does_not():
+    subjects = [["dirt"] * 30 + ["crowding"] * 20, ["price"] * 30 + ["cost"] * 20]
+    encoder = Lexicon({"mess": "dirt", "room": "crowding", "money": "price cost"})
+    encoder.noise.size = 200
+    assert names_of(subjects, encoder) == ["dirt & crowding", "price"]
 
 
 @settings(max_examples=25)

@@ -133,7 +133,10 @@ def test_stripping_moves_no_offset(text):
     assert bool(rest.strip(" .:!\n")) == bool(text.strip(" .:!\n"))
 
 
-@pytest.mark.parametrize("text", ["<DK>", "N/A", "i dont know//no", "Weiß nicht.", "不知道"])
+@pytest.mark.parametrize(
+    "text",
+    ["<DK>", "N/A", "i dont really know//no", "Haven't thought about it", "Weiß nicht.", "不知道"],
+)
 def test_non_answers_are_known_in_many_spellings(text):
     assert is_non_answer(text)
 

@@ -16,7 +16,8 @@ from convpgds.themes.merging import (
 MOST_THEMES, MOST_SUBTHEMES = 30, 120  # unless more are asked for
 TEXTS_A_SUBTHEME = 20
 THEME_GAP, WIDEST_JOINED_GAP = 0.3, 0.5  # of a wide gap; closer groups are one theme
-STEP = 0.6  # the gap below it, over that above
+STEP, FURTHER = 0.72, 2  # the gap below it, over that above; and the most joins to reach it
+HEAVIEST_TERM = 0.3  # in a unit row; else a short answer's one word would outvote its vector
 TREES = 3  # whose gaps are averaged, which steadies the number
 # How much further apart a tree's themes must be to replace even ones; and if one is dominant,
 WIDER_GAP, WIDER_IF_DOMINANT = 2.5, 1.1
@@ -34,12 +35,11 @@ def count_themes(views: Views, most: int = MOST_THEMES) -> int:
     n = min(most, max(int(min(1.3 * size ** (1 / 3), len(views.voices) / 2)), 2))
     trees = (_fine_tree(views, n, np.random.default_rng(seed))[1] for seed in range(TREES))
     gaps = np.mean([np.sort(tree.gaps[:n])[::-1] for tree in trees], 0)
-    for k in range(3, n):  # merge a little further, if that ends at a step
-        if gaps[k] < min(STEP * gaps[k - 1], WIDEST_JOINED_GAP):
-            n = k
-            break
     while n > 2 and gaps[n - 1] < THEME_GAP:
         n -= 1
+    for k in range(max(3, n - FURTHER), n):  # merge a little further, if that ends at a step
+        if gaps[k] < min(STEP * gaps[k - 1], WIDEST_JOINED_GAP):
+            return k
     return n
 
 
@@ -52,6 +52,8 @@ def find_themes(views: Views, n: int, random: np.random.Generator) -> np.ndarray
 
     Even groups are best for even subjects, but cut up a dominant one, which a tree keeps whole.
     """
+    if views.vectors is not None:
+        views = views._replace(terms=views.terms.minimum(HEAVIEST_TERM))
     fine, tree = _fine_tree(views, n, random)
     joined, even = settled(views, tree.parents[n - 1][fine]), even_groups(views, n, random)
     return _largest_first(views, joined if _tree_is_better(views, joined, even) else even)
