@@ -200,6 +200,25 @@ def test_unmarked_labels_serve_unless_they_were_chosen_or_learned(model):
     assert "learned from them: 90 rows" in notes
 
 
+def test_labels_that_training_held_out_at_random_stay_with_the_rest(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame({"id": IDS, "text": TEXTS, "label": "", "guess": "", "by": checked(200)})
+    table.drop(columns="guess").to_csv("a.csv", index=False)
+    run("train", "data.path=a.csv", "data.label=by", "tie_themes=true", "out=run")
+    run("prevalence", "ckpt=run/checkpoints/best.ckpt", "data.path=a.csv", "out=b.csv")
+    assert (pd.read_csv("b.csv")["checked"] == 200).all()
+
+    table.to_csv("sheet.csv", index=False)  # like ours, but with training's column of labels
+    run(
+        "prevalence",
+        "ckpt=run/checkpoints/best.ckpt",
+        "data.path=sheet.csv",
+        "random=true",
+        "out=c.csv",
+    )
+    assert pd.read_csv("c.csv").equals(pd.read_csv("b.csv"))
+
+
 def test_a_sample_that_taught_the_model_does_not_flatter_it():
     """The labels are noise, so a model that has them by heart must narrow nothing."""
     noise = np.random.default_rng(0).choice([7, 8], 450, p=[0.7, 0.3]).tolist()

@@ -10,13 +10,14 @@ from convpgds.config.schema import Config
 from convpgds.errors import UserError
 from convpgds.fitted.predictor import Predictor
 from convpgds.io.tables import MissingColumnError
+from convpgds.io.tables.rows import fold_name
 from convpgds.text import DataSettings, read_documents
 from convpgds.text.settings import DESIGN, FILE_FORMAT
 from convpgds.text.sources import column_names
 
 OF_A_ROW = ("label", "id", "split")
 COMPARED = ("time", "group")
-WORKSHEET = ("id", "text", "label", "guess")  # the first columns of `suggest`
+WORKSHEET = ("id", "text", "label", "guess")  # the columns of `suggest`
 
 _NONE: Config = dict.fromkeys((*OF_A_ROW, *COMPARED, *DESIGN)) | {"keep": ()}
 
@@ -52,15 +53,19 @@ def new_data(
 
 
 def _of_a_worksheet(data: DataSettings, predictor: Predictor) -> Config:
-    """The file of `suggest` has our names for its columns, whatever training's were."""
+    """The file of `suggest` has our names for its columns, in place of training's."""
+    stored, names = predictor.plan.data, set()
     ours: Config = {role: role for role in ("text", *OF_A_ROW)}
-    ours["multilabel"] = predictor.codebook.multilabel or predictor.plan.data.multilabel
-    if all(getattr(predictor.plan.data, key) == value for key, value in ours.items()):
+    ours["multilabel"] = predictor.codebook.multilabel or stored.multilabel
+    if data.path and any(getattr(stored, key) != value for key, value in ours.items()):
+        with suppress(UserError):
+            names = set(map(fold_name, column_names(DataSettings(path=data.path))))
+    if not names.issuperset(WORKSHEET):
         return {}
-    with suppress(UserError):
-        if data.path and tuple(column_names(DataSettings(path=data.path))[:4]) == WORKSHEET:
-            return ours
-    return {}
+    columns = {role: [getattr(stored, role)] for role in OF_A_ROW} | {"text": stored.text_columns}
+    there = [role for role, own in columns.items() if names.issuperset(map(fold_name, own))]
+    there += ["split"] * (stored.split is None)
+    return {key: value for key, value in ours.items() if key not in there}
 
 
 def _lacks_a_column(data: DataSettings) -> bool:

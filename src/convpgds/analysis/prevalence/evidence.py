@@ -65,13 +65,18 @@ class Case:
     weights: np.ndarray  # [n]
     threshold: float = THRESHOLD
 
-    def gather(self, marks: np.ndarray, random: bool | None, bins: dict[str, Sequence]) -> Gathered:
-        """`random` says whether labels are a random sample where no row has a mark; None tests."""
+    def gather(
+        self, marks: np.ndarray, random: bool | None, bins: dict[str, Sequence], alike: bool = False
+    ) -> Gathered:
+        """`random` says whether labels are a random sample where no row has a mark; None tests.
+
+        They are `alike` if only chance decided which of them the model learned from.
+        """
         counted = self.weights > 0
         if (marks == DRAWN).any():
             check = checking.marked_sample(marks * counted, self.labelled, self.guesses.declined)
         elif random is None and (self._open & ~self.labelled).any() and self.labelled.any():
-            return self._tested(bins)
+            return self._tested(bins, alike)
         else:
             check = Check(self.labelled & (random is not False), self.labelled, [])
         return self._with(check)
@@ -108,10 +113,10 @@ class Case:
         rows, keys = self._open & (sampled | ~known), self._keys
         return rows.any() and checking.has_taught(sampled[rows], self._learned[rows], keys[rows])
 
-    def _tested(self, bins: dict[str, Sequence]) -> Gathered:
+    def _tested(self, bins: dict[str, Sequence], alike: bool) -> Gathered:
         labelled, learned, notes = self.labelled, self._learned, []
         sampled, taught = labelled, self._has_taught(labelled, labelled)
-        if taught and (labelled & self._open & ~learned).sum() >= checking.ENOUGH:
+        if taught and not alike and (labelled & self._open & ~learned).sum() >= checking.ENOUGH:
             sampled = checking.without_teachers(labelled, learned, self._keys)
             taught, n = False, count_rows((labelled & ~sampled).sum())
             notes = [f"Left out of the sample, as the model learned from them: {n}. {_OVERRULE}"]

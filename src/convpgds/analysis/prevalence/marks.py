@@ -20,6 +20,7 @@ class Marked(NamedTuple):
     documents: list[Document]
     marks: np.ndarray  # [n] DRAWN, EARLIER or ""
     chosen: bool = False  # labels with no mark are known to be no random sample
+    trained_on: bool = False  # with these very labels, of which training held some out at random
 
     @property
     def has_sample(self) -> bool:

@@ -1,6 +1,8 @@
 """The table of corrected shares: overall, by time, by group, and by both."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ import pandas as pd
 from convpgds.analysis.coding import THRESHOLD
 from convpgds.analysis.columns import left_out, read_weights
 from convpgds.analysis.groups import check_groups
+from convpgds.analysis.held_out import is_training_corpus
 from convpgds.analysis.prevalence.correction import Evidence, corrected
 from convpgds.analysis.prevalence.evidence import Case, Judged
 from convpgds.analysis.prevalence.guesses import LEFT_OVER, Guesses, code_frame, guess, respelled
@@ -16,7 +19,7 @@ from convpgds.analysis.prevalence.marks import DRAWN, Marked
 from convpgds.analysis.trends import place_in_bins
 from convpgds.errors import UserError
 from convpgds.fitted.predictor import Predictor
-from convpgds.text import DataSettings, encode
+from convpgds.text import DataSettings, encode, prepare
 from convpgds.text.document import Labels
 
 COLUMNS = ["class", "time", "group", "share", "low", "high", "counted", "checked", "documents"]
@@ -48,6 +51,8 @@ class Prevalence(NamedTuple):
 
 def of_file(predictor: Predictor, file: Marked, data: DataSettings, **options: Any) -> Prevalence:
     """With the time, group and weight of `data`, by which the `file` was read."""
+    if DRAWN not in file.marks:
+        file = file._replace(trained_on=_was_trained_on(predictor, data))
     times, groups, weights = map(file.column, (data.time, data.group, data.weight))
     return prevalence(predictor, file, times=times, groups=groups, weights=weights, **options)
 
@@ -85,7 +90,7 @@ def prevalence(
     if random is None and file.chosen and DRAWN not in file.marks and case.labelled.any():
         random, more = False, [*more, _CHOSEN]
     bins = {name: way[name] for way in ways for name in ("time", "group") if way[name].any()}
-    evidence, guesses, remarks = case.gather(file.marks, random, bins)
+    evidence, guesses, remarks = case.gather(file.marks, random, bins, file.trained_on)
 
     table = pd.concat(_tables(evidence, guesses, ways, census), ignore_index=True)
     present = (guesses.marks | evidence.truth & evidence.known[:, None])[weights > 0].any(0)
@@ -97,6 +102,16 @@ def prevalence(
     for row in np.flatnonzero(evidence.sampled & ~case.labelled & ~guesses.declined).tolist():
         labels[row] = ()
     return Prevalence(table, notes, n_checked, guesses, labels)
+
+
+def _was_trained_on(predictor: Predictor, data: DataSettings) -> bool:
+    stored = predictor.plan.data
+    if data.path and stored.path and predictor.codebook.classes:
+        with suppress(UserError, OSError):
+            if Path(data.path).expanduser().samefile(stored.path):
+                corpus = prepare(stored, predictor.plan.seed, predictor.codebook)
+                return is_training_corpus(predictor, corpus) and not corpus.is_given("test")
+    return False
 
 
 def _ways_to_bin(
