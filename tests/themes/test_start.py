@@ -22,6 +22,13 @@ def test_the_background_is_the_grammar():
     assert found == set(GRAMMAR["cooking"].split())
 
 
+def test_a_dominant_subjects_words_are_no_background():
+    rng, subjects = np.random.default_rng(0), np.repeat(np.arange(3), [700, 150, 150])
+    chances = np.array([[0, 0.9, 0.4, 0.02, 0.02], [0, 0.9, 0.04, 0.9, 0], [0, 0.9, 0.04, 0, 0.9]])
+    counts = sparse.csr_array(1.0 * (rng.random((1000, 5)) < chances[subjects]))
+    assert find_background(counts, np.eye(3)[subjects]).tolist() == [1, 1, 0, 0, 0]
+
+
 def test_a_long_document_is_cut_and_its_style_is_no_subject():
     """Each speech treats all three subjects in turn, in one of two speakers' manners."""
     speeches = []

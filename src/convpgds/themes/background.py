@@ -41,8 +41,13 @@ def find_background(
 
 
 def _doubt_removed(counts: sparse.csr_array, memberships: np.ndarray) -> np.ndarray:
-    """[V] the share of the clusters' entropy that each word removes, beyond what sampling would."""
+    """[V] the share of the clusters' entropy that each word removes, beyond what sampling would.
+
+    A dominant cluster's words cannot remove it all, so theirs is a share of what they could.
+    """
     held = counts.sign().T @ memberships.astype(float)
     known, sizes = held.sum(1).clip(1), held.sum(0) / held.sum()
     chance = (len(sizes) - 1) / (2 * known)
-    return (rel_entr(held / known[:, None], sizes).sum(1) - chance) / max(entropy(sizes), 1e-9)
+    parts = rel_entr(held / known[:, None], sizes)
+    most = np.minimum(entropy(sizes), -np.log(sizes.clip(1e-9))[parts.argmax(1)])
+    return (parts.sum(1) - chance) / most.clip(1e-9)
