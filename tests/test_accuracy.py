@@ -30,6 +30,7 @@ OURS = {
     "trends --sizes 5 --seeds 0": "5",
     "effects --runs 2 --population 960": "400 documents",
     "prevalence {file} --sizes 30 --draws 3 --teaching-draws 1": "Teaches too | 30",
+    "effects --rare --runs 2": "minority",
     "updates {file} --themes 4": "none | 100.0% | 100.0% | 0",
     f"recovery {SHORT} --models conv_pgds --methods gibbs": "`conv_pgds` | `gibbs`",
     "simplex --sizes 1": "`temperature=0` | 1 | 1.000 | 0.00 | 1.000 | 0.00 | 0.116",

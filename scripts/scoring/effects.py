@@ -1,6 +1,7 @@
 """How often the intervals of `effects` hold the truth, and how often chance gives a finding.
 
     accuracy.py effects
+    accuracy.py effects --rare
     accuracy.py effects --file gadarian.parquet --formula 'treatment + pid_rep'
 
 In the simulation a confounder moves both the treatment and the themes, and a cluster's documents
@@ -104,7 +105,7 @@ def draws(
 def coverage(
     table: pd.DataFrame, shares: Shares, truth: np.ndarray, setting: Setting, runs: int, seed: int
 ) -> tuple[float, float, float]:
-    """Of the treatment's `truth` [M]: by `effects`, and by least squares; and false alarms."""
+    """Of the treatment's `truth` [M], by `effects` and by least squares; and false alarms."""
     rng, results = np.random.default_rng([seed, 1]), []
     clusters = np.repeat(range(len(setting.sizes)), setting.sizes)
     starts = np.cumsum(setting.sizes) - setting.sizes
@@ -122,6 +123,23 @@ def coverage(
     return tuple(np.mean(results, 0))
 
 
+def sparse_alarms(formula: str, runs: int, seed: int) -> tuple[float, float]:
+    """By `effects`, and by robust errors alone, where nothing matters and most themes are rare.
+
+    Each of 400 documents has one of 30 themes, whose sizes fall as 1 / rank.
+    """
+    rng, parsed, results = np.random.default_rng(seed), Formula.parse(formula), []
+    for _ in range(runs):
+        means = rng.multinomial(1, (sizes := 1 / np.arange(1, 31)) / sizes.sum(), 400)
+        data = pd.DataFrame({"treatment": np.arange(400) < 200, "minority": np.arange(400) < 40})
+        data = data.astype(int).assign(day=rng.random(400), income=rng.lognormal(size=400))
+        found = effects([known(means)], parsed, data).table
+        matrix = sm.add_constant(data[list(parsed.columns)].to_numpy())
+        plain = [sm.OLS(y, matrix).fit(cov_type="HC2").pvalues[1] for y in means.T if y.any()]
+        results.append([(found["p"] < LEVEL).any(), min(plain) * len(plain) < LEVEL])
+    return tuple(np.mean(results, 0))
+
+
 def simulation(options: Namespace) -> None:
     size = max(max(setting.sizes) for setting in SETTINGS)
     table, mixtures = population(options.population // size, size, options.seed)
@@ -134,13 +152,20 @@ def simulation(options: Namespace) -> None:
     truth = np.linalg.lstsq(matrix, mixtures)[0][1]  # the population's own
 
     def row(setting: Setting) -> list[str]:
-        given = setting, options.runs, options.seed
-        exact = coverage(table, known(mixtures), truth, *given)
-        covered, plain, alarms = coverage(table, read, truth[planted], *given)
-        return [setting.name, *(f"{each:.1%}" for each in (covered, exact[0], plain, alarms))]
+        found = coverage(table, read, truth[planted], setting, options.runs, options.seed)
+        return [setting.name, *(f"{each:.1%}" for each in found)]
 
-    header = ["Sample", "Covered", "With the true shares", "By plain least squares"]
-    print_table([*header, "Shuffled runs with a finding"], map(row, SETTINGS))
+    header = ["Sample", "Covered", "By plain least squares", "Shuffled runs with a finding"]
+    print_table(header, map(row, SETTINGS))
+
+
+def rare_themes(options: Namespace) -> None:
+    def row(formula: str) -> list[str]:
+        ours, robust = sparse_alarms(formula, options.runs, options.seed)
+        return [formula, f"{ours:.1%}", "" if "(" in formula else f"{robust:.1%}"]
+
+    header = ["Formula", "Runs with a finding", "By robust errors alone"]
+    print_table(header, map(row, ["treatment", "minority", "income", "s(day)"]))
 
 
 def real(options: Namespace) -> None:
@@ -172,13 +197,14 @@ def real(options: Namespace) -> None:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--runs", type=int, default=300)
+    parser.add_argument("--runs", type=int, default=500)
     parser.add_argument("--population", type=int, default=24_000, help="simulated documents")
     parser.add_argument("--seed", type=int, default=0, help="of the simulation and the shuffles")
+    parser.add_argument("--rare", action="store_true", help="false alarms among rare themes")
     parser.add_argument("--file", help="a Parquet file with `text`, in place of the simulation")
     parser.add_argument("--formula", default="treatment + pid_rep")
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5), help="of --file's fits")
 
 
 def run(options: Namespace) -> None:
-    (real if options.file else simulation)(options)
+    (real if options.file else rare_themes if options.rare else simulation)(options)

@@ -192,6 +192,9 @@ def test_a_file_as_typed_gives_the_result_of_a_clean_one():
         (["a b", "c", "d"], "C(x, ref='C')", ["x[a b]", "x[d]"]),
         (pd.Categorical([1, 2, 3], [3, 1, 2]), "x", ["x[1]", "x[2]"]),
         (["1", "2", "3+"], "x", ["x[2]", "x[3+]"]),
+        (["EU", "NA", "AS"], "x", ["x[EU]", "x[NA]"]),
+        (["no", "NA", "yes"], "x", ["x[yes]"]),
+        (["18 bis 24", "25 bis 34", "35 bis 99"], "x", ["x[25 bis 34]", "x[35 bis 99]"]),
         ([True, False, True], "x", ["x[True]"]),
     ],
 )

@@ -7,7 +7,6 @@ from textwrap import fill
 import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.ticker import PercentFormatter
 
 from convpgds.analysis.effects import LEVEL, Effects
 from convpgds.report.drawing import PALETTE, clip, drawing, printable
@@ -92,7 +91,7 @@ def _curves(part: SubFigure, curves: pd.DataFrame, themes: list[int], labels: Ma
         if x.dtype.kind == "M":
             axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
             axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         axes.set(title=labels[theme], ylim=(0, None))
     if len(groups) > 1:
         names = [clip(group, 40) for group, _ in groups]

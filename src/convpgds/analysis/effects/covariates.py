@@ -15,8 +15,8 @@ from convpgds.io.tables.rows import fold_name
 YEAR = np.timedelta64(8766, "h")  # the unit of a date
 MOST_CODES = 11  # distinct numbers that, beside words, are still a scale's categories
 
-_DATE = r"\d{4}[-/.年]\d\d?\b|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?\.?[ -][^\W\d]{3,}\.?[ -]\d\d"
-_DATE += r"|[^\W\d]{3,}\.? \d\d?, \d{4}"
+_DATE = r"\d{4}[-/.年]\d\d?\b|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?-[^\W\d]{3}-\d\d"
+_DATE += r"|(\d\d?\.? [^\W\d]{3,}\.?|[^\W\d]{3,}\.? \d\d?,) \d{4}"
 _DIGITS_OF_A_DATE = r"(19|20)\d\d(\.(0[1-9]|1[0-2]?)|(0[1-9]|1[0-2])([0-3]\d(\d{4}|\d{6})?)?)"
 
 
@@ -112,6 +112,8 @@ def _dates(mention: Mention, cells: pd.Series, order: str | None) -> Covariate:
 def _categories(mention: Mention, cells: pd.Series, order: list[str]) -> Covariate:
     """Spellings that differ in case or spacing are one level, named by the commonest."""
     missing = cells.str.lower().isin(MISSING).to_numpy()
+    if "NA" in order or cells[~missing].str.fullmatch("[A-Z]{2}").all():  # as North America is
+        missing = missing & cells.ne("NA").to_numpy(bool)
     spellings = (
         cells[~missing].value_counts().sort_index().sort_values(ascending=False, kind="stable")
     )
