@@ -20,6 +20,7 @@ COMMANDS = {
     "update": f"update {MODEL} {NEWS} out=new",
     "passages": f"passages {MODEL} {NEWS} out=new.csv",
     "trends": f"trends {MODEL} {NEWS} data.time=year out=new.csv",
+    "effects": f"effects {MODEL} {NEWS} formula=year out=new.csv",
     "suggest": f"suggest {MODEL} {NEWS} n=3 out=new.csv",
     "prevalence": f"prevalence {MODEL} {NEWS} out=new.xlsx",
     "embed": f"embed {MODEL} {NEWS} level=themes out=new.csv",
