@@ -189,7 +189,7 @@ def real(options: Namespace) -> None:
         if likeness:
             best = parts.iloc[np.argmax(likeness)]
             size = "{:+.1f} ({:+.1f} to {:+.1f})".format(*100 * best[["estimate", "low", "high"]])
-            cells = [names[best["theme"]], f"{max(likeness):.2f}", size, f"{best['p']:.3f}"]
+            cells = [names[best["theme"]], f"{max(likeness):.2f}", size, f"{best['p']:.1g}"]
         rows.append([seed, len(names), *cells, (own["p"] < LEVEL).sum(), f"{np.mean(alarms):.1%}"])
         print(f"Seed {seed}:", *found.findings(names)["sentence"], sep="\n  ")
     header = ["Seed", "Themes", "The theme", "Correlation with the first", "Effect, in points", "p"]

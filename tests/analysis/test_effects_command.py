@@ -115,16 +115,24 @@ def test_chains_travel_with_the_checkpoint_and_its_edits(capsys):
 
 @pytest.mark.slow
 def test_the_guides_experiment_finds_what_was_planted(capsys):
-    Path("examples").symlink_to(ROOT / "examples")
+    """Answers this short need an encoder. Noisy vectors of their subjects stand in for one."""
+    answers = pd.read_csv(ROOT / "examples/rail_survey.csv").dropna(subset="text")
+    subjects = pd.get_dummies(answers["label"], dummy_na=True).to_numpy()
+    noise = np.random.default_rng(0).normal(0, 0.1, (len(answers), 32))
+    vectors = (subjects @ np.eye(subjects.shape[1], 32) + noise).tolist()
+    people = pd.read_csv(ROOT / "examples/rail_experiment.csv")
+    people["vector"] = people["text"].map(dict(zip(answers["text"], vectors, strict=True)))
+    Path("examples").mkdir()
+    people.to_csv("examples/rail_experiment.csv", index=False)
     guide = (ROOT / "docs" / "guide.md").read_text("utf-8")
     walk = guide.partition("## From an experiment to its effect")[2].partition("\n## ")[0]
     for code in re.findall(r"^```sh\n(.*?)^```", walk, re.M | re.S):
         for line in code.replace("\\\n", " ").splitlines():
-            run(*shlex.split(line.removeprefix("convpgds ")))
+            run(*shlex.split(line.removeprefix("convpgds ")), "data.vectors=vector")
     table = pd.read_csv("effects.csv").dropna(subset="finding")
     top = table[table["term"] == "notice[fare rise]"].nlargest(1, "estimate").iloc[0]
     assert re.search("fare|price|ticket|expensive|cheap", top["theme_name"])
-    assert 0.05 < top["estimate"] < 0.3
+    assert top["low"] < 0.2 < top["high"]
     assert top["finding"] in capsys.readouterr().out
     assert "age" not in set(table["term"])
     assert Path("effects.png").read_bytes().startswith(b"\x89PNG")

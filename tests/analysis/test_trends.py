@@ -130,7 +130,7 @@ def test_the_table_holds_plain_means_and_counts_what_it_leaves_out():
     ]
     assert own["share"].tolist() == pytest.approx([means[1:3, 1].mean(), means[0, 1]])
     assert own["end"].tolist() == [pd.Timestamp("2024-02-01"), pd.Timestamp("2024-03-01")]
-    for note, cause in zip(result.notes, ["word", "no date", "rough", "no group"], strict=True):
+    for note, cause in zip(result.notes, ["no theme", "no date", "rough", "no group"], strict=True):
         assert cause in note
         assert note.endswith(": 1 row.")
     assert result.differences.empty

@@ -138,7 +138,7 @@ def _table(
     for number, other in enumerate(others, 2):
         members = counterparts(own[0], other[0])
         theirs = regression.estimate(contrasts, *(part @ members for part in other))
-        again, exists = theirs.at(chosen, theme), members.any(0)[theme]
+        again, exists = theirs.at(chosen, theme), members.sum(0)[theme] > 0
         table["holds_in"] += exists & (again.value * estimate > 0) & (again.p() < 2 * tail)
         table[f"estimate_{number}"] = np.where(exists, again.value, np.nan)
     return table
