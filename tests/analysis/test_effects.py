@@ -209,8 +209,8 @@ def test_what_the_data_cannot_tell_gets_no_number():
     assert set(found.table["term"]) == {"treatment", "odd[b]"}
     assert found.table.query("term == 'odd[b]'")[["low", "high", "p"]].isna().all(axis=None)
     assert [note.split(" for ")[1][:6] for note in found.notes] == ["odd[b]", "age, m"]
-    one_treated = fit("treatment", clusters=np.where(TABLE["treatment"], -1, TABLE["who"]))
-    assert one_treated.table["p"].isna().all()
+    with pytest.raises(UserError, match="one cluster alone decides"):
+        fit("treatment", clusters=np.where(TABLE["treatment"], -1, TABLE["who"]))
 
 
 def test_a_category_of_a_hundred_levels_is_held_fixed():

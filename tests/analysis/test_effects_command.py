@@ -49,6 +49,12 @@ def test_the_command_gives_the_methods_tables_and_says_what_it_found(capsys):
     assert "along s(date)" in Path("e.svg").read_text("utf-8")
 
 
+def test_curves_along_dates_and_numbers_share_a_file():
+    run(*GIVEN, "formula=s(date) + s(weight)", "out=e.csv", "curves=c.parquet")
+    firsts = pd.read_parquet("c.parquet").groupby("term")["x"].first()
+    assert (firsts["s(date)"][:10], firsts["s(weight)"]) == ("2024-01-01", "1.0")
+
+
 def test_a_workbook_with_numbers_as_text_and_a_blank_answer(capsys):
     table = TABLE.assign(text=TABLE["text"].mask(TABLE.index < 2))
     table.astype({"weight": str}).to_excel("news.xlsx", index=False)

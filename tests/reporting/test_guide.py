@@ -47,8 +47,6 @@ def test_the_guide_runs(table, tmp_path, monkeypatch):
     reviews.to_csv("reviews.csv", index=False)
     reviews[["review_id", "review"]][:20].to_csv("new.csv", index=False)
 
-    Path("examples").symlink_to(README.with_name("examples"))
-
     names = {}
     for language, code in re.findall(
         r"^```(\w*)\n(.*?)^```", GUIDE.read_text("utf-8"), re.M | re.S

@@ -64,6 +64,9 @@ def effects(
     unit = "document" if clusters is None else "cluster"
     if lone := list(table.loc[table["p"].isna(), "term"].unique()):
         notes += [f"No interval for {_listed(lone)}, where one {unit} alone decides the estimate."]
+        if table["p"].isna().all():
+            hint = f"Each side of a comparison needs several {unit}s."
+            raise UserError(f"{notes[-1]} {hint}" + " Check data.cluster." * (unit == "cluster"))
     n_clusters = None if clusters is None else cluster.max() + 1
     if n_clusters is not None and n_clusters < FEW_CLUSTERS:
         notes += [f"data.cluster has only {n_clusters}, so only a large effect can be clear."]
@@ -114,7 +117,8 @@ def _table(
     contrasts = np.array([each.weights for each in comparisons])
     sizes = np.array([len(row.comparisons) for row in rows])
     found = regression.estimate(contrasts, *own)
-    families = np.split(np.nan_to_num(found.p(), nan=2), sizes.cumsum()[:-1])
+    doubts = np.nan_to_num(found.p(), nan=2)  # one too small for a float goes by its effect's size
+    families = np.split(np.where(doubts, doubts, -abs(found.value)), sizes.cumsum()[:-1])
     clearest = np.stack([family.argmin(0) for family in families], 1) + sizes.cumsum() - sizes
     row, theme = np.tile(range(len(rows)), len(themes)), np.repeat(range(len(themes)), len(rows))
     chosen, tail = (

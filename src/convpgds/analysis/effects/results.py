@@ -39,7 +39,8 @@ class Effects(NamedTuple):
             frame = labelled_at(level, frame, predictor)
             return frame[[*first, *frame.columns.drop(first)]]
 
-        return named(table), named(self.curves)
+        x = self.curves["x"]  # dates beside numbers become text, since a file's column has one type
+        return named(table), named(self.curves.assign(x=x.astype(str) if x.dtype == object else x))
 
 
 def _sentence(row: pd.Series, name: str) -> str:
