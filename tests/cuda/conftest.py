@@ -66,8 +66,9 @@ def separate_memory(emulated_cuda, monkeypatch):
     """On the emulator, put models where a GPU would have them: out of the host's reach."""
     real_opener = checkpoint.to_predictor
 
-    def to_predictor(content, settings=None, backend="cpu", device="cpu"):
-        return real_opener(content, settings, backend, device if backend == "cpu" else DEVICE)
+    def to_predictor(content, settings=None, backend="cpu", device="cpu", source=None):
+        device = device if backend == "cpu" else DEVICE
+        return real_opener(content, settings, backend, device, source)
 
     monkeypatch.setattr(SingleDeviceStrategy, "root_device", property(lambda _: DEVICE))
     never = property(lambda _: False, lambda *_: None)  # so that Adam takes its masked step

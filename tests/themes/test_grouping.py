@@ -8,12 +8,13 @@ from scipy import sparse
 from sklearn.metrics import normalized_mutual_info_score as nmi
 from sklearn.preprocessing import normalize
 
+from convpgds.features.centres import cosines_to_centres
 from convpgds.features.tfidf import subject_terms
 from convpgds.features.views import build_views
 from convpgds.themes.grouping import count_themes, find_subthemes, find_themes
 from convpgds.themes.layer import fit_layer
 from convpgds.themes.merging import grow_tree, has_medley
-from convpgds.themes.mixture import cosines_to_centres, word_evidence
+from convpgds.themes.mixture import word_evidence
 from convpgds.themes.noise import is_noise
 
 both_ways = pytest.mark.parametrize("meaning", [False, True], ids=["words", "vectors"])

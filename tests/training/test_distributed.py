@@ -111,7 +111,7 @@ def test_explore_finds_the_subjects_and_writes_each_row_once(folder):
 
 
 def test_one_process_prepares_the_corpus(folder):
-    assert len(list(folder.glob("prepared-by-*"))) == 2  # the two files, once each
+    assert len(list(folder.glob("prepared-by-*"))) == 3  # the three files, once each
 
 
 def test_the_processes_divide_the_encoding(folder):

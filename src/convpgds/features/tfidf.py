@@ -5,7 +5,6 @@ from typing import NamedTuple, Self, TypeAlias
 import numpy as np
 import torch
 from scipy import sparse
-from sklearn.preprocessing import normalize
 from torch import Tensor
 
 from convpgds.kernels.batch import Batch
@@ -54,7 +53,9 @@ def tf_idf(counts: Matrix, weights: np.ndarray) -> Matrix:
     terms = counts.copy()
     terms.data = ((1 + np.log(terms.data)) * weights[terms.indices]).astype(np.float32)
     terms.eliminate_zeros()
-    return normalize(terms) if terms.shape[0] else terms
+    lengths = np.sqrt(terms.power(2, np.float64).sum(1))  # scikit-learn is slow to import
+    terms.data /= np.repeat(lengths, np.diff(terms.indptr))
+    return terms
 
 
 def spread_of(counts: Matrix) -> np.ndarray:

@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from sklearn.preprocessing import normalize
 from torch import Tensor
 
 from convpgds.errors import UserError
+from convpgds.features.centres import cosines_to_centres
+from convpgds.features.encoders import unit
 from convpgds.features.reading import Reading
 from convpgds.labels.text_classifier import TextClassifier
-from convpgds.themes.mixture import cosines_to_centres
 
 REMOTEST = 0.01  # of the training text: a text further from every class than these is off-topic
 
@@ -32,7 +32,7 @@ class Scope:
         centres, least = (marks.T @ vectors).astype(np.float32), 0.0
         if (told := vectors.any(1)).any():
             nearest = cosines_to_centres(vectors[told], marks[told], np.ones(told.sum())).max(1)
-            centres, least = normalize(centres), float(np.quantile(nearest, REMOTEST))
+            centres, least = unit(centres), float(np.quantile(nearest, REMOTEST))
         return cls(torch.from_numpy(centres), least, rivals)
 
     def excludes(self, reading: Reading) -> Tensor:

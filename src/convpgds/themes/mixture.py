@@ -6,6 +6,7 @@ A text's own part in a group is always left out, or it would stay wherever it be
 import numpy as np
 from scipy.special import softmax
 
+from convpgds.features.centres import cosines_to_centres
 from convpgds.features.tfidf import Matrix
 from convpgds.features.views import Views
 
@@ -49,16 +50,6 @@ def log_evidence(views: Views, memberships: np.ndarray) -> np.ndarray:
         cosines = cosines_to_centres(views.vectors, memberships, views.voices)
         evidence += MEANING / views.variance * cosines
     return evidence
-
-
-def cosines_to_centres(
-    vectors: np.ndarray, memberships: np.ndarray, voices: np.ndarray
-) -> np.ndarray:
-    """[n, M] between each unit vector and the sum of each group's other voices."""
-    sums = (memberships * voices[:, None]).T @ vectors
-    dots = vectors @ sums.T
-    squares = (sums**2).sum(1) - 2 * memberships * dots + memberships**2
-    return (dots - memberships) / np.sqrt(squares.clip(1e-3))
 
 
 def word_evidence(terms: Matrix, memberships: np.ndarray, voices: np.ndarray) -> np.ndarray:

@@ -113,7 +113,7 @@ def fit(
 
     if learner.is_ending:  # its last check has saved the finished model
         predictor = learner.finished()
-        predictor.model.to(device)  # from where Lightning leaves it
+        predictor.model.to(trainer.strategy.root_device)  # from where Lightning leaves it
     else:
         del learner, trainer, data
         predictor = _finish_saved(checkpoints, history.best_step == step, plan, supervision, device)
