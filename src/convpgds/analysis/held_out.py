@@ -9,9 +9,8 @@ import numpy as np
 from convpgds.errors import UserError
 from convpgds.fitted.predictor import Predictor
 from convpgds.fitted.seen import Overlap, Seen, find_overlap
-from convpgds.labels.supervision import taught_rows
 from convpgds.text import Corpus, prepare
-from convpgds.text.batches import labelled_part, readable_part
+from convpgds.text.batches import labelled_part, readable_part, taught_rows
 
 
 class Scorable(NamedTuple):

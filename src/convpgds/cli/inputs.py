@@ -19,7 +19,6 @@ from convpgds.kernels.devices import choose_device
 from convpgds.networks.assembly import import_modules
 from convpgds.text import Corpus, Tokenizer, prepare
 from convpgds.text.settings import FILE_FORMAT, FILE_LAYOUT
-from convpgds.training.finishing import with_labelled_probe
 
 _OF_TRAINING = (*(f.name for f in fields(Tokenizer)), "vocabulary_size", "min_count", "batch_size")
 _OF_SCORING = ("part", "perplexity_tokens", "baseline")
@@ -118,6 +117,8 @@ def with_own_probe(settings: WithData, predictor: Predictor, corpus: Corpus) -> 
         if corpus.fingerprint != predictor.fingerprint:
             corpus = prepare(stored.data, stored.seed, predictor.codebook)
         if is_training_corpus(predictor, corpus):
+            from convpgds.training.finishing import with_labelled_probe  # slow to import
+
             return with_labelled_probe(predictor, corpus)
     warn(
         "The probe was fitted to training's features, and the training data is not at hand "

@@ -15,14 +15,7 @@ from convpgds.labels.few import Lesson
 from convpgds.labels.hints import Hints, check_described, find_hints
 from convpgds.labels.scaling import Scaling
 from convpgds.labels.seeds import Found, Seeds, descriptions_of
-from convpgds.text import Corpus
-from convpgds.text.batches import labelled_part
-
-
-def taught_rows(corpus: Corpus, parts: Sequence[str]) -> np.ndarray:
-    """The labelled documents of these parts, ascending."""
-    rows = np.concatenate([corpus.train[:0], *(getattr(corpus, part) for part in parts)])
-    return labelled_part(corpus, np.sort(rows))
+from convpgds.text.batches import taught_rows
 
 
 @dataclass(frozen=True)

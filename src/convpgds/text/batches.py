@@ -1,6 +1,6 @@
 """Choosing documents from a corpus, and walking them in batches of bounded size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -42,3 +42,9 @@ def readable_part(corpus: Corpus, indices: np.ndarray) -> np.ndarray:
 
 def targets_of(corpus: Corpus, indices: np.ndarray) -> Tensor:
     return torch.from_numpy(corpus.targets(indices))
+
+
+def taught_rows(corpus: Corpus, parts: Sequence[str]) -> np.ndarray:
+    """The labelled documents of these parts, ascending."""
+    rows = np.concatenate([corpus.train[:0], *(getattr(corpus, part) for part in parts)])
+    return labelled_part(corpus, np.sort(rows))

@@ -16,10 +16,16 @@ from convpgds.labels.calibration import fit_temperature
 from convpgds.labels.classifiers import HeadClassifier
 from convpgds.labels.probe import labelled_probe
 from convpgds.labels.scope import Scope
-from convpgds.labels.supervision import Supervision, taught_rows
+from convpgds.labels.supervision import Supervision
 from convpgds.labels.tied import teach_classes
 from convpgds.text import Corpus
-from convpgds.text.batches import labelled_part, sample_by_tokens, sample_documents, targets_of
+from convpgds.text.batches import (
+    labelled_part,
+    sample_by_tokens,
+    sample_documents,
+    targets_of,
+    taught_rows,
+)
 from convpgds.themes.description import blank_themes, describe_themes
 from convpgds.themes.sizes import with_sizes
 

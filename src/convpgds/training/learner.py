@@ -26,9 +26,10 @@ from convpgds.kernels import load_kernels
 from convpgds.kernels.batch import Batch
 from convpgds.kernels.devices import backend_on
 from convpgds.kernels.keys import derive
-from convpgds.labels.supervision import Supervision, taught_rows
+from convpgds.labels.supervision import Supervision
 from convpgds.networks.assembly import Model
 from convpgds.text import Corpus
+from convpgds.text.batches import taught_rows
 from convpgds.themes.shares import document_themes, to_shares, tokens_by
 from convpgds.training.checking import QUICK_TOKENS, validate
 from convpgds.training.distributed import CountExchangingDDP

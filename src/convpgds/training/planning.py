@@ -21,10 +21,10 @@ from convpgds.errors import UserError
 from convpgds.features.sample import Sample
 from convpgds.inference.settings import InferenceSettings
 from convpgds.labels.seeds import Seeds
-from convpgds.labels.supervision import Supervision, taught_rows
+from convpgds.labels.supervision import Supervision
 from convpgds.model.settings import MAX_FILTERS
 from convpgds.text import Corpus
-from convpgds.text.batches import labelled_part
+from convpgds.text.batches import labelled_part, taught_rows
 from convpgds.text.non_answers import is_non_answer
 from convpgds.themes.grouping import MOST_THEMES, count_subthemes, count_themes
 from convpgds.themes.noise import is_noise

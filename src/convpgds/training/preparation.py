@@ -13,9 +13,10 @@ from convpgds.io import progress
 from convpgds.kernels.keys import derive
 from convpgds.labels.named_themes import add_seed_prior
 from convpgds.labels.seeds import Seeds, find_seeds
-from convpgds.labels.supervision import Supervision, taught_rows
+from convpgds.labels.supervision import Supervision
 from convpgds.networks.assembly import Model, import_modules
 from convpgds.text import Corpus, prepare
+from convpgds.text.batches import taught_rows
 from convpgds.training.data import TextDataModule
 from convpgds.training.distributed import in_turn
 from convpgds.training.encoder_choice import choose_source
