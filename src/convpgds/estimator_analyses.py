@@ -286,14 +286,14 @@ class Analyses:
             contents = gather(
                 self.predictor_, corpus, None, documents, include_text=include_text, **options
             )
-            if formula is not None and corpus is not None:
+            if formula is not None and corpus is not None and texts is not None:
                 self.predictor_.require_themes()
                 table, design = _covariates(texts, Formula.parse(formula), data, weight, cluster)
                 contents.effects = describe_effects(
                     self.predictor_, corpus, formula, table, **design, date_order=date_order
                 )
                 weight = design["weights"]
-            if sample is not None and corpus is not None:
+            if sample is not None and corpus is not None and texts is not None:
                 file = marked_by(_in_step(sample, texts), documents_of(corpus))
                 if not file.has_sample:
                     raise UserError("No text of the sample has a label.")

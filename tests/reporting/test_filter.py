@@ -170,6 +170,17 @@ def test_phrases_are_counted_as_by_a_plain_search(predictor, documents):
     assert counts.tolist() == [*expected, 0, 0]
 
 
+def test_a_phrase_counts_in_boilerplate_too(predictor):
+    texts = [
+        f"{'Oil ' * n}heat.\nHeat olive oil and heat olive oil again today." for n in range(60)
+    ]
+    corpus = corpus_of(predictor("head"), texts, None, {})
+    corpus.train = np.arange(len(texts))
+    corpus = corpus.without_filler()
+    assert "olive" not in corpus.own_text(0)
+    assert count_phrases(corpus, ["olive oil"]).tolist() == [60]
+
+
 def test_a_phrase_is_counted_in_the_whole_collection(data, complaints):
     texts = coded(complaints)["text"].str.lower().str.replace(" &amp;", "")
     phrases = [phrase for theme in data["themes"] for phrase in theme["phrases"]]

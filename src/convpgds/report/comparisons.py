@@ -92,5 +92,5 @@ def _gaps(found: Trends, groups: list[str]) -> dict[int, _Gaps]:
 
 def _clearest(gaps: _Gaps) -> list[list[Any]]:
     """higher, lower, difference, low, high; where the interval leaves out 0. The surest first."""
-    clear = [[*pair, *sizes] for pair, sizes in gaps.items() if sizes[1] > 0]
+    clear: list[list[Any]] = [[*pair, *sizes] for pair, sizes in gaps.items() if sizes[1] > 0]
     return sorted(clear, key=lambda row: -row[3])[:MOST_DIFFERENCES]

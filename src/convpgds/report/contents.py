@@ -169,8 +169,8 @@ def _read(
         contents.comparisons = measures.comparisons
         contents.n_measured, contents.n_read = len(measures.shares.means), len(read)
         contents.n_counted = contents.n_measured if measures.sizes else None
-    if not contents.include_text:  # a cell of one document would tell of that document
-        return
+    if not contents.include_text or not len(held):
+        return  # with no census either, since a cell of one document tells of that document
 
     own = pd.concat([census.table, facets.of(np.setdiff1d(held, census.table.index))]).loc[held]
     records = describe_documents(predictor, corpus, own, contents.columns, stretches)

@@ -4,7 +4,7 @@ from itertools import chain
 
 import numpy as np
 
-from convpgds.text import Corpus
+from convpgds.text import Codebook, Corpus
 from convpgds.text.batches import in_blocks
 
 _BASE = np.uint64(0x9E3779B97F4A7C15)  # a run's key is a polynomial in this, modulo 2**64
@@ -13,6 +13,7 @@ _BASE = np.uint64(0x9E3779B97F4A7C15)  # a run's key is a polynomial in this, mo
 def count_phrases(corpus: Corpus, phrases: list[str]) -> np.ndarray:
     """[n] a phrase's words must stand together in one sentence. One with an unknown word gets 0."""
     codebook = corpus.codebook
+    corpus = corpus.skipping_as(Codebook(codebook.tokenizer, []))  # boilerplate counts too
     runs = [codebook.word_numbers(chain(*codebook.tokenizer.split(text))) for text in phrases]
     known = np.array([len(run) > 0 and run.all() for run in runs], bool)
     if not known.any():

@@ -180,7 +180,10 @@ def test_words_narrow_the_filter_and_are_judged_for_the_collection(read, table):
     rows = table[(table["airline"] == "Delta") & table["text"].str.contains(r"(?i)\bthe")]
     assert set(listed(page)["id"]) == set(rows["id"][rows["held"]])
     words = page.get_by_role("status").inner_text()
-    guess, drawn = map(int, re.match(r"About (\d+) .* by the (\d+) ", words).groups())
+    guess, drawn, low, high = map(
+        int, re.match(r"About (\d+) .* by the (\d+) .*95%: (\d+) to (\d+)", words).groups()
+    )
+    assert rows["held"].sum() <= low < guess < high
     assert abs(guess - len(rows)) < 3 * (len(rows) * len(table) / drawn) ** 0.5
 
 

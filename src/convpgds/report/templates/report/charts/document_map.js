@@ -31,13 +31,15 @@ function lens({x, y, zoom}, width) {
 function regionLabels(regions, show, width, height) {
   const taken = [], most = regions[0]?.points.length;
   return regions.map(({item, points, heart, href}) => {
-    const size = Math.round(11 + 4 * Math.sqrt(points.length / most)), [cx, cy] = show(heart);
-    const text = fitted(item.name, Math.min(0.4 * width, 190), size), half = textWidth(text, size) / 2 + 3, x = clamp(cx, half, width - half);
-    const isFree = (y) => y > 8 && y < height - 8 && taken.every((box) => Math.abs(box.x - x) > box.half + half || Math.abs(box.y - y) > 16);
-    const y = cx > 0 && cx < width && (points.length > 20 ? [0, -9, 9, -18, 18] : [-14, 14, -24, 24]).map((shift) => cy + shift).find(isFree);
+    const size = Math.round(10.5 + (width < 400 ? 2 : 4) * Math.sqrt(points.length / most)), [cx, cy] = show(heart);
+    const all = wrapped(item.name, 115, size), lines = all.length > 3 ? [all[0], all[1], fitted(all.slice(2).join(" "), 115, size)] : all;
+    const half = largest(lines.map((line) => textWidth(line, size))) / 2 + 3, tall = size * lines.length / 2 + 1, x = clamp(cx, half, width - half);
+    const isFree = (y) => y > tall && y < height - tall && taken.every((box) => Math.abs(box.x - x) > box.half + half || Math.abs(box.y - y) > box.tall + tall);
+    const shifts = (points.length > 20 ? [0, 8, 16, 24] : [tall + 6, tall + 16]).flatMap((shift) => [-shift, shift]);
+    const y = cx > 0 && cx < width && shifts.map((shift) => cy + shift).find(isFree);
     if (!y) return null;
-    taken.push({x, y, half});
-    const written = (style) => fill(label(x, y, text, "middle", style), {style: `font-size: ${size}px`}, []);
+    taken.push({x, y, half, tall});
+    const written = (style) => lines.map((line, n) => fill(label(x, y + size * (n - (lines.length - 1) / 2), line, "middle", style), {style: `font-size: ${size}px`}, []));
     return s("a.region", {href, "aria-label": item.name}, written("halo"), written("name first"));
   });
 }

@@ -4,7 +4,7 @@ const whole = (number) => Math.round(number).toLocaleString("en");
 const count = (number, noun, plural = `${noun}s`) => `${whole(number)} ${number === 1 ? noun : plural}`;
 const percent = (share, digits = share > 0 && share < 0.0995 ? 1 : 0) => `${(100 * share).toFixed(digits)}%`;
 const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(2)}`;
-const points = (share) => (100 * share).toFixed(1).replace("-", "−");
+const points = (share) => (100 * share).toFixed(1).replace("-0.0", "0.0").replace("-", "−");
 const compact = (number) => number.toLocaleString("en", {notation: number < 10_000 ? "standard" : "compact"});
 const roughly = (number) => Number(Math.round(number).toPrecision(2));
 /** Such as "12% (10% to 15%)", or in `brief` "12% (10–15)". The bounds have the digits of the value. */

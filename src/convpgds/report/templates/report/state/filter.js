@@ -71,16 +71,18 @@ const randomSample = lazy(() => {
   return sample;
 });
 
-/** {n, exact} in the whole collection. For words it is judged from the random sample, or unknown. */
+/** {n, exact} in the whole collection. For words it is judged from the random sample, with a 95% `range`, or unknown. */
 function countMatches(filter, matches) {
   const LEAST_HITS = 5;
   if (holdsAll) return {n: matches.length, exact: true};
   if (filter.q) {
     const hits = matches.filter((record) => randomSample().has(record)).length;
-    return hits < LEAST_HITS ? undefined : {n: Math.max(hits * data.corpus.worded / randomSample().size, matches.length), exact: false};
+    const [low, n, high] = [-1, 0, 1].map((side) => ( // the root of a count varies by about a half
+      clamp((Math.sqrt(hits) + side) ** 2 * data.corpus.worded / randomSample().size, matches.length, data.corpus.worded)));
+    return hits < LEAST_HITS ? undefined : {n, range: [low, high], exact: false};
   }
   const passes = cellTest(filter), found = collection().filter(({cell}) => passes(cell));
-  return {n: Math.max(sum(found.map(({n}) => n)), matches.length), exact: data.census.weight === 1 || "scored" in filter};
+  return {n: Math.max(sum(found.map(({n}) => n)), matches.length), exact: data.census.weight === 1 || filter.scored === "1"};
 }
 
 /** For each key of `facet`, the documents that the filter would give with it. With words, only those in the page. */

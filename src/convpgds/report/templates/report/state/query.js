@@ -35,7 +35,7 @@ function termsOf(query) {
     if (phrase !== undefined) return phrase.trim() && termSource(phrase.trim(), true);
     return termSource(word) + (/^\p{L}{2,}[^siu]s$/iu.test(word) ? `|${termSource(word.slice(0, -1), true)}` : "");
   };
-  return parts.map(source).filter(Boolean).slice(0, MOST_TERMS).map((each) => new RegExp(each, "gi"));
+  return parts.filter(source).slice(0, MOST_TERMS).map((part) => Object.assign(new RegExp(source(part), "gi"), {quoted: part[1] !== undefined}));
 }
 
 const anyOf = (terms, joint = "|") => new RegExp(terms.map(({source}) => `(?:${source})`).join(joint), "gi");
@@ -43,12 +43,12 @@ const holds = (text, pattern) => text.search(pattern) >= 0;
 /** For marking what was found. */
 const searchPattern = (query = "") => (termsOf(query).length ? anyOf(termsOf(query)) : undefined);
 
-/** Each term may be in the text, the id or a column. Those with the words together come first. */
+/** A phrase must be in the text; a word may also be in the id or a column. Those with the words together come first. */
 const findDocuments = rememberingLast((query) => {
   const terms = termsOf(query), together = anyOf(terms, "\\S*\\s+"), any = anyOf(terms), found = [];
   for (const record of terms.length ? data.documents : []) {
     const {id, columns, text} = record, about = [id, ...columns].join("\n");
-    if (id !== query && !terms.every((term) => holds(text, term) || holds(about, term))) continue;
+    if (id !== query && !terms.every((term) => holds(text, term) || (!term.quoted && holds(about, term)))) continue;
     const hits = text.match(any)?.length ?? 0;
     found.push([record, 1e6 * (id === query) + 1e3 * (terms.length > 1 && holds(text, together)) + hits / Math.log(50 + text.length)]);
   }

@@ -55,8 +55,9 @@ function countsLine(filter, matches) {
   const all = countMatches(filter, matches), held = matches.length, total = data.corpus.documents;
   if (!Object.keys(filter).length) return holdingNote();
   if (!all) return [h("b", null, count(held, "document")), ` in this page ${held === 1 ? "matches" : "match"}. Words are looked for only in the ${whole(data.documents.length)} of ${whole(total)} that it holds.`];
-  const size = all.exact ? count(all.n, "document") : `About ${count(roughly(all.n), "document")}`;
-  const basis = !all.exact && (filter.q ? `, judging by the ${whole(randomSample().size)} that this page holds at random` : `, judging by ${whole(data.census.counted)}`);
+  const about = (n) => whole(clamp(roughly(n), held, total));
+  const size = all.exact ? count(all.n, "document") : `About ${about(all.n)} documents`;
+  const basis = !all.exact && (filter.q ? `, judging by the ${whole(randomSample().size)} that this page holds at random (95%: ${all.range.map(about).join(" to ")})` : `, judging by ${whole(data.census.counted)}`);
   return [h("b", null, size), ` of ${whole(total)} ${all.n === 1 ? "matches" : "match"}`, basis, ". ",
     all.n > 0 && ["This page holds ", h("b", null, all.exact && held === all.n ? (held > 1 ? "all of them" : "it") : whole(held)), "."]];
 }

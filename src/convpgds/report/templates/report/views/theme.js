@@ -32,13 +32,13 @@ function subthemesCard({id, name, subthemes}) {
   if (subthemes.length < 2) return null;
   const most = largest(subthemes.map(({share}) => share)) || 1;
   const row = (each) => [
-    h("span", null, h("b", null, subthemeLink(each)), doubtMark(each)), shareCell(each.share, each.share / most),
-    wholeCell(each.count), h("span.small", null, own(each.words.slice(0, 6).join(", "))), wholeCell(each.id)];
+    h("span", null, h("b", null, subthemeLink(each)), doubtMark(each), " ", h("span.small.muted", null, own(each.words.slice(0, 6).join(", ")))),
+    shareCell(each.share, each.share / most), wholeCell(each.count), wholeCell(each.id)];
   const rows = () => [["theme", "theme_name", "subtheme", "subtheme_name", "share", "documents", "words", "phrases"],
     ...subthemes.map((each) => [id, name, each.id, each.name, each.share.toFixed(5), each.count, each.words.join(", "), each.phrases.join(", ")])];
   return card(count(subthemes.length, "subtheme"),
     remark(`Shares are of the whole collection. A document counts for the main subtheme inside its main theme${amongCounted()}.`),
-    table(`Subthemes of ${name}`, ["Subtheme", "Share", "Documents", "Words", "Id"], subthemes.map(row), rows));
+    table(`Subthemes of ${name}`, ["Subtheme", "Share", "Documents", "Id"], subthemes.map(row), rows));
 }
 
 function wordsCard(theme) {
