@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from convpgds.analysis.coding import OTHER
 from convpgds.fitted.predictor import Predictor
 from convpgds.kernels.records import FILTER
 from convpgds.report.layout import LEAST_MAPPED, place_documents
@@ -43,18 +44,23 @@ def describe_documents(
     for record, shown, text in zip(records, texts, written, strict=True):
         record |= {"text": shown.text, "cut": max(len(text) - longest, 0)}
 
-    readable = corpus.readable(rows)
-    known = list(compress(records, readable)), list(compress(texts, readable))
-    if predictor.can_classify and readable.any():
-        add_reasons(predictor, corpus, *known, longest)
+    classed = ["predicted" in record or record["status"] == OTHER for record in records]
+    if any(classed):  # by its vector, a document may have a class and no known word
+        add_reasons(predictor, corpus, *_only(classed, records, texts), longest)
     if passages is not None:
         _add_passages(records, passages, texts, longest)
         _add_themes(predictor, corpus, sorted(records, key=lambda record: record["row"]))
     else:
-        _add_topics(predictor, corpus, *known, longest)
-        for record in compress(records, ~readable):
-            record |= {"words": [], "topics": [], "filters": []}
+        _add_topics(predictor, corpus, *_only(corpus.readable(rows), records, texts), longest)
+        for record in records:
+            record |= {key: record.get(key, []) for key in ("words", "topics", "filters")}
     return records
+
+
+def _only(
+    chosen: Any, records: list[Record], texts: list[ShownText]
+) -> tuple[list[Record], list[ShownText]]:
+    return list(compress(records, chosen)), list(compress(texts, chosen))
 
 
 def _add_passages(

@@ -13,7 +13,7 @@ _BASE = np.uint64(0x9E3779B97F4A7C15)  # a run's key is a polynomial in this, mo
 def count_phrases(corpus: Corpus, phrases: list[str]) -> np.ndarray:
     """[n] a phrase's words must stand together in one sentence. One with an unknown word gets 0."""
     codebook = corpus.codebook
-    corpus = corpus.skipping_as(Codebook(codebook.tokenizer, []))  # boilerplate counts too
+    corpus = corpus.skipping_as(Codebook(codebook.tokenizer, [], []))  # which skips no boilerplate
     runs = [codebook.word_numbers(chain(*codebook.tokenizer.split(text))) for text in phrases]
     known = np.array([len(run) > 0 and run.all() for run in runs], bool)
     if not known.any():

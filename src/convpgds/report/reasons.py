@@ -31,7 +31,7 @@ def add_reasons(
     texts: list[ShownText],
     longest: int,
 ) -> None:
-    """For readable documents, whose records have any `given` and `predicted` classes.
+    """For documents that get a class, whose records have any `given` and `predicted` classes.
 
     A wrongly classed one also gets the `rival`: a class that was missed, or else wrongly chosen.
     """

@@ -3,7 +3,7 @@
 const STATUS_NOTES = {
   empty: "This document is empty.",
   non_answer: "This document only says that there is nothing to say, so it has no theme.",
-  no_known_words: "This document has no known words, so the model can say nothing of it.",
+  no_known_words: "This document has no known words.",
   no_theme: "This document has no word of any theme, so it counts towards none.",
   truncated: "This document is long, and the model read only its beginning.",
   unsure: "The model is unsure of this document's class, so a person should look at it.",
@@ -39,7 +39,8 @@ function documentView(id, options) {
   return [
     heading("Document ", own(record.id)),
     wrong && mistakeCard(record),
-    STATUS_NOTES[record.status] && note(STATUS_NOTES[record.status]),
+    STATUS_NOTES[record.status] && note(STATUS_NOTES[record.status],
+      record.status === "no_known_words" && (record.why || contents.length ? " The model goes by its meaning alone." : " The model can say nothing of it.")),
     h("div.reader", null,
       h("article.card", null, h("nav.tabs", {"aria-label": "Colouring"}, [...ways].map(tab)), remark(explanation), h("div.text", null, paint()), cutNote(record)),
       h("div", null, record.why && reasonsCard(record), subjectsCard(record, contents, colours),
@@ -66,7 +67,9 @@ function mistakeCard(record) {
     return h("li", null, h("b", null, own(data.classes[number])), ". ", part("For: ", 1) || "Nothing speaks for it. ", part("Against: ", -1));
   };
   return h("section.card.mistake", null, h("h3", null, "Why it went wrong"),
-    h("p", null, "The model chose ", withChances(predicted), ". It was given ", withChances(given), "."), h("ul.hits", null, [why, rival].filter(Boolean).map(side)));
+    h("p", null, "The model chose ", withChances(predicted), ". It was given ", withChances(given), "."),
+    why.bias > Math.abs(why.logit - why.bias) && h("p", null, "Most of the score of ", own(data.classes[why.class]), " is a constant, which it has whatever the words."),
+    h("ul.hits", null, [why, rival].filter(Boolean).map(side)));
 }
 
 function reasonsCard(record) {

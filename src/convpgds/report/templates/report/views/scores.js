@@ -29,7 +29,7 @@ function scoredOn({part, learned}) {
 
 function leftOutNote({learned, unreadable}) {
   const reasons = [learned > 0 && `${count(learned, "document")} that the model saw with a label in training`,
-    unreadable > 0 && `${count(unreadable, "labelled document")} with no known word, and so no class`].filter(Boolean);
+    unreadable > 0 && `${count(unreadable, "labelled document")} with no known word`].filter(Boolean);
   return reasons.length > 0 && note(`The scores leave out ${reasons.join(", and ")}.`, !data.scores.byClass && !scorePrefixes(data.scores).crossed && " That leaves none here to score classes on.");
 }
 
