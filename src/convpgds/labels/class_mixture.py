@@ -8,13 +8,10 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 
 from convpgds.features.views import Views
-from convpgds.themes.mixture import log_evidence, moved
+from convpgds.themes.mixture import SIZES, log_evidence, moved
 
 ROUNDS = 12
 LABEL_VOICES = 8.0  # a labelled text shapes its class as this many others do
-# Nats for a nat of a class's learned size, in the first round and the last. They are over 1, or a
-# large class stays split; and more at first, or a small class takes a part of it and never lets go.
-SIZES, SIZES_OF_FREE_GROUPS = (2.0, 1.15), (0.6, 0.6)
 _EASING_ROUNDS = 7
 _DIRECTIONS_A_GROUP, _LEAST_DIRECTIONS = 2, 8
 
@@ -27,9 +24,12 @@ class Guidance(NamedTuple):
 
 
 def settle_classes(
-    views: Views, start: np.ndarray, guidance: Guidance, sizes: tuple[float, float] = SIZES
+    views: Views, start: np.ndarray, guidance: Guidance, sizes: tuple[float, float]
 ) -> np.ndarray:
-    """[n, G] memberships. The groups' proportions are learned from all texts, not from labels."""
+    """[n, G] memberships. The groups' proportions are learned from all texts, not from labels.
+
+    `sizes` are the nats for a nat of those, at first and in the end.
+    """
     is_held = guidance.held.any(1)
     louder = views._replace(voices=np.maximum(views.voices, np.float32(LABEL_VOICES) * is_held))
     memberships = np.where(is_held[:, None], guidance.held, start).astype(np.float32)
@@ -55,6 +55,4 @@ def with_free_groups(
         for _ in range(n_free):
             centres = np.vstack([centres, clusters[(clusters @ centres.T).max(1).argmin()]])
     wider = Guidance(*(np.pad(each, ((0, 0), (0, n_free))) for each in guidance))
-    return settle_classes(
-        views, softmax(10 * points @ centres.T, axis=1), wider, SIZES_OF_FREE_GROUPS
-    )
+    return settle_classes(views, softmax(10 * points @ centres.T, axis=1), wider, (SIZES, SIZES))

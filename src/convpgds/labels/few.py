@@ -23,10 +23,13 @@ from convpgds.labels.logistic import Inputs, fit_weights, losses
 FOLDS = 5
 PROBE_PENALTY, STUDENT_PENALTY = 0.05, 0.1
 PROBE_PULL = 0.3  # of the probe's logits, in the mixture, if it has labels to add to the hints
+# Nats for a nat of a class's learned size, in the mixture's first round and its last. Less would
+# leave a large class split, or let a small class take a part of it at first and never let go.
+SIZES, SIZES_BY_WORDS = (2.0, 1.15), (1.5, 1.0)
 TIMID_BY_WORDS = 1.5  # without vectors the mixture is less sure than it is right
 HINT_WORTH = 8.0  # labels that a class's seeds or name count as, in the probe
 # The student's weight, the probe's and a shift for several labels, before any label is hidden.
-FOR_SUBJECTS, ACROSS_SUBJECTS = np.array([0.55, 0.4, 0.0]), np.array([0.05, 1.5, 0.0])
+FOR_SUBJECTS, ACROSS_SUBJECTS = np.array([0.5, 0.35, 0.0]), np.array([0.05, 1.5, 0.0])
 WITHOUT_LABELS = np.array([0.55, 0.0, 0.0])
 BLEND_SPREAD = np.array([0.08, 0.3, 2.0])
 # The student's mean recall beyond chance, at which it earns no trust and full trust.
@@ -75,7 +78,8 @@ class Lesson:
     @cached_property
     def memberships(self) -> np.ndarray:
         """[n, C]"""
-        return settle_classes(self.views, softmax(2 * self._probed, axis=1), self.guidance)
+        sizes = SIZES_BY_WORDS if self.views.vectors is None else SIZES
+        return settle_classes(self.views, softmax(2 * self._probed, axis=1), self.guidance, sizes)
 
     @cached_property
     def guesses(self) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The subjects of the training text that no class covers.
 
-Free groups rival the classes in a mixture. A rival that is only a part of its nearest class would
+Free groups rival the classes in a mixture. A rival that is only a part of a class would
 hold its share of that class's examples, and one that is another subject holds only strays.
 """
 
@@ -15,17 +15,20 @@ from convpgds.themes.mixture import log_evidence
 LEAST_RIVALS, CLASSES_A_RIVAL = 3, 4
 STRAYS = 0.15  # of the examples that a rival would hold as a part of a class
 MOST_EXAMPLES = 20  # that count for a class, as they are never quite a random sample
-# Prior log odds that a rival is another subject: 0 at this cosine to its class, and their slope.
+# Prior log odds that a rival is another subject: 0 at this cosine to a class, and their slope.
 EVEN_COSINE, ODDS_A_COSINE = 0.39, 8.0
-COSINE_BY_WORDS = 0.5  # is assumed without vectors
+COSINE_BY_WORDS = 0.55  # is assumed without vectors
 MOST_LINKS = 0.1  # of a rival's links to neighbours, which may lead into one group of a class
 SURPRISE = 1.0  # nats against there being any other subject
 # A hint reaches its class unevenly. At these cosines, a rival may have this share of its best rate.
 COSINES, STRAY_HINTS = (0.35, 0.6, 0.7), (0.4, 0.2, 0.0)
 
 
-def outsiders(views: Views, examples: np.ndarray, hinted: bool) -> np.ndarray:
-    """[n] each text's membership of such subjects. `examples` [n, C] may be `hinted` by seeds."""
+def outsiders(views: Views, classes: np.ndarray, examples: np.ndarray, hinted: bool) -> np.ndarray:
+    """[n] each text's membership of such subjects, given its `classes` [n, C] if there are none.
+
+    The `examples` [n, C] are labels, or some are `hinted` by seeds or names.
+    """
     n_classes = examples.shape[1]
     n_rivals = max(LEAST_RIVALS, n_classes // CLASSES_A_RIVAL)
     unguided = Guidance(np.zeros_like(examples), np.zeros_like(examples))  # or the test is rigged
@@ -33,8 +36,9 @@ def outsiders(views: Views, examples: np.ndarray, hinted: bool) -> np.ndarray:
     drawn = examples.T @ softmax(log_evidence(views, groups), axis=1)  # [C, groups]
     drawn /= (drawn.sum(1, keepdims=True) / MOST_EXAMPLES).clip(1)
     sizes = views.voices @ groups + 1
-    parents, cosines = _nearest_classes(views, groups, n_classes)
+    cosines = _cosines_to_classes(views, groups, n_classes)
 
+    parents = (groups[:, n_classes:].T @ classes).argmax(1)
     parts = np.eye(n_classes)[parents].T * sizes[n_classes:]  # [C, rivals]
     parts /= (sizes[:n_classes] + parts.sum(1))[:, None]
     odds = ODDS_A_COSINE * (EVEN_COSINE - cosines) + np.log(STRAYS) * drawn[:, n_classes:].sum(0)
@@ -56,16 +60,12 @@ def _entwined(views: Views, groups: np.ndarray) -> np.ndarray:
     return (links + links.T) / 2 > MOST_LINKS * groups.sum(0)[:, None]
 
 
-def _nearest_classes(
-    views: Views, groups: np.ndarray, n_classes: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """[rivals] each one's class, and its cosine to that."""
-    centres = normalize(
-        groups.T @ (views.directions[0] if views.vectors is None else views.vectors)
-    )
-    cosines = centres[n_classes:] @ centres[:n_classes].T
-    nearest = np.full(len(cosines), COSINE_BY_WORDS) if views.vectors is None else cosines.max(1)
-    return cosines.argmax(1), nearest
+def _cosines_to_classes(views: Views, groups: np.ndarray, n_classes: int) -> np.ndarray:
+    """[rivals] to the nearest."""
+    if views.vectors is None:
+        return np.full(groups.shape[1] - n_classes, COSINE_BY_WORDS)
+    centres = normalize(groups.T @ views.vectors)
+    return (centres[n_classes:] @ centres[:n_classes].T).max(1)
 
 
 def _likeliest_set(

@@ -40,7 +40,8 @@ def _outside_weights(supervision: Supervision) -> np.ndarray:
     """[U + d + 1, 1] for the log odds that a text is of a subject that no class covers."""
     lesson = supervision.lesson
     witnesses = supervision.hints.witnesses[:, : lesson.held.shape[1]]
-    outside = outsiders(lesson.views, lesson.held + witnesses, bool(witnesses.any()))
+    examples = lesson.held + witnesses
+    outside = outsiders(lesson.views, lesson.memberships, examples, bool(witnesses.any()))
     targets = lesson.by_document(outside[:, None])
     return fit_weights(lesson.inputs, targets, lesson.voices, STUDENT_PENALTY, several=True)
 
