@@ -122,7 +122,7 @@ class _Layer:
         add_and_normalise(*self._mixing(rounded(attended), steps), *self._norms[0], rows)
         wide = self._widening(rounded(rows), steps)
         active = np.empty(wide[0].shape, np.uint8)
-        activate(*wide, np.empty(active.shape[1], np.float32), active)
+        activate(*wide, np.empty(wide[0].shape[1], np.float32), active)
         add_and_normalise(*self._narrowing(active, steps), *self._norms[1], rows)
 
 

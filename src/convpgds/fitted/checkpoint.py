@@ -164,6 +164,7 @@ def to_predictor(
             raise UserError(f"The checkpoint's tensors do not fit its model. {cause}") from error
         return model.requires_grad_(False).eval().to(device)
 
+    sizes = len(codebook.classes), plan.vector_size
     return Predictor(
         plan,
         codebook,
@@ -177,16 +178,13 @@ def to_predictor(
         [Theme.from_plain(record) for record in content["themes"]],
         seen=content["seen"] and [Seen(**record) for record in content["seen"]],
         source=source or Source(provenance_of(content), device=encoding_device(backend)),
-        scope=content["scope"]
-        and Scope.from_state(content["scope"], len(codebook.classes), plan.vector_size),
+        scope=content["scope"] and Scope.from_state(content["scope"], *sizes),
         cross_validation=content["cross_validation"],
         chains=[
             Chain(model_of(chain), [*map(Theme.from_plain, chain["themes"])])
             for chain in content["chains"]
         ],
-        **{
-            name: TextClassifier.from_state(content[name], len(codebook.classes), plan.vector_size)
-            for name in ("text_classifier", "baseline")
-            if content[name]
-        },
+        text_classifier=content["text_classifier"]
+        and TextClassifier.from_state(content["text_classifier"], *sizes),
+        baseline=content["baseline"] and TextClassifier.from_state(content["baseline"], *sizes),
     )

@@ -76,9 +76,8 @@ def _candidates(sample: Sample, loss: LossSettings) -> Iterator[TextClassifier]:
     taught = loss.self_training and loss.name == "semi_supervised" and not is_multilabel(targets)
     if taught and not corpus.labelled[corpus.train].all():
         guesses = guess_labels(sample)
-        trusted, guessed = (
-            x[:MAX_DOCUMENTS] for x in most_confident(guesses.probabilities.log().clamp_min(-80))
-        )
+        trusted, guessed = most_confident(guesses.probabilities.log().clamp_min(-80))
+        trusted, guessed = trusted[:MAX_DOCUMENTS], guessed[:MAX_DOCUMENTS]
         joined = np.r_[rows, guesses.indices.numpy()[trusted]], torch.cat([targets, guessed])
         yield fit_views(sample, *joined, loss.class_weights)
     if sample.source.provenance.size:

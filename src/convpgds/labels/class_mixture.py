@@ -30,7 +30,7 @@ def settle_classes(
 
     `sizes` are the nats for a nat of those, at first and in the end.
     """
-    is_held = guidance.held.any(1)
+    is_held = guidance.held.sum(1) > 0
     louder = views._replace(voices=np.maximum(views.voices, np.float32(LABEL_VOICES) * is_held))
     memberships = np.where(is_held[:, None], guidance.held, start).astype(np.float32)
     for weight in np.interp(range(ROUNDS), (0, _EASING_ROUNDS), sizes).tolist():

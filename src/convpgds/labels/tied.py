@@ -57,7 +57,8 @@ def _scores(supervision: Supervision, logits: Tensor) -> dict[str, float]:
             fit = fit_baseline(corpus, weighting, rows=shown)
             margins[hidden] = fit.scores(corpus, rows[hidden])
     targets = targets_of(corpus, rows[scored])
-    scores = classification_scores(logits[scored], targets)
-    scores["calibration_error"] = calibration_error(logits[scored], targets)
-    baseline = classification_scores(margins[scored], targets)
+    logits, margins = (each[torch.from_numpy(scored)] for each in (logits, margins))
+    scores = classification_scores(logits, targets)
+    scores["calibration_error"] = calibration_error(logits, targets)
+    baseline = classification_scores(margins, targets)
     return scores | {f"tfidf_{name}": value for name, value in baseline.items()}
