@@ -66,10 +66,22 @@ def test_the_english_default_knows_subjects_and_is_one_model_in_8_bits_and_32():
 
 @pytest.mark.gpu
 def test_a_gpu_gives_the_cpus_vectors(bert):
-    on_cpu, on_gpu = (Pretrained.from_folder(bert, device) for device in ("cpu", "cuda"))
-    vectors = encode_with(sentence_transformer(bert, "cuda"), TEXTS)
-    np.testing.assert_allclose(on_cpu.encode(TEXTS), vectors, atol=2e-3)
-    np.testing.assert_allclose(on_gpu.encode(["late van"]), on_cpu.encode(["late van"]), atol=2e-3)
+    on_cpu = encode_with(sentence_transformer(bert, "cpu"), TEXTS)  # which fills no cache
+    on_gpu = Pretrained.from_folder(bert, "cuda")
+    np.testing.assert_allclose(on_gpu.encode(TEXTS), on_cpu, atol=2e-3)
+    assert encoders._load(on_gpu).device.type == "cuda"
+
+
+def test_a_gpu_that_is_listed_but_does_not_work_leaves_it_to_the_cpu(bert, monkeypatch, caplog):
+    def fail():
+        raise RuntimeError("CUDA error: no kernel image is available")
+
+    monkeypatch.setattr(torch.cuda, "_lazy_init", fail)
+    vectors = Pretrained.from_folder(bert, "cuda:99").encode(TEXTS)
+    on_cpu = encode_with(sentence_transformer(bert, "cpu"), TEXTS)
+    np.testing.assert_allclose(vectors, on_cpu, atol=2e-3)
+    assert Pretrained(ENGLISH, "", bert, "cuda:99").is_quantised
+    assert caplog.text.count("Encoding on the CPU") == 1
 
 
 def test_a_model_keeps_its_own_pooling(tmp_path):

@@ -1,13 +1,15 @@
 """Sentence encoders: anything with `encode`, and the pretrained models that we load."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 
 from convpgds.errors import UserError
@@ -74,7 +76,7 @@ class Pretrained:
 
     @property
     def is_quantised(self) -> bool:
-        return self.device == "cpu" and self.name in DEFAULTS
+        return self.name in DEFAULTS and _working(self.device) == "cpu"
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """float16 [n, size] unit vectors of the texts' openings."""
@@ -91,6 +93,19 @@ class Pretrained:
         return np.stack([np.frombuffer(known[key], "<f2") for key in keys])
 
 
+@cache
+def _working(device: str) -> str:
+    """torch also lists a GPU that is full, is another program's, or is too old for its build."""
+    try:
+        (torch.ones(2, 2, device=device) @ torch.ones(2, 2, device=device)).cpu()
+    except RuntimeError as error:
+        logging.getLogger(__name__).warning(
+            f"Encoding on the CPU, since the GPU does not work: {cause(error)}."
+        )
+        return "cpu"
+    return device
+
+
 @lru_cache(maxsize=2)
 def _load(model: Pretrained) -> Encoder:
     try:
@@ -98,7 +113,7 @@ def _load(model: Pretrained) -> Encoder:
             from convpgds.features.quantised import QuantisedBert
 
             return QuantisedBert(model.folder)
-        return sentence_transformer(model.folder, model.device)
+        return sentence_transformer(model.folder, _working(model.device))
     except Exception as error:  # a damaged model can raise nearly anything
         raise UserError(
             f"Cannot load the sentence encoder in {model.folder}: {cause(error)}."
