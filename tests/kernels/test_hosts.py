@@ -78,3 +78,9 @@ def test_a_first_run_waits_for_the_process_that_compiles(tmp_path, monkeypatch):
             waiting = threads.submit(compiling.wait_for_compiler)
             assert not wait([waiting], timeout=0.2).done
         waiting.result(timeout=60)
+
+
+def test_a_run_does_not_wait_for_ever_for_a_suspended_compiler(monkeypatch):
+    monkeypatch.setattr(compiling, "PATIENCE", 0.1)
+    with ThreadPoolExecutor(1) as threads, compiling._lock():
+        assert threads.submit(compiling.wait_for_compiler).exception(timeout=30) is None

@@ -21,6 +21,7 @@ from convpgds.model.settings import ModelSettings
 from convpgds.model.state import Globals
 
 COMPILING = "Compiling kernels, once for this machine"
+PATIENCE = 120.0  # seconds; the lock may be that of a run that someone has suspended
 
 
 @contextmanager
@@ -40,12 +41,12 @@ def compiling_early() -> Iterator[None]:
 
 
 def wait_for_compiler() -> None:
-    with progress.stage(COMPILING), suppress(OSError), _lock():  # no lock, so no cache to wait for
+    with progress.stage(COMPILING), suppress(OSError), _lock():  # else it compiles for itself
         pass
 
 
 def _lock() -> FileLock:
-    return FileLock(cache_folder() / "compiling.lock")
+    return FileLock(cache_folder() / "compiling.lock", timeout=PATIENCE)
 
 
 def use_kernels() -> None:
