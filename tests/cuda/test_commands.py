@@ -7,6 +7,7 @@ import torch
 from convpgds import ConvPGDS
 from convpgds.cli.main import main
 from tests.cuda.memory_double import DEVICE, SeparateMemory, WrongDevice
+from tests.features.encoders import complaints, write_bert
 from tests.themes.texts import collection
 from tests.training.tiny import SMALL_MODEL, best_of, write_csv
 
@@ -68,6 +69,45 @@ def test_a_classifier_is_trained_and_used(settings, command, tmp_path):
     model = ConvPGDS.load(best_of(tmp_path / "run"))
     assert model.predictor_.device != torch.device("cpu")
     assert len(model.explain(["Olive oil and the garlic."])) == 1
+
+
+@pytest.fixture
+def with_meaning(command, tmp_path):
+    """The setting of a tiny encoder, with texts.csv and new.csv in words that it knows."""
+    for name, n in (("texts", 60), ("new", 12)):
+        texts = map(". ".join, zip(complaints(n, n), complaints(n, n + 1), strict=True))
+        rows = [(text, "abc"[i % 3], 2000 + i % 4) for i, text in enumerate(texts)]
+        write_csv(tmp_path / f"{name}.csv", rows, ("text", "label", "year"))
+    return f"sentence_encoder={write_bert(tmp_path / 'bert')}"
+
+
+@pytest.mark.slow
+def test_subthemes_are_found_and_used_with_meaning(command, with_meaning, tmp_path):
+    levels = f"{THEMES} model.subthemes=6"
+    command(f"explore data.path=texts.csv data.time=year out=run {with_meaning} {levels} {BRIEF}")
+    given = f"ckpt={best_of(tmp_path / 'run')} data.path=new.csv"
+    for backend in ("auto", "cpu"):
+        command(f"embed {given} level=themes backend={backend} out={backend}.csv")
+    ours, theirs = (pd.read_csv(f"{backend}.csv")["theme"] for backend in ("auto", "cpu"))
+    assert ours.tolist() == theirs.tolist() == ours[:3].tolist() * 4
+    for line in ("passages", "trends level=subthemes", "effects formula=year"):
+        command(f"{line} {given} out=table.csv overwrite=true")
+        assert len(pd.read_csv("table.csv"))
+    command(f"update {given} out=updated")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("settings", ["data.labelled=9", f"tie_themes=false {SMALL_MODEL[0]}"])
+def test_a_classifier_is_trained_and_used_with_meaning(settings, command, with_meaning, tmp_path):
+    command(f"train data.path=texts.csv out=run {with_meaning} {settings} {BRIEF}")
+    given = f"ckpt={best_of(tmp_path / 'run')} data.path=new.csv"
+    for backend in ("auto", "cpu"):
+        command(f"predict {given} backend={backend} out={backend}.csv")
+    ours, theirs = (pd.read_csv(f"{name}.csv").filter(like="p_") for name in ("auto", "cpu"))
+    assert (ours - theirs).abs().to_numpy().mean() < 0.05
+    command(f"suggest {given} out=suggested.csv")
+    command(f"report {given} out=report.html")
+    assert len(ConvPGDS.load(best_of(tmp_path / "run")).explain(["Late van. Torn seam."])) == 1
 
 
 @pytest.mark.parametrize(
