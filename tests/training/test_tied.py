@@ -119,6 +119,23 @@ def test_a_class_of_several_subjects_is_not_taken_for_other():
     assert (table["status"] == "other").mean() < 0.05
 
 
+def test_most_of_a_class_is_not_other_for_having_only_one_of_its_five_labels(monkeypatch):
+    monkeypatch.setattr("convpgds.labels.outsiders.LEAST_RIVALS", 1)
+    texts, truth, _ = newsroom(600, seed=3)
+    rows = [j for j, name in enumerate(truth) if name != "markets" or j < 90]
+    texts, truth = [texts[j] for j in rows], [truth[j] for j in rows]
+    labels = [None] * len(rows)
+    for subject, label, n in (
+        ("sport", "news", 1),
+        ("markets", "news", 4),
+        ("science", "science", 5),
+    ):
+        for j in np.flatnonzero(np.array(truth) == subject)[:n]:
+            labels[j] = label
+    table = ConvPGDS().fit(texts, labels).classify(texts)
+    assert (table["status"] == "other").mean() < 0.05
+
+
 def test_a_subject_that_no_label_covers_is_other_and_keeps_its_best_guess():
     labels = [None if name == "science" else name for name in keep_labels(TRUTH, 12)]
     texts, truth, _ = newsroom(150, seed=1)

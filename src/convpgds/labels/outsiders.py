@@ -42,10 +42,11 @@ def outsiders(views: Views, classes: np.ndarray, examples: np.ndarray, hinted: b
     parts = np.eye(n_classes)[parents].T * sizes[n_classes:]  # [C, rivals]
     parts /= (sizes[:n_classes] + parts.sum(1))[:, None]
     odds = ODDS_A_COSINE * (EVEN_COSINE - cosines) + np.log(STRAYS) * drawn[:, n_classes:].sum(0)
-    allowed = np.ones(n_rivals, bool)
     if hinted:
         rates = normalize(drawn / sizes, "max").max(0)[n_classes:]
         allowed = rates < np.interp(cosines, COSINES, STRAY_HINTS)
+    else:  # most of a class, with more than strays of its labels, is that class
+        allowed = ~((parts > 1 / 2) & (normalize(drawn, "l1")[:, n_classes:] > STRAYS)).any(0)
     entwined = _entwined(views, groups)[n_classes:]
     while True:  # a rival that is entwined with the classes' text is a part of it
         chosen = _likeliest_set(allowed, odds, parts, drawn.sum(1))
