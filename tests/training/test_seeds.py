@@ -13,7 +13,7 @@ from sklearn.base import clone
 from convpgds import ConvPGDS
 from convpgds.cli.main import main
 from convpgds.errors import UserError
-from convpgds.labels.seeds import check_seeds, find_seeds, parse_seeds, read_seeds
+from convpgds.labels.seeds import check_seeds, descriptions_of, find_seeds, parse_seeds, read_seeds
 from tests.features.encoders import Lexicon
 from tests.training.newsroom import SUBJECTS, keep_labels, newsroom
 from tests.training.tiny import (
@@ -81,6 +81,18 @@ def test_a_phrase_is_found_where_a_plain_search_finds_it(words):
     holds = [any(f" {phrase} " in f" {' '.join(each)} " for each in own) for own in sentences]
     (found,) = find_seeds(parse_seeds({"a": phrase.upper()}), corpus())
     assert found.documents.tolist() == [j for j, held in enumerate(holds) if held]
+
+
+def test_a_sentence_describes_whole_even_if_the_text_holds_it_or_its_clauses():
+    sentences = {"held": "A home run.", "clauses": "The, team, and what else is there?"}
+    sentences["long"] = "Whatever concerns profit. " * 9 + "Or stocks."
+    seeds = parse_seeds(sentences | {"list": "profit, home run, stocks."})
+    assert seeds == {name: [text] for name, text in sentences.items()} | {
+        "list": ["profit", "home run", "stocks."]
+    }
+    found = find_seeds(seeds, corpus())
+    assert len(found[0].documents)
+    assert descriptions_of(seeds, found) == sentences
 
 
 def test_what_is_amiss_is_named():

@@ -16,12 +16,14 @@ from convpgds.text import Codebook, Corpus
 from convpgds.text.batches import in_blocks
 
 MAX_THEMES, MAX_SEEDS, MAX_CHARACTERS = 500, 5_000, 200
+CLAUSE_WORDS = 3  # so many in a row, and a full stop, make a sentence and not a list
 SENTENCE_WORDS = 4  # a seed so long, which the text lacks, describes its theme
 
 Seeds = dict[str, list[str]]  # each theme's name, and its words and phrases as written
 
 _EXAMPLE = "such as `Sport: [game, team, home run]`"
 _BETWEEN = re.compile(r"[;\n，、；،]|,(?!\d{3}\b)")
+_STOPS = ".", "?", "!", "。", "？"
 _WARNED_OF = 20  # a search for the nearest words takes a tenth of a second
 
 
@@ -66,9 +68,13 @@ def _listed(given: Any, place: str) -> list[str]:
             "margin, and quote a seed that holds a colon."
         )
     written = sorted(map(str, items)) if isinstance(given, set | frozenset) else map(str, items)
-    seeds = [" ".join(seed.split()) for item in written for seed in _BETWEEN.split(item)]
-    if max(map(len, seeds), default=0) > MAX_CHARACTERS:
-        raise UserError(f"{place} has a seed of over {MAX_CHARACTERS} characters; add commas.")
+    parts = ([item] if _is_sentence(item) else _BETWEEN.split(item) for item in written)
+    seeds = [" ".join(seed.split()) for seed in chain(*parts)]
+    if any(len(seed) > MAX_CHARACTERS and not _is_sentence(seed) for seed in seeds):
+        raise UserError(
+            f"{place} has a seed of over {MAX_CHARACTERS} characters; add commas, or end a "
+            "description with a full stop."
+        )
     return list(dict.fromkeys(filter(None, seeds)))
 
 
@@ -100,8 +106,7 @@ def find_seeds(seeds: Seeds, corpus: Corpus) -> list[Found]:
 
 def descriptions_of(seeds: Seeds, found: Iterable[Found]) -> dict[str, str]:
     """The text that stands for each theme that has only its name, or has a sentence."""
-    lacking = (seed for seed in found if not len(seed.documents))
-    described = {seed.theme for seed in lacking if _is_sentence(seed.text)}
+    described = {seed.theme for seed in found if _describes(seed)}
     return {
         name: ", ".join(texts) or name.replace("_", " ")
         for name, texts in seeds.items()
@@ -109,8 +114,16 @@ def descriptions_of(seeds: Seeds, found: Iterable[Found]) -> dict[str, str]:
     }
 
 
+def _describes(seed: Found) -> bool:
+    text = seed.text
+    may = len(text.split()) >= SENTENCE_WORDS or text.endswith((".", "?", "。", "？"))
+    return _is_sentence(text) or (may and not len(seed.documents))
+
+
 def _is_sentence(text: str) -> bool:
-    return len(text.split()) >= SENTENCE_WORDS or text.endswith((".", "?", "。", "？"))
+    """Unlike a list that happens to end in a stop, such as `america, white house, u.s.`"""
+    longest = max(len(part.split()) for part in _BETWEEN.split(text))
+    return longest >= CLAUSE_WORDS and text.rstrip().endswith(_STOPS)
 
 
 def check_seeds(seeds: Seeds, corpus: Corpus) -> tuple[Seeds, list[str]]:
