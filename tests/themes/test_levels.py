@@ -2,6 +2,7 @@
 
 import json
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -147,6 +148,20 @@ def test_subthemes_are_named_merged_hidden_and_moved_by_a_file(ids, run, tmp_pat
     assert table[["theme", "subtheme"]].values[1].tolist() == [1, sailing]
     assert frying in inside(model.edit(subthemes={"show": [frying]}))[0]
     assert model.themes()["count"].tolist() == [95, 50]
+
+
+def test_a_found_name_leaves_with_the_subtheme_that_gave_it(fitted):
+    themes = fitted[0].predictor_.all_themes
+    large, small = sorted(themes[0].subthemes, key=lambda each: -each.share)
+
+    def name_without(subtheme, name, named=False):
+        before = [replace(themes[0], name=name, named=named), *themes[1:]]
+        edits = parse_edits({"subthemes": {"move": {subtheme.id: 1}}}, before)
+        return apply_edits(before, edits)[0].name
+
+    assert name_without(small, small.name) == large.name
+    assert name_without(large, "kitchen") == small.name
+    assert name_without(small, "kitchen") == name_without(large, "kitchen", True) == "kitchen"
 
 
 def test_merged_themes_join_their_subthemes(model, ids):

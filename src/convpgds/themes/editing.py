@@ -57,11 +57,22 @@ def _holding(theme: Theme, subthemes: list[Theme]) -> Theme:
         return replace(theme, subthemes=subthemes)
     own: dict[str, Any] = {
         "id": theme.id,
-        "name": theme.name,
+        "name": _name_for(theme, visible),
         "named": theme.named,
         "hidden": theme.hidden,
     }
     return replace(_merged(visible), subthemes=subthemes, **own)
+
+
+def _name_for(theme: Theme, visible: list[Theme]) -> str:
+    """Its own; but a found name leaves with its namesake, or with most of the theme's text."""
+    kept = {k for each in visible for k in each.topics}
+    lost = [each for each in shown(theme.subthemes) if kept.isdisjoint(each.topics)]
+    stale = any(each.name in (theme.name, *theme.name.split(" & ")) for each in lost)
+    stale |= sum(each.share for each in lost) > theme.share / 2
+    if theme.named or not stale:
+        return theme.name
+    return max(visible, key=lambda each: each.share).name
 
 
 def _merged(parts: list[Theme]) -> Theme:
