@@ -12,8 +12,11 @@ from sklearn.base import clone
 
 from convpgds import ConvPGDS
 from convpgds.cli.main import main
+from convpgds.config.overrides import load_settings
+from convpgds.config.request import Request
 from convpgds.errors import UserError
 from convpgds.labels.seeds import check_seeds, descriptions_of, find_seeds, parse_seeds, read_seeds
+from convpgds.training.label_route import with_seeds
 from tests.features.encoders import Lexicon
 from tests.training.newsroom import SUBJECTS, keep_labels, newsroom
 from tests.training.tiny import (
@@ -134,6 +137,21 @@ def test_a_name_or_a_sentence_stands_for_seeds(encoder):
     texts, truth, _ = newsroom(90, seed=1)
     names = dict(zip(SEEDS, seeds, strict=True))
     assert model.score(texts, [names[name] for name in truth]) > 0.9
+
+
+def test_a_name_that_is_no_class_beside_names_that_are_gets_a_warning():
+    labels = [None if name == "science" else name for name in keep_labels(TRUTH, 3)]
+    labelled = corpus_of(zip(TEXTS, labels, strict=True), test_share=0, validation_share=0)
+    request = load_settings(Request, ["data=file"])
+
+    def warned(*names):
+        corpus, _ = with_seeds(request, labelled, {name: SEEDS[name] for name in names})
+        return [each for each in corpus.warnings if "only a theme" in each]
+
+    (warning,) = warned("sport", "science")
+    assert warning.startswith("'science'")
+    assert "such as 'markets'" in warning
+    assert not warned(*SEEDS) + warned("science")
 
 
 def test_a_name_that_nothing_is_like_is_refused():

@@ -90,6 +90,11 @@ def test_a_classs_only_label_is_learned_but_never_hidden():
     assert (lesson.labelled.sum(), (lesson.folds >= 0).sum()) == (50, 30)
 
 
+def test_the_plan_promises_a_score_only_if_a_label_can_be_hidden():
+    assert "None is scored" in planned(keep_labels(TRUTH, 1)).describe()
+    assert "scored by cross-validation" in planned(keep_labels(TRUTH, 2)).describe()
+
+
 def test_a_hidden_label_has_no_say_in_its_own_score():
     corpus = corpus_of(zip(TEXTS, keep_labels(TRUTH, 5), strict=True), test_share=0)
     lesson = Supervision(Sample.of_training(corpus), [], tied=True).lesson

@@ -37,6 +37,13 @@ def with_seeds(
     for name in seeds.keys() - set(classes):
         if alike := [each for each in classes if each.casefold() == name.casefold()]:
             warnings.append(f"the seeds of {name!r} do not guide {alike[0]!r}; spell both alike.")
+    if (extra := seeds.keys() - set(classes)) and len(extra) < len(seeds):
+        unlisted = set(classes) - seeds.keys()
+        fix = f"name every class in the seeds, such as {min(unlisted)!r}, or " if unlisted else ""
+        warnings.append(
+            f"{min(extra)!r} is only a theme, and is never predicted. To make it a class, "
+            f"{fix * open_to_more}label some of its documents."
+        )
     return corpus.with_classes(classes, warnings), seeds
 
 

@@ -158,11 +158,14 @@ def _numbers(request: Request, supervision: Supervision, seeded: bool) -> Number
 
 def _of_few_labels(supervision: Supervision) -> list[str]:
     n = len(taught_rows(supervision.sample.corpus, ("train", *supervision.also_learned)))
-    reason = (
+    if not (supervision.tied and n):
+        return []
+    if (supervision.lesson.folds < 0).all():
+        return [f"{n:,} labels are learned from. None is scored, which takes two in a class."]
+    return [
         f"{n:,} labels are scored by cross-validation and then all learned from "
         "(tie_themes=false trains a head)."
-    )
-    return [reason] * bool(supervision.tied and n)
+    ]
 
 
 def _reasons(numbers: Numbers, corpus: Corpus) -> list[str]:
