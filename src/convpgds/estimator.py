@@ -232,7 +232,8 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
     def explain(self, texts: Texts, label: Any = None) -> list[Explanation]:
         """Why each text gets its likeliest class, or how it stands towards `label`.
 
-        An explanation's id is the text's place from 0, or its index in a pandas Series.
+        An explanation's id is the text's place from 0, or its index in a pandas Series. Its status
+        is that of `classify`.
         """
         chunks, target = self._chunks(texts), None
         self.predictor_.require_classifier()
@@ -240,8 +241,12 @@ class ConvPGDS(Analyses, ClassifierMixin, TransformerMixin, BaseEstimator):
             check_choice("label", label, self._values)
             target = self._values.index(label)
         values = dict(zip(self.predictor_.codebook.classes, self._values, strict=True))
-        found = (each for c in chunks for each in explain(self.predictor_, c, c.test, target))
-        return [replace(each, label=values.get(each.label)) for each in found]
+        found = []
+        for chunk in chunks:
+            statuses = code(self.predictor_, chunk).statuses(chunk.status(chunk.test)).tolist()
+            pairs = zip(explain(self.predictor_, chunk, chunk.test, target), statuses, strict=True)
+            found += [replace(why, label=values.get(why.label), status=own) for why, own in pairs]
+        return found
 
     def themes(self, level: str = "themes") -> pd.DataFrame:
         """A row for each theme, with the fields of `themes.json` as columns.
