@@ -154,6 +154,12 @@ def test_a_name_that_is_no_class_beside_names_that_are_gets_a_warning():
     assert not warned(*SEEDS) + warned("science")
 
 
+def test_a_class_named_for_non_answers_gets_them():
+    model = ConvPGDS(seeds=SEEDS | {"don't_know": None}, n_themes=4)
+    model.fit(TEXTS + ["Don't know", "I don't know"] * 15)
+    assert model.predict(["don't know"]).tolist() == ["don't_know"]
+
+
 def test_a_name_that_nothing_is_like_is_refused():
     with pytest.raises(UserError, match="Nothing in the text is like 'zzz'"):
         ConvPGDS(seeds={"team": None, "zzz": None}, n_themes=2).fit(TEXTS)
@@ -169,6 +175,7 @@ def test_seeds_that_cover_part_of_the_text_leave_the_rest_unlabelled(tmp_path):
     assert other[False] < 0.1
     assert (table["label"].isna() == (table["status"] == "other")).all()
     assert model.predict(texts).tolist() == table["label"].tolist()
+    assert [why.status for why in model.explain(texts[:9])] == table["status"][:9].tolist()
     assert model.classify(texts, ["sport"] * 150)["label"].eq("sport").all()
 
 

@@ -149,6 +149,15 @@ def test_a_subject_that_no_label_covers_is_other_and_keeps_its_best_guess():
     assert table["label"].notna().all()
 
 
+@pytest.mark.parametrize(("given", "status"), [(None, "non_answer"), ("declined", "ok")])
+def test_a_non_answer_joins_no_class_unless_one_has_a_label(given, status, tmp_path):
+    texts = TEXTS + ["Don't know", "no idea"] * 15
+    labels = [*keep_labels(TRUTH, 5), given, given] + [None] * 28
+    ConvPGDS().fit(texts, labels).save(tmp_path / "model.ckpt")
+    table = ConvPGDS.load(tmp_path / "model.ckpt").classify(["don't know"])
+    assert table[["label", "status"]].values.tolist() == [[given, status]]
+
+
 def test_rivals_that_are_too_small_to_judge_alone_are_judged_together():
     parts, counts, allowed = np.full((1, 3), 0.2), np.array([8.0]), np.ones(3, bool)
     shunned, drawing = np.full(3, -0.6), np.array([-0.6, -0.6, -6.0])

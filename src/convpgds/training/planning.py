@@ -1,5 +1,6 @@
 """Deciding a run: its themes, method and classifier, and the settings that follow from them."""
 
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -93,11 +94,18 @@ def learned_from(loss: str, corpus: Corpus) -> np.ndarray:
     return labelled_part(corpus, corpus.train) if loss == "supervised" else corpus.train
 
 
-def as_read(request: Request, corpus: Corpus, seeds: Seeds) -> Corpus:
+def as_read(request: Request, corpus: Corpus, seeds: Seeds, tied: bool) -> Corpus:
     """Themes skip boilerplate and non-answers, unless labels or seeds may be about them."""
-    if request.resume or not (request.model.themes or seeds) or _has_labels(corpus):
+    if request.resume or not (request.model.themes or seeds or tied):
         return corpus
-    return corpus.without_filler(not any(map(is_non_answer, chain(*seeds.values()))))
+    hints = chain((name.replace("_", " ") for name in seeds), *seeds.values())
+    skips = not any(map(is_non_answer, hints))
+    if not _has_labels(corpus):
+        return corpus.without_filler(skips)
+    if not (tied and skips):
+        return corpus
+    skipping = corpus.skipping_as(replace(corpus.codebook, skips_non_answers=True))
+    return corpus if skipping.non_answers[corpus.labelled].any() else skipping
 
 
 def blends(request: Request, corpus: Corpus) -> bool:

@@ -57,11 +57,12 @@ def decide(
 
     `encoder` and `resumed` are as `choose_source` takes them. A resumed run keeps `also_learned`.
     """
-    corpus = as_read(request, corpus, seeds)
+    tied = ties_themes(request, corpus, set(seeds))
+    corpus = as_read(request, corpus, seeds, tied)
     found = find_seeds(seeds, corpus)
     also = [corpus.distinct(seed.documents)[0][:HOLDERS_A_SEED] for seed in found]
     learned: tuple[str, ...] = ()
-    if tied := ties_themes(request, corpus, set(seeds)):
+    if tied:
         learned = parts_to_learn(request, corpus) if also_learned is None else tuple(also_learned)
         also.append(taught_rows(corpus, ("train", *learned)))
     has_themes = bool(tied or seeds or request.model.themes)
