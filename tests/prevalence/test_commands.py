@@ -241,6 +241,30 @@ def test_labels_go_by_any_spelling_and_an_unknown_one_is_a_class(model):
     assert "'weather'" in notes
 
 
+@pytest.mark.parametrize("trained", [False, True])
+def test_typed_codes_count_as_meant_even_once_a_model_has_learned_them(themes, trained):
+    truth = [
+        [subject] + ["glad"] * (mood == "glad" and subject != "markets")
+        for subject, mood in zip(SUBJECTS, MOODS, strict=True)
+    ]
+    typed = [
+        "; ".join(own).upper() if j % 5 == 0 else "; ".join(own) for j, own in enumerate(truth)
+    ]
+    labels = checked(150, typed)
+    model = ConvPGDS().fit(TEXTS, labels) if trained else themes
+    table, _ = noted(model, TEXTS, labels, random=True)
+    actual = pd.Series(truth).explode().value_counts() / 450
+    assert set(table.index) - {"(no class)"} == set(actual.index)
+    assert holds(table, actual)
+    np.testing.assert_allclose(table["counted"][actual.index], actual, atol=0.1)
+
+
+def test_the_tenth_code_is_not_the_first_and_a_name_may_hold_a_semicolon(themes):
+    codes = {"sport": "1.1", "markets": "1.10", "science": "Science; general"}
+    table, _ = noted(themes, TEXTS, [codes[own] for own in SUBJECTS])
+    assert set(table.index[table["share"] > 0]) == set(codes.values())
+
+
 def test_blanks_are_left_out_and_what_has_no_class_stays_in_the_base(model):
     texts = [*TEXTS, *["Don't know"] * 30, *["qqq zzz"] * 20, *["", None] * 25]
     table, notes = noted(model, texts)

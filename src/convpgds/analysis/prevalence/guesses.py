@@ -16,7 +16,6 @@ from convpgds.fitted.predictor import Predictor
 from convpgds.fitted.seen import find_overlap
 from convpgds.text import Corpus
 from convpgds.text.document import Labels
-from convpgds.text.labels import loosely
 from convpgds.text.non_answers import is_non_answer
 from convpgds.themes.records import Theme
 
@@ -119,26 +118,6 @@ def as_marks(labels: Sequence[Labels], classes: Sequence[str]) -> np.ndarray:
         for name in own or ():
             marks[row, places[name]] = True
     return marks
-
-
-def respelled(labels: Sequence[Labels], classes: Sequence[str]) -> list[Labels]:
-    """As the classes spell them, or else as most rows do. `a; b` is two, if both are classes."""
-    written = [name for name, _ in Counter(x for own in labels for x in own or ()).most_common()]
-    spellings = {loosely(name): name for name in reversed([*classes, *written])}
-    known = set(classes)
-
-    def spelled(name: str) -> str:
-        return name if name in known else spellings.get(loosely(name), name)
-
-    def names_in(cell: str) -> list[str]:
-        parts = [spelled(part) for part in cell.replace(",", ";").split(";") if part.strip()]
-        is_list = spelled(cell) not in known and known.issuperset(parts)
-        return parts if is_list else [spelled(cell)]
-
-    names = {cell: names_in(cell) for cell in written}
-    return [
-        own and tuple(dict.fromkeys(name for cell in own for name in names[cell])) for own in labels
-    ]
 
 
 def code_frame(guesses: Guesses, labels: Sequence[Labels]) -> list[str]:

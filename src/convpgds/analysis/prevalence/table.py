@@ -14,8 +14,9 @@ from convpgds.analysis.groups import check_groups
 from convpgds.analysis.held_out import is_training_corpus
 from convpgds.analysis.prevalence.correction import Evidence, corrected
 from convpgds.analysis.prevalence.evidence import Case, Judged
-from convpgds.analysis.prevalence.guesses import LEFT_OVER, Guesses, code_frame, guess, respelled
+from convpgds.analysis.prevalence.guesses import LEFT_OVER, Guesses, code_frame, guess
 from convpgds.analysis.prevalence.marks import DRAWN, Marked
+from convpgds.analysis.prevalence.spelling import respelled
 from convpgds.analysis.trends import place_in_bins
 from convpgds.errors import UserError
 from convpgds.fitted.predictor import Predictor
@@ -84,7 +85,7 @@ def prevalence(
 
     corpus = encode(documents, predictor.codebook)
     model = guess(predictor, corpus, level, threshold)
-    labels = respelled([each.labels for each in documents], model.classes)
+    model, labels = respelled(model, [each.labels for each in documents])
     guesses = model.over(code_frame(model, labels))
     case = Case(Judged(predictor, corpus, model), guesses, labels, weights, threshold)
     if random is None and file.chosen and DRAWN not in file.marks and case.labelled.any():
