@@ -81,6 +81,7 @@ def test_a_drawn_sheet_is_filled_in_and_corrects_the_counts(command, model, caps
         "label",
         "guess",
         "sample",
+        "sample_order",
         "desk",
         "input_sample",
         "w",
@@ -156,6 +157,18 @@ def test_only_the_drawn_rows_correct_and_a_sample_can_stop_early_or_grow(command
     after = shares("d.xlsx")
     assert (after["checked"] == 220).all()
     assert (after["high"] - after["low"] < (before["high"] - before["low"])[after.index]).all()
+
+
+def test_a_sheet_that_is_partly_filled_in_may_be_sorted(command):
+    command("suggest", "data.path=survey.xlsx", "random=true", "n=100", "rest=true", "out=c.xlsx")
+    fill_in("c.xlsx", CODES, most=60)
+    command("prevalence", "data.path=c.xlsx", "out=a.csv")
+    pd.read_excel("c.xlsx", dtype=str).sort_values("id").to_csv("sorted.csv", index=False)
+    command("suggest", "data.path=sorted.csv", "random=true", "n=10", "rest=true", "out=more.csv")
+    command("suggest", "data.path=sorted.csv", "n=10", "rest=true", "out=unsure.csv")
+    for name in ("sorted", "more", "unsure"):
+        command("prevalence", f"data.path={name}.csv", "out=b.csv")
+        pd.testing.assert_frame_equal(pd.read_csv("b.csv"), pd.read_csv("a.csv"), atol=1e-6)
 
 
 def test_rows_that_suggest_chose_are_no_sample(command, capsys):

@@ -11,7 +11,7 @@ import pandas as pd
 from convpgds.analysis.frames import DOCUMENTS_IN_A_CHUNK
 from convpgds.analysis.prevalence.drawing import draw
 from convpgds.analysis.prevalence.guesses import known_classes
-from convpgds.analysis.prevalence.marks import MARK, mark_of, read_marked, with_mark
+from convpgds.analysis.prevalence.marks import MARK, ORDER, mark_of, read_marked, with_mark
 from convpgds.analysis.suggestions import label_separator, suggest, worksheet
 from convpgds.cli.analysis_settings import Suggest
 from convpgds.cli.columns import OF_A_ROW, WORKSHEET, new_data
@@ -25,7 +25,8 @@ from convpgds.text import DataSettings, Document, read_documents
 from convpgds.text.sources import column_names
 
 _NO_COLUMN = re.compile(r"\s*|.* \(continued \d+\)")
-_OUR_MARK = "\0"  # the key of a document's mark, apart from a user's own column `sample`
+_OUR_MARK, _OUR_ORDER = "\0", "\1"  # keys apart from those of a user's own columns
+_OUR_NAMES = {_OUR_MARK: MARK, _OUR_ORDER: ORDER}
 
 
 @with_predictor
@@ -40,7 +41,8 @@ def _choose(settings: Suggest, predictor: Predictor, data: DataSettings) -> None
     out, kept = settings.out, data.keep
     is_marked = settings.rest and _is_marked(data)
     if is_marked:  # the sample, and the columns that `prevalence` will need, go on
-        kept = (MARK, *_other_columns(data, True))
+        names = set(map(fold_name, column_names(data)))
+        kept = (*(c for c in (MARK, ORDER) if fold_name(c) in names), *_other_columns(data, True))
         data = replace(data, keep=kept)
     places, chosen, guesses, notes = suggest(predictor, read_documents(data), settings.n)
     for note in notes:
@@ -67,15 +69,15 @@ def _draw(settings: Suggest, predictor: Predictor, data: DataSettings) -> None:
     file = read_marked(replace(data, keep=tuple(kept)))
     n = settings.n if "n" in settings.given or settings.n != Suggest.n else None
     drawn = draw(predictor, file, n, settings.margin, settings.seed, settings.level)
+    taken = {place: str(number) for number, place in enumerate(drawn.places, 1)}
     documents = [
-        replace(each, columns={**each.columns, _OUR_MARK: mark or None})
-        for each, mark in zip(file.documents, drawn.marks, strict=True)
+        replace(each, columns={**each.columns, _OUR_MARK: mark or None, _OUR_ORDER: taken.get(j)})
+        for j, (each, mark) in enumerate(zip(file.documents, drawn.marks, strict=True))
     ]
-    taken = set(drawn.places)
     rest = [each for j, each in enumerate(documents) if settings.rest and j not in taken]
     sample = [documents[place] for place in drawn.places]
     options = _write(
-        settings, predictor, data, sample, drawn.guesses, lambda: rest, [_OUR_MARK, *kept]
+        settings, predictor, data, sample, drawn.guesses, lambda: rest, [*_OUR_NAMES, *kept]
     )
 
     options += [f"level={settings.level}"] * bool(settings.level)
@@ -87,8 +89,8 @@ def _draw(settings: Suggest, predictor: Predictor, data: DataSettings) -> None:
         print(f"Fill in their labels from the top, and then:\n  {shlex.join([*command, *options])}")
     else:
         print(
-            "`prevalence` gains most from the other rows: copy the labels and the column "
-            f"`{MARK}` back by id, or give rest=true for a file that holds it all."
+            "`prevalence` gains most from the other rows: copy the labels, "
+            f"`{MARK}` and `{ORDER}` back by id, or give rest=true for a file that holds it all."
         )
 
 
@@ -102,7 +104,7 @@ def _other_columns(data: DataSettings, is_marked: bool) -> list[str]:
     """Those of `data.keep`; or else all that have no role, and that we do not write anew."""
     names = column_names(data)
     folded = list(map(fold_name, names))
-    ours = [MARK] * is_marked + ["guess"] * set(folded).issuperset(WORKSHEET)
+    ours = [MARK, fold_name(ORDER)] * is_marked + ["guess"] * set(folded).issuperset(WORKSHEET)
     roles = [*data.text_columns, *(getattr(data, role) for role in OF_A_ROW)]
     taken = {*ours, *(fold_name(role) for role in roles if role is not None)}
     if data.keep:
@@ -135,7 +137,7 @@ def _write(
         more = [("split", [each.split for each in documents])] * has_split
         more += [(c, [each.columns.get(c) for each in documents]) for c in kept]
         columns = (
-            pd.Series(cells, name=MARK if name == _OUR_MARK else name, dtype="string")
+            pd.Series(cells, name=_OUR_NAMES.get(name, name), dtype="string")
             for name, cells in more
         )
         return pd.concat([worksheet(predictor, documents, guesses, multilabel), *columns], axis=1)
@@ -150,6 +152,8 @@ def _write(
     classes = known_classes(predictor, settings.level) if has_classes else []
     choices = {"label": list(dict.fromkeys([*classes, *used]))}
     # A coder who sees the guess leans towards it, and then no longer checks it.
-    look = Look("to label", numeric=kept, hidden=["guess"] * settings.random, choices=choices)
+    look = Look(
+        "to label", numeric=[ORDER, *kept], hidden=["guess"] * settings.random, choices=choices
+    )
     write_table(settings.out, tables(), for_excel=True, look=look)
     return [f"data.label_separator='{label_separator(predictor)}'"] * multilabel

@@ -21,16 +21,22 @@ class Check(NamedTuple):
     notes: list[str]
 
 
-def marked_sample(marks: np.ndarray, labelled: np.ndarray, declined: np.ndarray) -> Check:
-    """The drawn rows down to the last with a label. The draw's order is random, so any start is.
+def marked_sample(
+    marks: np.ndarray, order: np.ndarray, labelled: np.ndarray, declined: np.ndarray
+) -> Check:
+    """The drawn rows, in their `order`, down to the last with a label. Any such start is random.
 
     A label that was added later may be there because the guess was wrong, so it corrects nothing.
     """
     drawn, notes = marks == DRAWN, []
-    sampled = drawn & (np.cumsum((drawn & labelled)[::-1])[::-1] > 0)
+    sampled = np.zeros_like(drawn)
+    sampled[order] = drawn[order] & (np.cumsum((drawn & labelled)[order][::-1])[::-1] > 0)
     known = sampled | (labelled & (marks == EARLIER))
     if n := (sampled & ~labelled & ~declined).sum():
-        notes.append(f"Passed over in the sample, and so counted as {NO_CLASS}: {count_rows(n)}.")
+        notes.append(
+            f"Passed over in the sample, and so counted as {NO_CLASS}: {count_rows(n)}. If they "
+            "were only not reached yet, fill them in."
+        )
     if sampled.any() and (n := (drawn & ~sampled & ~declined).sum()):
         notes.append(
             f"Not checked yet, at the sample's end: {count_rows(n)}. If one fits no class, give it "

@@ -72,7 +72,7 @@ def draw(
     documents, marks = file.documents, file.marks.copy()
     has_text = np.array([bool(each.text.strip()) for each in documents], bool)
     labelled = np.array([each.labels is not None for each in documents], bool)
-    before = np.flatnonzero(marks == DRAWN)
+    before = file.drawn
     if not len(before):
         marks[:] = np.where(labelled & (has_text & ~labelled).any(), EARLIER, "")
     pool = np.flatnonzero(has_text & (marks == ""))

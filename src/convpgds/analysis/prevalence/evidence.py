@@ -66,15 +66,24 @@ class Case:
     threshold: float = THRESHOLD
 
     def gather(
-        self, marks: np.ndarray, random: bool | None, bins: dict[str, Sequence], alike: bool = False
+        self,
+        marks: np.ndarray,
+        random: bool | None,
+        bins: dict[str, Sequence],
+        alike: bool = False,
+        order: np.ndarray | None = None,
     ) -> Gathered:
         """`random` says whether labels are a random sample where no row has a mark; None tests.
 
-        They are `alike` if only chance decided which of them the model learned from.
+        They are `alike` if only chance decided which of them the model learned from. `order`
+        lists the marked rows as they were drawn, which is otherwise from the top.
         """
         counted = self.weights > 0
         if (marks == DRAWN).any():
-            check = checking.marked_sample(marks * counted, self.labelled, self.guesses.declined)
+            order = np.arange(len(marks)) if order is None else order
+            check = checking.marked_sample(
+                marks * counted, order, self.labelled, self.guesses.declined
+            )
         elif random is None and (self._open & ~self.labelled).any() and self.labelled.any():
             return self._tested(bins, alike)
         else:

@@ -4,15 +4,16 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from convpgds.analysis.columns import as_text
 from convpgds.errors import UserError
-from convpgds.io.tables import Notes
+from convpgds.io.tables import Column, Notes
 from convpgds.io.tables.rows import fold_name
 from convpgds.text import DataSettings, Document, read_documents
 from convpgds.text.sources import column_names
 
-MARK = "sample"  # the column
+MARK, ORDER = "sample", "sample_order"  # the columns. The second outlasts a sort of the sheet.
 DRAWN, EARLIER = "random", "earlier"  # the second had its label before the draw
 
 
@@ -21,12 +22,18 @@ class Marked(NamedTuple):
     marks: np.ndarray  # [n] DRAWN, EARLIER or ""
     chosen: bool = False  # labels with no mark are known to be no random sample
     trained_on: bool = False  # with these very labels, of which training held some out at random
+    order: np.ndarray | None = None  # [n] in which the DRAWN rows were drawn, if not the file's
+
+    @property
+    def drawn(self) -> np.ndarray:
+        """The places of the rows that were drawn at random, in the order of the draw."""
+        rows = np.flatnonzero(self.marks == DRAWN)
+        return rows if self.order is None else rows[np.argsort(self.order[rows], kind="stable")]
 
     @property
     def has_sample(self) -> bool:
         """Whether a row is marked as drawn at random, and has a label."""
-        drawn = np.flatnonzero(self.marks == DRAWN)
-        return any(self.documents[row].labels is not None for row in drawn)
+        return any(self.documents[row].labels is not None for row in self.drawn)
 
     def column(self, name: object) -> list[str | None] | None:
         return None if name is None else [each.columns.get(str(name)) for each in self.documents]
@@ -34,10 +41,12 @@ class Marked(NamedTuple):
 
 def read_marked(data: DataSettings, notes: Notes | None = None) -> Marked:
     names = set(map(fold_name, column_names(data)))
-    documents = list(read_documents(with_mark(data) if MARK in names else data, notes))
+    ours = [name for name in (MARK, ORDER) if fold_name(name) in names]
+    documents = list(read_documents(replace(data, keep=_also(data, *ours)), notes))
     marks = np.array([mark_of(each) for each in documents], object)
     chosen = "guess" in names or names >= {"confidence", "status"}  # of `suggest`, and `predict`
-    return Marked(documents, marks, chosen)
+    order = pd.to_numeric([each.columns.get(ORDER) for each in documents], errors="coerce")
+    return Marked(documents, marks, chosen, order=np.asarray(order, float))
 
 
 def marked_by(sample: Any, documents: list[Document]) -> Marked:
@@ -55,9 +64,13 @@ def marked_by(sample: Any, documents: list[Document]) -> Marked:
 
 
 def with_mark(data: DataSettings) -> DataSettings:
-    return replace(data, keep=tuple(dict.fromkeys([*data.keep, MARK])))
+    return replace(data, keep=_also(data, MARK))
 
 
 def mark_of(document: Document) -> str:
     cell = (document.columns.get(MARK) or "").strip().casefold()
     return cell if cell in (DRAWN, EARLIER) else ""
+
+
+def _also(data: DataSettings, *names: str) -> tuple[Column, ...]:
+    return tuple(dict.fromkeys([*data.keep, *names]))

@@ -91,7 +91,7 @@ def prevalence(
     if random is None and file.chosen and DRAWN not in file.marks and case.labelled.any():
         random, more = False, [*more, _CHOSEN]
     bins = {name: way[name] for way in ways for name in ("time", "group") if way[name].any()}
-    evidence, guesses, remarks = case.gather(file.marks, random, bins, file.trained_on)
+    evidence, guesses, remarks = case.gather(file.marks, random, bins, file.trained_on, file.drawn)
 
     table = pd.concat(_tables(evidence, guesses, ways, census), ignore_index=True)
     present = (guesses.marks | evidence.truth & evidence.known[:, None])[weights > 0].any(0)
