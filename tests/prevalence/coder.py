@@ -9,5 +9,5 @@ def fill_in(path, labels, most=None):
     header, *rows = book.worksheets[0].iter_rows()
     place = {cell.value: n for n, cell in enumerate(header)}
     for row in [row for row in rows if row[place["sample"]].value == "random"][:most]:
-        row[place["label"]].value = labels[row[place["id"]].value] or None
+        row[place["label"]].value = labels[str(row[place["id"]].value)] or None
     book.save(path)

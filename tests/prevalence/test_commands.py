@@ -358,6 +358,20 @@ def test_a_row_with_no_group_counts_overall_and_thin_groups_are_named(model):
     assert "1 of 2 times or groups" in notes
 
 
+def test_the_users_numbers_are_numbers_in_a_workbook_whatever_their_names(command):
+    table = SURVEY.assign(no=range(450), w=1.0 + np.arange(450) / 7, confidence=3)
+    table["self"] = 2
+    table.to_csv("a.csv", index=False)
+    given = "data.path=a.csv", "data.keep=[self,confidence]"
+    command("prevalence", *given, "data.weight=w", "workbook=a.xlsx")
+    command("predict", *given, "out=b.xlsx")
+    coded, predicted = (
+        pd.read_excel(*each, dtype=object).iloc[7] for each in [("a.xlsx", "answers"), ["b.xlsx"]]
+    )
+    assert coded[["id", "self", "input_confidence", "w"]].tolist() == [7, 2, 3, 2]
+    assert predicted[["id", "self", "input_confidence"]].tolist() == [7, 2, 3]
+
+
 def test_embeddings_name_their_themes_in_a_workbook(command):
     command("embed", "data.path=survey.xlsx", "level=themes", "out=a.xlsx")
     assert "theme_0: markets" in pd.read_excel("a.xlsx")

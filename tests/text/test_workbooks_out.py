@@ -29,6 +29,16 @@ def test_text_stays_text_and_numbers_numbers(tmp_path):
     assert (sheet.freeze_panes, sheet["A1"].font.bold) == ("A2", True)
 
 
+@pytest.mark.parametrize(
+    ("ids", "kind"), [(["1", "20"], "n"), (["1", "020"], "s"), (["1", "123456789012"], "s")]
+)
+def test_ids_are_numbers_only_if_all_are_plain_ones(tmp_path, ids, kind):
+    """A lookup in Excel does not find the number 20 by the text 20."""
+    sheet = sheet_of(tmp_path / "a.xlsx", pd.DataFrame({"id": ids, "text": ["1", "2"]}))
+    assert [[cell.data_type for cell in row] for row in sheet["A2:B3"]] == [[kind, "s"]] * 2
+    assert [each.id for each in read(tmp_path / "a.xlsx")[0]] == ids
+
+
 def test_names_stand_beside_their_ids(tmp_path):
     names = ["theme", "next", "theme_0", "theme_name", "next_name", "file_name"]
     sheet = sheet_of(tmp_path / "a.xlsx", pd.DataFrame(columns=names), headings={"theme_0": "Tax"})

@@ -57,7 +57,7 @@ def write_rows(
             statuses.update(frame["status"])
             yield with_kept(frame, chunk, chunk.test, kept)
 
-    write_table(out, frames(), look=Look(headings=_named_ids(predictor)))
+    write_table(out, frames(), look=Look(numeric=kept, headings=_named_ids(predictor)))
     print(f"Wrote {statuses.total():,} rows to {out}.{remark_on(statuses)}")
 
 

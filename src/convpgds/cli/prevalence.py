@@ -43,7 +43,7 @@ def run(settings: Prevalence, predictor: Predictor) -> None:
         write_table(settings.out, [result.table], look=PERCENTAGES)
         print(f"Wrote {len(result.table):,} rows to {settings.out}.")
     if settings.workbook is not None:
-        write_workbook(settings.workbook, coded_survey(result, file, [*map(str, data.carried)]))
+        write_workbook(settings.workbook, coded_survey(result, file, data))
         print(f"Wrote the percentages, the code frame and every answer to {settings.workbook}.")
 
 

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from convpgds.analysis.columns import read_numbers
 from convpgds.analysis.prevalence.guesses import LEFT_OVER
 from convpgds.analysis.prevalence.marks import Marked
 from convpgds.analysis.prevalence.table import Prevalence
 from convpgds.io.tables import Look
 from convpgds.io.tables.workbooks import Sheet
+from convpgds.text import DataSettings
 
 PERCENTAGES = Look("percentages", percent=("share", "low", "high", "counted"))
 CHECKED = "checked"  # the status of a row with a person's own code
@@ -27,14 +29,19 @@ _METHOD = [
 ]
 
 
-def coded_survey(result: Prevalence, file: Marked, kept: Sequence[str]) -> list[Sheet]:
-    """The answers end with the user's `kept` columns."""
+def coded_survey(result: Prevalence, file: Marked, data: DataSettings) -> list[Sheet]:
+    """The answers end with the columns that `data` carries."""
     answers, codes = _answers(result, file)
-    columns = [pd.Series(file.column(name), name=name, dtype="string") for name in kept]
+    kept = [str(name) for name in data.carried]
+    columns = {name: pd.Series(file.column(name), dtype="string") for name in kept}
+    if data.weight is not None:
+        weights = read_numbers("data.weight", columns[str(data.weight)]).values
+        columns[str(data.weight)] = pd.Series(weights)
+    answered = pd.concat([answers, pd.DataFrame(columns, answers.index)], axis=1)
     return [
         ([result.table], PERCENTAGES),
         ([_code_frame(result, answers, codes)], Look("code frame", PERCENTAGES.percent)),
-        ([pd.concat([answers, *columns], axis=1)], Look("answers", ["confidence"], kept)),
+        ([answered], Look("answers", ["confidence"], kept)),
         ([pd.DataFrame({"note": [*result.notes, *_METHOD]})], Look("notes")),
     ]
 

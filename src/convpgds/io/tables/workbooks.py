@@ -19,7 +19,8 @@ MAX_SHEET_COLUMNS, MAX_CELLS = 16_384, 50_000_000  # the first is Excel's own
 _NARROWEST, _WIDEST, _ROWS_MEASURED = 8, 70, 200
 # What XML cannot hold, or would change, and what would pass for the code of such a character.
 _CODED = re.compile("[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
-_PLAIN_NUMBER = re.compile(r"0|-?([1-9][0-9]*|([1-9][0-9]*|0(?!\.0000))\.[0-9]*[1-9])")
+# Excel shows a whole number of 12 digits as 1.23457E+11.
+_PLAIN_NUMBER = re.compile(r"0|-?([1-9][0-9]{0,10}|([1-9][0-9]*|0(?!\.0000))\.[0-9]*[1-9])")
 _RUNS_ONCE_EDITED = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
@@ -29,13 +30,18 @@ class Look:
 
     title: str = "table"
     percent: Collection[str] = ()  # shares of 1, shown as percentages
-    numeric: Collection[str] = ()  # text that becomes numbers, if all of it reads back the same
+    numeric: Collection[str] = ()  # text that becomes numbers, as `id` does, if it reads back
     hidden: Collection[str] = ()
     choices: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of a drop-down list
     headings: Mapping[str, str] = field(default_factory=dict)  # in place of the name
 
 
 Sheet = tuple[Iterable["DataFrame"], Look]
+
+
+def as_input(name: str) -> str:
+    """The name of a user's column, where one of ours has its own."""
+    return f"input_{name}"
 
 
 def save_sheets(path: Path, sheets: Sequence[Sheet]) -> None:
@@ -46,8 +52,9 @@ def save_sheets(path: Path, sheets: Sequence[Sheet]) -> None:
     book.properties.creator = "convpgds"
     places = [book.create_sheet(look.title) for _, look in tables]
     for sheet, (table, look) in zip(places, tables, strict=True):
-        numbers = {name: _as_numbers(table[name]) for name in look.numeric if name in table}
-        _fill(sheet, _with_continuations(_names_beside_ids(table.assign(**numbers))), look)
+        for name in table.columns.intersection(["id", *look.numeric, *map(as_input, look.numeric)]):
+            table[name] = _as_numbers(table[name])
+        _fill(sheet, _with_continuations(_names_beside_ids(table)), look)
     book.save(path)
 
 
@@ -71,8 +78,11 @@ def _gathered(frames: Iterable["DataFrame"]) -> "DataFrame":
 
 
 def _as_numbers(cells: "Series") -> "Series":
-    plain = all(len(cell) < 16 and _PLAIN_NUMBER.fullmatch(cell) for cell in cells.dropna())
-    return cells.astype("Float64") if plain else cells
+    plain = all(
+        isinstance(cell, str) and len(cell) < 16 and _PLAIN_NUMBER.fullmatch(cell)
+        for cell in cells.dropna()
+    )
+    return cells.astype("string").astype("Float64") if plain else cells
 
 
 def _names_beside_ids(table: "DataFrame") -> "DataFrame":
@@ -83,15 +93,15 @@ def _names_beside_ids(table: "DataFrame") -> "DataFrame":
 
 def _with_continuations(table: "DataFrame") -> "DataFrame":
     """A text that is too long for a cell goes on in last columns, which reading joins again."""
-    columns = {}
+    whole = table.copy(deep=False)
     for name, cells in table.items():
         if cells.dtype.kind not in "biufM":
             cut = [in_pieces(cell) if isinstance(cell, str) else [cell] for cell in cells]
             if (n_pieces := max(map(len, cut), default=1)) > 1:
                 for k in range(n_pieces):
                     heading = continued(name, k + 1) if k else name
-                    columns[heading] = [own[k] if k < len(own) else None for own in cut]
-    return table.assign(**columns)
+                    whole[heading] = [own[k] if k < len(own) else None for own in cut]
+    return whole
 
 
 def _fill(sheet: Any, table: "DataFrame", look: Look) -> None:

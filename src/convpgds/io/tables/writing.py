@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from convpgds.errors import UserError
 from convpgds.io.storage import atomic
 from convpgds.io.tables.excel import escaped, fit_for_excel
-from convpgds.io.tables.workbooks import Look, Sheet, save_sheets
+from convpgds.io.tables.workbooks import Look, Sheet, as_input, save_sheets
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -57,7 +57,7 @@ def write_workbook(path: Path, sheets: Sequence[Sheet]) -> None:
 def _with_distinct_columns(frame: "DataFrame") -> "DataFrame":
     """A user's own column follows ours, and gives way if it has the same name."""
     named = zip(frame.columns, frame.columns.duplicated(), strict=True)
-    frame = frame.set_axis([f"input_{name}" if again else name for name, again in named], axis=1)
+    frame = frame.set_axis([as_input(name) if again else name for name, again in named], axis=1)
     if len(twice := frame.columns[frame.columns.duplicated()]):
         raise UserError(f"Two columns would be named {twice[0]!r}. Take it out of data.keep.")
     return frame
