@@ -84,7 +84,7 @@ def _spellings(counts: Counter[str], codebook: Codebook) -> Iterator[str]:
         )
         return
     for separator in ";|,/ ":
-        if joined := _joined_classes(classes, separator):
+        if joined := joined_classes(classes, separator):
             yield (
                 f"{_some(joined)} is taken as one class. For several labels a document, set "
                 f"\"data.label_separator='{separator}'\"."
@@ -92,7 +92,7 @@ def _spellings(counts: Counter[str], codebook: Codebook) -> Iterator[str]:
             return
 
 
-def _joined_classes(classes: list[str], separator: str) -> list[str]:
+def joined_classes(classes: list[str], separator: str) -> list[str]:
     """Those made of other classes, or of parts that recur in other places."""
     pieces = {name: [part.strip() for part in name.split(separator)] for name in classes}
     joined = {name: parts for name, parts in pieces.items() if len(parts) > 1}

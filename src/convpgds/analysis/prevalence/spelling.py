@@ -10,6 +10,7 @@ import numpy as np
 
 from convpgds.analysis.prevalence.guesses import LEFT_OVER, Guesses, as_marks
 from convpgds.text.document import Labels
+from convpgds.text.doubts import joined_classes
 from convpgds.text.labels import is_number, loosely
 
 _TENTH_CODE = re.compile(r"\d+\.\d*[1-9]0+")  # 1.10 follows 1.9 in a code frame, and is not 1.1
@@ -30,15 +31,14 @@ def respelled(model: Guesses, labels: Sequence[Labels]) -> tuple[Guesses, list[L
     classes = [*dict.fromkeys(name for name in chain(*parts) if name not in LEFT_OVER), *LEFT_OVER]
     members = as_marks(parts, classes).astype(np.float32)
     chances, marks = (model.chances @ members).clip(max=1), model.marks @ members > 0
-    several = any(len(own) > 1 for own in parts)
+    several = model.several or any(len(own) > 1 for own in parts)
     return replace(model, classes=classes, chances=chances, marks=marks, several=several), labels
 
 
 def _meanings(model: Guesses, used: Counter[str]) -> dict[str, tuple[str, ...]]:
     """Of each class and label. The model's spelling prevails, and then the commonest."""
     classes = set(model.classes)
-    is_typed = not model.themes and not model.several
-    fixed = {name for name in classes if not is_typed or is_number(name) or name in LEFT_OVER}
+    fixed = {name for name in classes if model.themes or is_number(name) or name in LEFT_OVER}
     cells = sorted([*model.classes, *used], key=lambda name: (name not in classes, -used[name]))
     names = [*cells, *(part for cell in cells for part in _parts(cell))]
     spellings = {_key(name): name for name in reversed(names)}
@@ -46,17 +46,15 @@ def _meanings(model: Guesses, used: Counter[str]) -> dict[str, tuple[str, ...]]:
     def spelled(name: str) -> str:
         return name if name in fixed else spellings.get(_key(name), name)
 
-    alone = set(map(spelled, cells))
+    # In a model that shows no sign of lists, a semicolon is part of a class's name.
+    unbroken = fixed if joined_classes(model.classes, ";") else classes
 
     def meaning(cell: str) -> tuple[str, ...]:
-        whole = spelled(cell)
-        by_semicolon, by_either = (
-            tuple(dict.fromkeys(map(spelled, _parts(own))))
-            for own in (cell, cell.replace(",", ";"))
-        )
-        if whole not in classes and by_either and classes.issuperset(by_either):
-            return by_either
-        return (whole,) if whole in fixed or alone.isdisjoint(by_semicolon) else by_semicolon
+        if (whole := spelled(cell)) in unbroken or not _parts(cell):
+            return (whole,)
+        by_comma = [spelled(part) for part in _parts(cell.replace(",", ";"))]
+        is_list = by_comma and whole not in classes and classes.issuperset(by_comma)
+        return tuple(dict.fromkeys(by_comma if is_list else map(spelled, _parts(cell))))
 
     return {cell: meaning(cell) for cell in cells}
 
