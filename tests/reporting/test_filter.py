@@ -1,6 +1,7 @@
 """What the filter and the map are made from: the census, the documents held, and their places."""
 
 import html
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -68,6 +69,20 @@ def test_every_cell_of_a_click_has_a_document_in_the_page(data, complaints):
     for keys in (["subtheme"], ["theme", "date"], ["theme", "airline"]):
         sizes = table.groupby(keys).size()
         assert (held.groupby(keys).size().reindex(sizes.index) >= sizes.clip(upper=3)).all()
+
+
+def test_a_small_page_keeps_room_for_a_random_sample(report, complaints):
+    records = report(complaints / "checkpoints" / "best.ckpt", "documents=200").data["documents"]
+    assert len(records) == 200
+    assert {record["drawn"] for record in records} >= set(range(60))
+
+
+def test_the_best_of_many_topics_leave_room_for_the_cells(predictor, table):
+    model = predictor("unlabelled")
+    corpus = corpus_of(model, [*table["text"].dropna(), ""], None, {})
+    contents = gather(model, corpus, {}, 4)
+    assert len({row for topic in contents.topics for row in topic.documents}) > 4
+    assert "empty" in [record["status"] for record in contents.documents]
 
 
 @pytest.mark.parametrize("limit", ["cells", "tokens"])
@@ -187,6 +202,18 @@ def test_a_phrase_is_counted_in_the_whole_collection(data, complaints):
     assert phrases
     for phrase in phrases:
         assert phrase["count"] == texts.str.contains(rf"\b{phrase['text'].lower()}\b").sum()
+
+
+def test_phrases_keep_their_themes_order_however_common_they_are_elsewhere(
+    complaints, report, tmp_path
+):
+    themes = json.loads((complaints / "themes.json").read_bytes())
+    first, second = (phrase["text"] for phrase in themes[0]["phrases"][:2])
+    pd.DataFrame({"text": [first, *[second] * 20]}).to_csv(tmp_path / "new.csv")
+    page = report(complaints / "checkpoints" / "best.ckpt", f"data.path={tmp_path / 'new.csv'}")
+    phrases = next(t["phrases"] for t in page.data["themes"] if t["id"] == themes[0]["id"])
+    assert [phrase["text"] for phrase in phrases[:2]] == [first, second]
+    assert phrases[0]["count"] < phrases[1]["count"]
 
 
 @QUICK

@@ -21,6 +21,7 @@ from convpgds.report.layout import colour_themes
 from convpgds.report.reasons import Record
 from convpgds.report.scores import Outcomes, outcomes_of, sample_metrics
 from convpgds.report.selection import (
+    FEW,
     MOST_DOCUMENTS,
     drawn,
     fill_room,
@@ -35,7 +36,7 @@ from convpgds.text.batches import readable_part, sample_by_tokens, sample_docume
 
 _MOST_SAMPLED = 10_000  # documents
 _MOST_TOKENS, _MOST_CELLS = 600_000, 150_000_000  # in a sample; a cell is a token and a filter
-_MOST_EXPLAINED, _SCORED_SHOWN = 1_000, 60  # documents
+_MOST_EXPLAINED = 1_000  # documents
 _FIRST_SCREEN = 12  # saved figures show one of these topics
 
 
@@ -159,8 +160,13 @@ def _read(
     scored = scores.rows if scores.outcomes and scores.rows is not None else np.zeros(0, np.int64)
     facets = Facets(predictor, corpus, columns, scored)
     census = Census(facets.of(_counted(facets, measures)), len(corpus))
-    pool = _pool(contents, corpus, measures, census, n_documents)
-    contents.picked, held = rows is not None, pool[:n_documents] if rows is None else rows
+    telling = _telling(contents, corpus, measures, census, n_documents)
+    usual = _MOST_EXPLAINED if predictor.can_classify else MOST_DOCUMENTS
+    pool, chosen = (
+        fill_room(corpus, telling, bytes_a_token(predictor), usual if most is None else most)
+        for most in (None, n_documents)
+    )
+    contents.picked, held = rows is not None, chosen if rows is None else rows
     stretches = None
     if measures is not None:
         read = pd.unique(np.r_[pool, held])
@@ -196,25 +202,23 @@ def _counted(facets: Facets, measures: themes.Measures | None) -> np.ndarray:
     return shuffled[np.isin(shuffled, np.r_[rows, facets.scored])]
 
 
-def _pool(
+def _telling(
     contents: Contents,
     corpus: Corpus,
     measures: themes.Measures | None,
     census: Census,
     n_documents: int | None,
-) -> np.ndarray:
-    """Right and wrong classes, each theme's or topic's best, some of each cell, and a sample."""
-    predictor, scores, telling = contents.predictor, contents.scores, []
+) -> list[int]:
+    """Rows with right and wrong classes, each theme's or topic's best, and some of each cell."""
+    scores, scored = contents.scores, []
     if scores.outcomes and scores.rows is not None:
-        n = min(n_documents or _SCORED_SHOWN, _SCORED_SHOWN)
-        telling = right_and_wrong(corpus, scores.rows, scores.outcomes, n)
+        scored = right_and_wrong(corpus, scores.rows, scores.outcomes, min(n_documents or FEW, FEW))
+    cells = of_every_cell(census.table)
     if measures is not None:
-        telling += in_turn(measures.best[t["id"]] for t in contents.themes if not t["hidden"])
-    else:
-        telling += in_turn(topic.documents for topic in contents.topics if not topic.background)
-    telling += of_every_cell(census.table)
-    most = max(_MOST_EXPLAINED if predictor.can_classify else MOST_DOCUMENTS, n_documents or 0)
-    return fill_room(corpus, telling, bytes_a_token(predictor), most)
+        best = in_turn(measures.best[t["id"]] for t in contents.themes if not t["hidden"])
+        return scored + best + cells
+    best = in_turn(topic.documents for topic in contents.topics if not topic.background)
+    return scored + in_turn([best, cells])  # the best of hundreds of topics would fill the page
 
 
 def _colour(records: list[Record], mapped: list[Record]) -> None:

@@ -13,6 +13,7 @@ MOST_DOCUMENTS = 3_000
 MOST_CHARACTERS = 300_000  # of one document
 ROOM = 2_800_000  # bytes, for all the documents
 _TELLING_PART = 0.7  # of the room
+FEW = 60  # documents: too few to spare any for a random sample
 _RECORD_BYTES = 300
 _READABLE_TOKENS = 40, 220
 _OF_A_CELL = 3  # documents
@@ -39,7 +40,7 @@ def fill_room(corpus: Corpus, telling: Iterable[int], bytes_a_token: int, most: 
     used = 0
     for rows, part in ((telling, _TELLING_PART), (drawn(corpus)[:most].tolist(), 1)):
         for row in rows:
-            if used > part * ROOM or len(taken) >= part * most:
+            if used > part * ROOM or len(taken) >= max(part * most, min(most, FEW)):
                 break
             if row not in taken:
                 size = len(corpus.texts[row][:MOST_CHARACTERS].encode()) + _RECORD_BYTES

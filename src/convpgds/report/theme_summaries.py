@@ -112,7 +112,6 @@ def add_findings(
     pairs = pairs[pairs["clear"]].round(2)
     for theme in (theme for theme in themes if not theme["hidden"]):
         number = theme["id"]
-        theme["phrases"].sort(key=lambda phrase: -phrase["count"])
         theme["documents"] = measures.best[number]
         if own := sizes.get(number):
             theme.update(share=own.share, count=own.count, subthemes=_subthemes(own, quote))
@@ -128,7 +127,9 @@ def add_findings(
 
 
 def _recount(phrases: list[dict[str, Any]], corpus: Corpus) -> None:
-    """Training counted them in a sample, and only where they stood in their theme."""
+    """Training counted them in a sample, and only where they stood in their theme. That order
+    stays, or a phrase that is common in other themes would lead this one.
+    """
     counts = count_phrases(corpus, [phrase["text"] for phrase in phrases])
     for phrase, count in zip(phrases, counts.tolist(), strict=True):
         phrase["count"] = count

@@ -173,6 +173,13 @@ def test_words_find_their_theme_and_their_documents(read, table, names, query, w
     expect(page.locator("main")).not_to_contain_text("&amp;")
 
 
+def test_a_phrase_is_found_however_it_is_joined_within_a_sentence(visit, complaints, tmp_path):
+    texts = ["Lost bag.", "A lost-bag claim.", "Lost, bag and all.", "I was lost. Bag is here."]
+    ConvPGDS.load(complaints / "checkpoints" / "best.ckpt").report(texts, out=tmp_path / "p.html")
+    page = visit(tmp_path / "p.html", '#search?q="lost bag"')
+    assert set(listed(page)["text"]) == set(texts[:3])
+
+
 def test_words_narrow_the_filter_and_are_judged_for_the_collection(read, table):
     page = read("#documents?group=Delta")
     page.get_by_label("Search").fill("the")
@@ -248,6 +255,9 @@ def test_why_did_the_model_get_these_wrong(visit, complaints, table, tmp_path):
     model.report(rest["text"], given, out=tmp_path / "page.html")
     wrong = rest[(given == "food") & (model.predict(rest["text"]) == "bags")]
     page = visit(tmp_path / "page.html", "#scores", viewport=PHONE)
+    page.get_by_role("link", name="Read documents that the model got wrong").click()
+    expect(page.get_by_label("Scored", exact=True)).to_have_value("1")  # as the table above it
+    page.go_back()
     page.get_by_role("link", name="Given food, predicted bags").click()
     expect(page.get_by_role("status")).to_contain_text(f"{len(wrong)} documents of {len(rest)}")
     rows = listed(page)

@@ -35,7 +35,7 @@ function regionLabels(regions, show, width, height) {
     const all = wrapped(item.name, 115, size), lines = all.length > 3 ? [all[0], all[1], fitted(all.slice(2).join(" "), 115, size)] : all;
     const half = largest(lines.map((line) => textWidth(line, size))) / 2 + 3, tall = size * lines.length / 2 + 1, x = clamp(cx, half, width - half);
     const isFree = (y) => y > tall && y < height - tall && taken.every((box) => Math.abs(box.x - x) > box.half + half || Math.abs(box.y - y) > box.tall + tall);
-    const shifts = (points.length > 20 ? [0, 8, 16, 24] : [tall + 6, tall + 16]).flatMap((shift) => [-shift, shift]);
+    const shifts = (points.length > 20 ? [0, 4, 8, 12, 16, 20, 24, 28] : [tall + 6, tall + 16]).flatMap((shift) => [-shift, shift]);
     const y = cx > 0 && cx < width && shifts.map((shift) => cy + shift).find(isFree);
     if (!y) return null;
     taken.push({x, y, half, tall});

@@ -20,7 +20,7 @@ const accented = lazy(() => {
 function termSource(text, whole) {
   const letters = [...text].slice(0, 200), bounded = (letter) => /[\p{L}\p{N}]/u.test(letter) && !UNSPACED.test(letter);
   const piece = (letter) => {
-    if (letter === " ") return "\\s+";
+    if (letter === " ") return "[\\s,#@/–—-]+"; // "first class" is in "first-class"
     if (letter === "'" || letter === "’") return "['’]";
     const others = accented().get(letter.toLowerCase());
     return others ? `[${others}]` : letter.replace(/[\\^$.*+?()[\]{}|/]/, "\\$&");

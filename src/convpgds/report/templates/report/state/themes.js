@@ -18,16 +18,16 @@ function applyEdits() {
 
 function joined(parts) {
   const all = (key) => parts.flatMap((part) => part[key]);
-  const share = sum(all("share")), phrases = byKey(all("phrases"), "text");
+  const inTurn = (key) => ranked(parts.flatMap((part) => [...part[key].entries()]), ([place]) => -place).map(([, item]) => item);
+  const share = sum(all("share"));
   const words = parts.flatMap((part) => part.words.map(([word, weight]) => [word, weight * part.share / (share || 1)]));
-  const inTurn = parts.flatMap((part) => part.documents.map((row, place) => [row, -place]));
   return {
     share,
     count: all("count").includes(null) ? null : sum(all("count")),
     subthemes: all("subthemes"),
     words: pooled(words).slice(0, 20),
-    phrases: ranked(phrases.values(), ({count}) => count).slice(0, 10),
-    documents: [...new Set(ranked(inTurn, ([, place]) => place).map(([row]) => row))],
+    phrases: [...byKey(inTurn("phrases"), "text").values()].slice(0, 10),
+    documents: [...new Set(inTurn("documents"))],
     topics: all("topics"),
     alike: all("alike"),
     flags: [],

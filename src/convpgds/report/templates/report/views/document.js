@@ -67,7 +67,7 @@ function mistakeCard(record) {
     return h("li", null, h("b", null, own(data.classes[number])), ". ", part("For: ", 1) || "Nothing speaks for it. ", part("Against: ", -1));
   };
   return h("section.card.mistake", null, h("h3", null, "Why it went wrong"),
-    h("p", null, "The model chose ", withChances(predicted), ". It was given ", withChances(given), "."),
+    h("p", null, "The model chose ", withChances(predicted), given.length ? [", and put the given ", withChances(given)] : ". It was given none", "."),
     why.bias > Math.abs(why.logit - why.bias) && h("p", null, "Most of the score of ", own(data.classes[why.class]), " is a constant, which it has whatever the words."),
     h("ul.hits", null, [why, rival].filter(Boolean).map(side)));
 }

@@ -79,7 +79,7 @@ function classCards(scores) {
   const byName = card("By class", table("Scores by class", ["Class", "Documents", "Found", "Missed", "Wrongly chosen", "F1"], plain.slice(0, MOST).map(row),
     () => [["class", "documents", "found", "missed", "wrongly_chosen", "f1"], ...plain]),
   remark(`Counted on ${count(counted, "labelled document")}.`, plain.length > MOST && ` These are the ${MOST} most frequent of ${plain.length} classes.`),
-  data.documents.some(isWrong) && h("a", {href: filterLink({status: "wrong"})}, "Read documents that the model got wrong"));
+  data.documents.some(isWrong) && h("a", {href: filterLink({status: "wrong", scored: 1})}, "Read documents that the model got wrong"));
   if (!confusion) return byName;
   return confusion.classes.length > 8 ? [confusionCard(scores), byName] : columns(confusionCard(scores), byName);
 }
