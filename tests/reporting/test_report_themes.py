@@ -130,6 +130,8 @@ def test_an_edited_model_shows_its_edits(report, explored, tmp_path):
     assert [(t["id"], t["hidden"]) for t in data["themes"]] == [(0, False), (3, False), (2, True)]
     assert data["themes"][0]["name"] == "Mine"
     assert set(data["comparisons"][0]["themes"]) == {"0", "3"}
+    for theme in data["themes"][:2]:  # the hidden theme's documents now count for these
+        assert theme["count"] == sum(data["comparisons"][0]["themes"][str(theme["id"])]["counts"])
 
 
 def test_other_columns_can_be_named_and_dates_in_doubt_are_noted(

@@ -1,5 +1,6 @@
 """What the page says of each theme, from the model alone and from documents."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from convpgds.report.selection import rows_named
 from convpgds.report.topics import LONGEST, shown_phrases
 from convpgds.text import Corpus
 from convpgds.text.batches import sample_by_tokens
-from convpgds.themes.records import Theme
+from convpgds.themes.records import Theme, subthemes_of
 from convpgds.themes.sizes import with_sizes
 
 MOST_TOKENS = 2_000_000  # that are read for shares, unless the predictor remembers them all
@@ -35,7 +36,7 @@ class Measures(NamedTuple):
     shares: Shares  # indexed by row
     best: dict[int, list[int]]  # each theme's most typical rows
     comparisons: list[dict[str, Any]]
-    sizes: list[Theme]  # of these documents; empty where training saw most, and its own hold
+    sizes: list[Theme]  # of these documents; empty where training's own hold
 
 
 def measure(predictor: Predictor, corpus: Corpus, columns: list[Column]) -> Measures:
@@ -57,11 +58,16 @@ def measure(predictor: Predictor, corpus: Corpus, columns: list[Column]) -> Meas
         for theme in predictor.themes:
             own = [named[name][0] for name in theme.documents if len(named[name]) == 1]
             best[theme.id] = list(dict.fromkeys(own + best[theme.id]))[:_BEST]
-    if as_trained or shares.means.isna().all(axis=None):
+    if (as_trained and len(rows) < len(corpus)) or shares.means.isna().all(axis=None):
         return Measures(shares, best, comparisons, [])
     blocks = predictor.themes_in_blocks(corpus, rows)
     sizes = with_sizes(predictor.all_themes, predictor.model.globals, blocks)
-    return Measures(shares, best, comparisons, sizes)
+    unchanged = as_trained and _counts(sizes) == _counts(predictor.all_themes)  # edits leave sums
+    return Measures(shares, best, comparisons, [] if unchanged else sizes)
+
+
+def _counts(themes: Sequence[Theme]) -> list[int | None]:
+    return [each.count for each in (*themes, *subthemes_of(themes))]
 
 
 def describe_themes(predictor: Predictor, quote: bool) -> list[dict[str, Any]]:
