@@ -61,7 +61,7 @@ def test_every_table_adds_up_and_meaning_is_the_vectors_part(fitted, with_head, 
     weights = predictor.text_classifier.by_meaning.numpy()
     by_meaning = predictor.source.of_documents(corpus, rows) @ (weights - weights.mean(0)).T
     found = list(explain(predictor, corpus, rows, target))
-    assert [why.label is None for why in found] == list(~corpus.readable(rows))
+    assert [why.label is None for why in found] == [not text for text in NEW]  # "Zzz." has a vector
     for why, expected in zip(found, by_meaning, strict=True):
         if why.label is not None:
             for table in (why.sentences, why.words, why.phrases, why.topics):

@@ -17,7 +17,7 @@ MOST_THEMES, MOST_SUBTHEMES = 30, 120  # unless more are asked for
 TEXTS_A_SUBTHEME = 20
 THEME_GAP, WIDEST_JOINED_GAP = 0.3, 0.5  # of a wide gap; closer groups are one theme
 STEP, FURTHER = 0.72, 2  # the gap below it, over that above; and the most joins to reach it
-HEAVIEST_TERM = 0.3  # in a unit row; else a short answer's one word would outvote its vector
+FEW_TERMS, THEIR_WEIGHT = 3, 0.15  # in a unit row; else an answer's one word outvotes its vector
 TREES = 3  # whose gaps are averaged, which steadies the number
 # How much further apart a tree's themes must be to replace even ones; and if one is dominant,
 WIDER_GAP, WIDER_IF_DOMINANT = 2.5, 1.1
@@ -53,7 +53,9 @@ def find_themes(views: Views, n: int, random: np.random.Generator) -> np.ndarray
     Even groups are best for even subjects, but cut up a dominant one, which a tree keeps whole.
     """
     if views.vectors is not None:
-        views = views._replace(terms=views.terms.minimum(HEAVIEST_TERM))
+        terms, lengths = views.terms.copy(), np.diff(views.terms.indptr)
+        terms.data[np.repeat(lengths <= FEW_TERMS, lengths)] = THEIR_WEIGHT
+        views = views._replace(terms=terms)
     fine, tree = _fine_tree(views, n, random)
     joined, even = settled(views, tree.parents[n - 1][fine]), even_groups(views, n, random)
     return _largest_first(views, joined if _tree_is_better(views, joined, even) else even)
