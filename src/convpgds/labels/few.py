@@ -30,7 +30,7 @@ TIMID_BY_WORDS = 1.5  # without vectors the mixture is less sure than it is righ
 HINT_WORTH = 8.0  # labels that a class's seeds or name count as, in the probe
 # The student's weight, the probe's and a shift for several labels, before any label is hidden.
 FOR_SUBJECTS, ACROSS_SUBJECTS = np.array([0.5, 0.35, 0.0]), np.array([0.05, 1.5, 0.0])
-WITHOUT_LABELS = np.array([0.55, 0.0, 0.0])
+WITHOUT_LABELS = np.array([0.62, 0.0, 0.0])
 BLEND_SPREAD = np.array([0.08, 0.3, 2.0])
 # The student's mean recall beyond chance, at which it earns no trust and full trust.
 NO_SKILL, FULL_SKILL = 0.2, 0.45

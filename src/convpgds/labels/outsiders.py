@@ -21,7 +21,7 @@ COSINE_BY_WORDS = 0.55  # is assumed without vectors
 MOST_LINKS = 0.1  # of a rival's links to neighbours, which may lead into one group of a class
 SURPRISE = 1.0  # nats against there being any other subject
 # A hint reaches its class unevenly. At these cosines, a rival may have this share of its best rate.
-COSINES, STRAY_HINTS = (0.35, 0.6, 0.7), (0.4, 0.2, 0.0)
+COSINES, STRAY_HINTS = (0.6, 0.7), (0.22, 0.0)
 
 
 def outsiders(views: Views, classes: np.ndarray, examples: np.ndarray, hinted: bool) -> np.ndarray:
