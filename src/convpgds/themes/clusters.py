@@ -12,7 +12,7 @@ from convpgds.features.views import Views
 from convpgds.themes.mixture import ROUNDS, log_evidence, settle
 
 DIRECTIONS_A_CLUSTER, LEAST_DIRECTIONS = 3, 5
-RUNS, TRIES = 5, 5  # of k-means for one try, and of those
+RUNS, TRIES = 5, 10  # of k-means for one try, and of those
 _ALL_CENTRES, _TRIED_CLUSTERS = 240, 40  # many clusters get fewer of each, as luck evens out
 _QUICK_ROUNDS = 4
 
