@@ -148,13 +148,16 @@ def run(options: Namespace) -> None:
     documents = read_documents(DataSettings(path=options.path, split=None))
     documents = [each for each in documents if each.labels]
 
+    def cells(values: np.ndarray) -> list[str]:
+        return ["" if np.isnan(value) else f"{value:.1f}" for value in values]
+
     def rows() -> Iterator[list[object]]:
         table = []
         for seed in options.draws:
             draw = Draw(documents, seed, options)
             with warnings.catch_warnings(action="ignore"):  # of means of no rows, and of the peers
                 table.append(100 * np.array(draw.scores(draw.chosen())))
-            yield [seed, *(f"{value:.1f}" for value in table[-1])]
-        yield ["Mean", *(f"{value:.1f}" for value in np.mean(table, 0))]
+            yield [seed, *cells(table[-1])]
+        yield ["Mean", *cells(np.mean(table, 0))]
 
     print_table(("Draw", *COLUMNS), rows())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from convpgds.text import Token, Tokenizer
 
-_OPENING = "\"'([“‘«¿¡「"
+_OPENING = "\"'([“‘«¿¡「@#$"
 _CLOSING = re.compile(r"[^\w\s<&]{0,10}")
 
 
