@@ -211,3 +211,10 @@ def test_the_runs_are_those_that_a_plain_count_finds(documents):
         assert plain[words] == times
         assert times > 1 or len(words) == 1
     assert len(found) or max(plain.values()) >= 5  # only a bound word is no run
+
+
+def test_a_theme_that_leads_in_no_sentence_is_named_by_its_first_word(monkeypatch):
+    nowhere = property(lambda level: np.full(len(level.runs.document_of_sentence), -1))
+    monkeypatch.setattr(Level, "theme_of_sentence", nowhere)
+    themes = describe([tickets("my parcel is late"), tickets("the refund never came")])
+    assert [theme.name for theme in themes] == [theme.words[0]["word"] for theme in themes]

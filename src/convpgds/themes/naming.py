@@ -68,6 +68,12 @@ def name_themes(
             names[themes[place]] = found[place].text
             taken.add(stems[place])
             firsts.append(place)
+    for theme in wanting:  # a small theme of long documents may lead in no sentence
+        for word in np.argsort(-weights[:, theme], kind="stable")[:CANDIDATES]:
+            stem = _stems(text := uses.runs.vocabulary[word], grammar)
+            if not names[theme] and weights[word, theme] and uses.runs.telling[word]:
+                names[theme] = "" if stem in taken else text
+                taken.add(stem)
     if meaning is None or senses is None:
         return names
     for first in firsts:
