@@ -83,7 +83,8 @@ def with_ours(model: ConvPGDS, train: pd.DataFrame, glued: Glued) -> Iterator[tu
 
     classes = classes_of(shares(train["text"]), train["label"])
     yield "passages", *score(model.passages(glued.texts), classes, glued)
-    flat = np.full((len(classes), len(classes)), 1 / len(classes))
+    leaves = model.predictor_.plan.model.leaves
+    flat = np.full((leaves, leaves), 1 / leaves)
     with patch.object(passages, "theme_transitions", return_value=flat):
         yield "With flat transitions", *score(model.passages(glued.texts), classes, glued)
     yield "chains=false", *score(model.passages(glued.texts, chains=False), classes, glued)
