@@ -5,7 +5,7 @@ from sklearn.cluster import KMeans
 
 from convpgds.features.tfidf import Matrix
 
-PIECES_A_SUBTHEME = 25  # at least, on average
+PIECES_FOR_TWO = 50  # subthemes; more grow as the root, or they would lose their text to the old
 
 
 def divide(terms: Matrix, memberships: np.ndarray, most: int) -> tuple[np.ndarray, list[int]]:
@@ -16,7 +16,7 @@ def divide(terms: Matrix, memberships: np.ndarray, most: int) -> tuple[np.ndarra
     parts = []
     for weights in memberships.T:
         rows = np.flatnonzero(weights > 0.5)
-        if (n := min(most, len(rows) // PIECES_A_SUBTHEME)) < 2:
+        if (n := min(most, int(2 * (len(rows) / PIECES_FOR_TWO) ** 0.5))) < 2:
             parts.append(weights[:, None])
             continue
         nearest = KMeans(n, n_init=4, random_state=0).fit(terms[rows]).predict(terms)

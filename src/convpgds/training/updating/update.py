@@ -103,9 +103,12 @@ def _new_subjects(
         return counts.new_zeros(len(counts), 0), np.zeros((0, 0)), [], torch.from_numpy(barred)
     barred[:n_words] = model.background_words.cpu().numpy()
     pieces, old = sample.pieces, model.by_theme(counts.sum(1)).double().cpu().numpy()
+    if model.settings.subthemes:  # many narrow groups would each take a part of a new subject
+        parents = np.r_[0, 1 + model.theme_of_subtheme.cpu().numpy()]
+        old = old @ np.eye(1 + model.settings.themes)[parents]
     memberships, surprises = find_subjects(pieces.counts, old, barred, most)
     usual = round(model.settings.leaves / model.settings.themes)
-    finer, leaves = divide(sample.terms, memberships[:, model.settings.leaves :], usual)
+    finer, leaves = divide(sample.terms, memberships[:, model.settings.themes :], usual)
     subjects = pieces.counts.T @ finer
     # The background takes the new words that tell no themes apart, and frees a new subject's.
     barred[n_words:] = find_background(pieces.counts, memberships, sample.focus)[n_words:]
