@@ -3,7 +3,8 @@
     accuracy.py trends
 
 Five themes of unequal size overlap in their words. Each document mixes them, and each year has a
-mixture of its own. The model is fitted to the text, so its errors count too.
+mixture of its own. The model is fitted to the text, so its errors count too. The words mean
+nothing, so no encoder reads them.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -40,7 +41,7 @@ def simulate(n: int, seed: int) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
 def coverage(size: int, seed: int) -> pd.Series:
     """With `size` documents a year: the share of intervals that are right, and their width."""
     table, mixtures, means = simulate(max(size * YEARS, LEAST_DOCUMENTS), seed)
-    model = ConvPGDS(n_themes=len(USUAL), seed=seed).fit(table["text"])
+    model = ConvPGDS(n_themes=len(USUAL), seed=seed, sentence_encoder=None).fit(table["text"])
     overlaps = model.transform_themes(table["text"]).to_numpy().T @ mixtures
     planted = linear_sum_assignment(overlaps, maximize=True)[1]
     # Small bins come from parts of the corpus, so that each fit has enough text.
