@@ -1,3 +1,4 @@
+import pickle
 import shutil
 
 import numpy as np
@@ -132,3 +133,13 @@ def test_the_student_can_take_over_every_text():
     assert not set(encoder.read) & set(TEXTS)
     with pytest.raises(UserError, match="has no student"):
         WORDS_ALONE.by_student()
+
+
+def test_the_last_call_is_answered_again_unspoilt_and_is_never_saved(vectoriser):
+    texts = ["late parcel van quokka", *TEXTS[:20]]
+    expected = np.concatenate([block for _, block in vectoriser.blocks(texts)])
+    for _ in range(3):
+        np.testing.assert_array_equal(found := vectoriser.encode(texts), expected)
+        found[:] = 0
+    vectoriser.encoder.read.clear()
+    assert b"quokka" not in pickle.dumps(vectoriser)

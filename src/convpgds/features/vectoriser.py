@@ -27,6 +27,7 @@ PROBES = (
 )
 
 _BLOCK = 2_048
+_MOST_KEPT = 4_096  # texts of the last call
 _LANGUAGE_SAMPLE = 1_000
 _MEMORY_BYTES = 2**28
 
@@ -39,9 +40,10 @@ class Vectoriser:
     student: Student | None = None
     cutoff: int = EVERY_TEXT  # the encoder reads the texts whose hash is below it
     _memory: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+    _last: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     def __getstate__(self) -> dict[str, object]:
-        return {**vars(self), "_memory": {}}  # a saved model holds no trace of single texts
+        return {**vars(self), "_memory": {}, "_last": {}}  # a saved model holds no single text
 
     @cached_property
     def probe(self) -> np.ndarray:
@@ -58,9 +60,14 @@ class Vectoriser:
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """float32 [n, size] unit vectors. A blank text, or one that tells nothing, has zeros."""
+        if (batch := tuple(texts)) in self._last:  # asked for its themes, and then for its class
+            return self._last[batch].copy()
         vectors = np.empty((len(texts), self.size), np.float32)
         for rows, block in self.blocks(texts):
             vectors[rows] = block
+        if len(batch) <= _MOST_KEPT:
+            self._last.clear()
+            self._last[batch] = vectors.copy()
         return vectors
 
     def blocks(self, texts: Sequence[str]) -> Iterator[tuple[slice, np.ndarray]]:
