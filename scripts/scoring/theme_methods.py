@@ -10,6 +10,7 @@ import numpy as np
 from common import METHODS, print_table
 
 from convpgds.analysis.theme_scores import agreement
+from convpgds.themes.shares import members_of
 from scoring.runs import (
     add_overrides,
     corpus_of,
@@ -40,7 +41,9 @@ def run(options: Namespace) -> None:
 
 def rows(given: list[str], methods: list[str], n_steps: int | None) -> Iterator[list[str]]:
     corpus = corpus_of(request := to_explore(*given))
-    thetas = untrained(request, corpus).start_thetas.cpu().numpy()
+    learner = untrained(request, corpus)
+    begun = learner.finished()
+    thetas = learner.start_thetas.cpu().numpy() @ members_of(begun.themes, begun.model.globals)
     known = np.flatnonzero(thetas.any(1) & (corpus.written_labels >= 0))
     start = agreement(corpus.written_labels[known], thetas[known])
     yield ["The start's clusters", f"{start:.3f}", "", "", "", ""]
