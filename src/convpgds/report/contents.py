@@ -162,10 +162,9 @@ def _read(
     census = Census(facets.of(_counted(facets, measures)), len(corpus))
     telling = _telling(contents, corpus, measures, census, n_documents)
     usual = _MOST_EXPLAINED if predictor.can_classify else MOST_DOCUMENTS
-    pool, chosen = (
-        fill_room(corpus, telling, bytes_a_token(predictor), usual if most is None else most)
-        for most in (None, n_documents)
-    )
+    pool = chosen = fill_room(corpus, telling, bytes_a_token(predictor), usual)
+    if n_documents is not None:
+        chosen = fill_room(corpus, telling, bytes_a_token(predictor), n_documents)
     contents.picked, held = rows is not None, chosen if rows is None else rows
     stretches = None
     if measures is not None:

@@ -68,12 +68,13 @@ def name_themes(
             names[themes[place]] = found[place].text
             taken.add(stems[place])
             firsts.append(place)
-    for theme in wanting:  # a small theme of long documents may lead in no sentence
+    for theme in [m for m in wanting if not names[m]]:  # small ones may lead in no sentence
         for word in np.argsort(-weights[:, theme], kind="stable")[:CANDIDATES]:
             stem = _stems(text := uses.runs.vocabulary[word], grammar)
-            if not names[theme] and weights[word, theme] and uses.runs.telling[word]:
-                names[theme] = "" if stem in taken else text
+            if weights[word, theme] and uses.runs.telling[word] and stem not in taken:
+                names[theme] = text
                 taken.add(stem)
+                break
     if meaning is None or senses is None:
         return names
     for first in firsts:
