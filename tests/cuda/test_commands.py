@@ -30,15 +30,26 @@ def command(request, tmp_path, monkeypatch):
     return command
 
 
-@pytest.mark.slow
-def test_themes_are_found_and_used(command, tmp_path):
-    command(f"explore data.path=texts.csv data.time=year out=run {THEMES} {BRIEF}")
-    given = f"ckpt={best_of(tmp_path / 'run')} data.path=new.csv"
+def check_themes_as_on_the_cpu(command, given):
     for backend in ("auto", "cpu"):
         command(f"embed {given} level=themes backend={backend} out={backend}.csv")
     ours, theirs = (pd.read_csv(f"{backend}.csv")["theme"] for backend in ("auto", "cpu"))
     assert ours.tolist() == theirs.tolist() == ours[:3].tolist() * 4
-    assert ours.nunique() == 3
+    return ours
+
+
+def check_classes_as_on_the_cpu(command, given):
+    for backend in ("auto", "cpu"):
+        command(f"predict {given} backend={backend} out={backend}.csv")
+    ours, theirs = (pd.read_csv(f"{name}.csv").filter(like="p_") for name in ("auto", "cpu"))
+    assert (ours - theirs).abs().to_numpy().mean() < 0.05
+
+
+@pytest.mark.slow
+def test_themes_are_found_and_used(command, tmp_path):
+    command(f"explore data.path=texts.csv data.time=year out=run {THEMES} {BRIEF}")
+    given = f"ckpt={best_of(tmp_path / 'run')} data.path=new.csv"
+    assert check_themes_as_on_the_cpu(command, given).nunique() == 3
     for name in ("passages", "trends", "suggest"):
         command(f"{name} {given} out={name}.csv")
         assert len(pd.read_csv(f"{name}.csv"))
@@ -60,10 +71,7 @@ def test_a_classifier_is_trained_and_used(settings, command, tmp_path):
     small = SMALL_MODEL[:1] if "true" in settings or "sgmcmc" in settings else SMALL_MODEL
     command(f"train data.path=texts.csv out=run {' '.join(small)} {settings} {BRIEF}")
     given = f"ckpt={best_of(tmp_path / 'run')} data.path=new.csv"
-    for backend in ("auto", "cpu"):
-        command(f"predict {given} backend={backend} out={backend}.csv")
-    ours, theirs = (pd.read_csv(f"{name}.csv").filter(like="p_") for name in ("auto", "cpu"))
-    assert (ours - theirs).abs().to_numpy().mean() < 0.05
+    check_classes_as_on_the_cpu(command, given)
     for line in (f"report {given} out=report.html", f"export {given} out=export"):
         command(line)
     model = ConvPGDS.load(best_of(tmp_path / "run"))
@@ -86,10 +94,7 @@ def test_subthemes_are_found_and_used_with_meaning(command, with_meaning, tmp_pa
     levels = f"{THEMES} model.subthemes=6"
     command(f"explore data.path=texts.csv data.time=year out=run {with_meaning} {levels} {BRIEF}")
     given = f"ckpt={best_of(tmp_path / 'run')} data.path=new.csv"
-    for backend in ("auto", "cpu"):
-        command(f"embed {given} level=themes backend={backend} out={backend}.csv")
-    ours, theirs = (pd.read_csv(f"{backend}.csv")["theme"] for backend in ("auto", "cpu"))
-    assert ours.tolist() == theirs.tolist() == ours[:3].tolist() * 4
+    check_themes_as_on_the_cpu(command, given)
     for line in ("passages", "trends level=subthemes", "effects formula=year"):
         command(f"{line} {given} out=table.csv overwrite=true")
         assert len(pd.read_csv("table.csv"))
@@ -101,10 +106,7 @@ def test_subthemes_are_found_and_used_with_meaning(command, with_meaning, tmp_pa
 def test_a_classifier_is_trained_and_used_with_meaning(settings, command, with_meaning, tmp_path):
     command(f"train data.path=texts.csv out=run {with_meaning} {settings} {BRIEF}")
     given = f"ckpt={best_of(tmp_path / 'run')} data.path=new.csv"
-    for backend in ("auto", "cpu"):
-        command(f"predict {given} backend={backend} out={backend}.csv")
-    ours, theirs = (pd.read_csv(f"{name}.csv").filter(like="p_") for name in ("auto", "cpu"))
-    assert (ours - theirs).abs().to_numpy().mean() < 0.05
+    check_classes_as_on_the_cpu(command, given)
     command(f"suggest {given} out=suggested.csv")
     command(f"report {given} out=report.html")
     assert len(ConvPGDS.load(best_of(tmp_path / "run")).explain(["Late van. Torn seam."])) == 1
